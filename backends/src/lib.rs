@@ -1,0 +1,1 @@
+//! Crash-safe stores for mixprops.

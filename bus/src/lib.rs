@@ -1,0 +1,1 @@
+//! Server and client for mixprops over a Unix socket.

@@ -1,0 +1,3 @@
+//! The `mixprops` command.
+
+fn main() {}

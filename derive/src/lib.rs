@@ -1,0 +1,1 @@
+//! The Property derive of mixprops.

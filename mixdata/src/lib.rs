@@ -1,0 +1,1 @@
+//! Read, write and losslessly edit Mix strict-data files.

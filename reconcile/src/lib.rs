@@ -1,0 +1,1 @@
+//! What a hand edit means to mixprops.

@@ -1,0 +1,1 @@
+//! Field types, validators and service files for mixprops.

@@ -1,0 +1,1 @@
+//! Typed, versioned, audited daemon state in files that an operator may also edit.
