@@ -1,8 +1,16 @@
 //! Read, write and losslessly edit Mix strict-data files.
 
+mod de;
+mod error;
 mod path;
+mod ser;
 mod spell;
+mod syntax;
 mod value;
 
+pub use de::{from_slice, from_str, from_value};
+pub use error::{Error, ErrorKind};
 pub use path::{Path, Segment};
+pub use ser::{to_string, to_string_pretty, to_value};
+pub use syntax::decode_utf8;
 pub use value::{IntoIter, Iter, Map, Number, Value};

@@ -150,6 +150,15 @@ impl Map {
         self.iter().map(|(_, value)| value)
     }
 
+    /// The map of `entries`, unless a key repeats.
+    pub(crate) fn from_distinct(entries: Vec<Entry>) -> Option<Self> {
+        let index = Index::of(&entries);
+        let map = Self { entries, index };
+        let is_only = |(at, key)| map.position(key) == Some(at);
+        let distinct = map.keys().enumerate().all(is_only);
+        distinct.then_some(map)
+    }
+
     /// Appends an entry whose key is known to be new.
     pub(crate) fn push(&mut self, key: CompactString, value: Value) {
         self.entries.push((key, value));

@@ -21,7 +21,9 @@ pub(crate) enum Repr {
 impl Number {
     /// The value as an `i64`, if it is exactly a whole number in range.
     pub fn as_i64(self) -> Option<i64> {
-        self.as_whole()?.try_into().ok()
+        // Integers just below the range are read as the float -2^63. They must not pass for it.
+        let whole = self.as_whole()?.try_into().ok();
+        whole.filter(|&n| n != i64::MIN || !self.is_float())
     }
 
     /// The value as a `u64`, if it is exactly a whole number in range.

@@ -1,0 +1,144 @@
+//! Deserializers that read straight from text.
+
+use serde::de::{self, Deserialize, IntoDeserializer, Visitor};
+use serde::forward_to_deserialize_any;
+
+use super::entries::Entries;
+use super::scalar::{self, deserialize_numbers};
+use crate::syntax::{Form, Item, Walker};
+use crate::{Error, Number};
+
+/// The outermost container, already opened.
+pub(super) struct Root<'w, 'de> {
+    walker: &'w mut Walker<'de>,
+    form: Form,
+}
+
+impl<'w, 'de> Root<'w, 'de> {
+    pub(super) fn read<T: Deserialize<'de>>(walker: &'w mut Walker<'de>) -> Result<T, Error> {
+        let form = walker.reader.root();
+        let value = T::deserialize(Root { walker, form })?;
+        walker.reader.finish()?;
+        Ok(value)
+    }
+}
+
+impl<'de> de::Deserializer<'de> for Root<'_, 'de> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        Entries::new(self.walker, self.form).visit(visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        Entries::new(self.walker, self.form).visit_variant(visitor)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.walker.skip_container(self.form)?;
+        visitor.visit_unit()
+    }
+
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct seq tuple tuple_struct map struct identifier
+    }
+}
+
+/// The value at which the walker stands.
+pub(super) struct Next<'w, 'de>(pub(super) &'w mut Walker<'de>);
+
+impl<'de> Next<'_, 'de> {
+    #[inline]
+    fn visit<V: Visitor<'de>>(self, item: Item<'de>, visitor: V) -> Result<V::Value, Error> {
+        match item {
+            Item::Nil => visitor.visit_unit(),
+            Item::Bool(flag) => visitor.visit_bool(flag),
+            Item::Number(number) => scalar::number(number, visitor),
+            Item::String(text) => scalar::string(text, visitor),
+            Item::Open(form) => Entries::new(self.0, form).visit(visitor),
+        }
+    }
+
+    #[inline]
+    fn read_number<V: Visitor<'de>>(
+        self,
+        visitor: V,
+        visit: impl FnOnce(Number, V) -> Result<V::Value, Error>,
+    ) -> Result<V::Value, Error> {
+        match self.0.reader.item()? {
+            Item::Number(number) => visit(number, visitor),
+            other => self.visit(other, visitor),
+        }
+    }
+}
+
+impl<'de> de::Deserializer<'de> for Next<'_, 'de> {
+    type Error = Error;
+
+    #[inline]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let item = self.0.reader.item()?;
+        self.visit(item, visitor)
+    }
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let mut ahead = self.0.reader;
+        if ahead.peek() == Some(b'n') && matches!(ahead.item(), Ok(Item::Nil)) {
+            self.0.reader = ahead;
+            return visitor.visit_none();
+        }
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match self.0.reader.item()? {
+            Item::String(name) => visitor.visit_enum(name.into_deserializer()),
+            Item::Open(form) => Entries::new(self.0, form).visit_variant(visitor),
+            other => self.visit(other, visitor),
+        }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.0.skip_value()?;
+        visitor.visit_unit()
+    }
+
+    deserialize_numbers!();
+
+    forward_to_deserialize_any! {
+        bool char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
+        identifier
+    }
+}

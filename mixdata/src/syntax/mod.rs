@@ -1,0 +1,33 @@
+//! The grammar. Serde, `Value`, the editor and the checker all read through one [`Reader`].
+
+mod encoding;
+mod keys;
+pub(crate) mod lexer;
+pub(crate) mod number;
+mod reader;
+mod scan;
+pub(crate) mod string;
+mod walk;
+
+pub use encoding::decode_utf8;
+pub(crate) use keys::{KeyLog, Mark};
+pub(crate) use reader::{Form, Item, Reader, Stop};
+pub(crate) use walk::Walker;
+
+/// The most brackets that may be open at once.
+pub(crate) const MAX_DEPTH: usize = 200;
+
+/// The offset of the first byte after the byte order mark, if there is one.
+pub(crate) fn content_start(text: &str) -> usize {
+    text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len()
+}
+
+/// The offset at which the line that holds `at` begins.
+pub(crate) fn line_start(text: &str, at: usize) -> usize {
+    memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or(content_start(text).min(at), |n| n + 1)
+}
+
+/// The offset of the next line feed from `at`, or the end of the text.
+pub(crate) fn line_end(text: &str, at: usize) -> usize {
+    memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |n| at + n)
+}
