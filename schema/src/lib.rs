@@ -1,1 +1,47 @@
-//! Field types, validators and service files for mixprops.
+//! What a record may hold, and how a namespace is declared. Nothing here does I/O.
+//!
+//! A [`Schema`] is a list of [`Field`]s and a [`Cardinality`]; a [`Declaration`] adds the
+//! namespace's name and policies. Every check reports all that is wrong, as [`Violation`]s, and
+//! none quotes a value.
+//!
+//! A *stored record* is a sparse [`mixdata::Map`]: no primary key, no nils, no defaults filled in.
+//!
+//! ```
+//! use mixdata::Map;
+//! use mixprops_schema::{Cardinality, Field, FieldType, Schema};
+//!
+//! let schema = Schema::new(
+//!     Cardinality::collection("email"),
+//!     [
+//!         Field::new("email", FieldType::Email),
+//!         Field::new("quota_mb", FieldType::U64).default(500).min(1),
+//!     ],
+//! );
+//! let violations = schema.validate("ann@example.org", &Map::from([("qouta_mb", 9)]));
+//! assert_eq!(violations[0].to_string(), "qouta_mb: unknown field (did you mean `quota_mb`?)");
+//! ```
+
+mod canonical;
+mod declaration;
+mod field;
+mod filter;
+mod record;
+mod schema;
+mod suggest;
+mod version;
+mod violation;
+
+pub use canonical::{
+    canonical_bytes, canonical_record_bytes, digest_json, same_record, same_value,
+};
+pub use declaration::{
+    CardinalityKind, ConformanceLevel, Declaration, DeleteMode, Description, ExternalEditPolicy,
+    LifecycleMode, ReplayWindow, SchemaPublic, Storage, SubscribePayload, View, is_dotted_name,
+    is_service_name,
+};
+pub use field::{Field, FieldType};
+pub use filter::Filter;
+pub use schema::{Cardinality, LIFECYCLE_FIELD, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema};
+pub use suggest::suggest;
+pub use version::SchemaVersion;
+pub use violation::Violation;

@@ -1,0 +1,131 @@
+//! The content of a value apart from its spelling: keys in any order, numbers by value, and a nil
+//! entry the same as none. No schema is involved, so a schema upgrade changes no hash.
+//!
+//! Hashes of these bytes are on disk. The encoding must never change.
+
+use mixdata::{Map, Number, Value};
+use serde::{Serialize, Serializer};
+
+/// Maps up to this size are sorted on the stack.
+const SMALL_MAP: usize = 12;
+
+/// Appends bytes that are equal exactly when [`same_value`] holds.
+pub fn canonical_bytes(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Nil => out.push(b'n'),
+        Value::Bool(flag) => out.push(if *flag { b't' } else { b'f' }),
+        Value::Number(number) => push_number(*number, out),
+        Value::String(text) => {
+            out.push(b's');
+            push_text(text, out);
+        }
+        Value::List(items) => {
+            out.push(b'l');
+            push_varint(items.len() as u64, out);
+            items.iter().for_each(|item| canonical_bytes(item, out));
+        }
+        Value::Map(map) => canonical_record_bytes(map, out),
+    }
+}
+
+/// [`canonical_bytes`] of a map.
+pub fn canonical_record_bytes(record: &Map, out: &mut Vec<u8>) {
+    if record.len() > SMALL_MAP {
+        return push_entries(&mut set_entries(record).collect::<Vec<_>>(), out);
+    }
+    let mut entries = [("", &Value::Nil); SMALL_MAP];
+    let mut count = 0;
+    for entry in set_entries(record) {
+        entries[count] = entry;
+        count += 1;
+    }
+    push_entries(&mut entries[..count], out);
+}
+
+fn push_entries(entries: &mut [(&str, &Value)], out: &mut Vec<u8>) {
+    // Most keys differ in their first byte, and comparing that needs no call of memcmp.
+    entries.sort_unstable_by(|(a, _), (b, _)| {
+        let first = a.as_bytes().first().cmp(&b.as_bytes().first());
+        first.then_with(|| a.cmp(b))
+    });
+    out.push(b'm');
+    push_varint(entries.len() as u64, out);
+    for (key, value) in entries {
+        push_text(key, out);
+        canonical_bytes(value, out);
+    }
+}
+
+fn push_number(number: Number, out: &mut Vec<u8>) {
+    if let Some(whole) = number.as_u64() {
+        out.push(b'+');
+        push_varint(whole, out);
+    } else if let Some(negative) = number.as_i64() {
+        out.push(b'-');
+        push_varint(negative.unsigned_abs(), out);
+    } else {
+        out.push(b'd');
+        out.extend_from_slice(&number.as_f64().to_be_bytes());
+    }
+}
+
+fn push_text(text: &str, out: &mut Vec<u8>) {
+    push_varint(text.len() as u64, out);
+    out.extend_from_slice(text.as_bytes());
+}
+
+/// LEB128: short input is what keeps hashing quick.
+fn push_varint(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+/// The entries that are not nil.
+pub(crate) fn set_entries(map: &Map) -> impl Iterator<Item = (&str, &Value)> {
+    map.iter().filter(|(_, value)| !value.is_nil())
+}
+
+/// Whether two values have the same content.
+pub fn same_value(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Map(a), Value::Map(b)) => same_record(a, b),
+        (Value::List(a), Value::List(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b))
+        }
+        _ => a == b,
+    }
+}
+
+/// [`same_value`] of two maps.
+pub fn same_record(a: &Map, b: &Map) -> bool {
+    let mut in_order = set_entries(b);
+    set_entries(a).all(|(key, value)| match in_order.next() {
+        Some((other_key, other)) if other_key == key => same_value(value, other),
+        Some(_) => b.get(key).is_some_and(|other| same_value(value, other)),
+        None => false,
+    }) && in_order.next().is_none()
+}
+
+/// Compact JSON with sorted keys, as `serde_json` prints it: the input of an audit digest.
+pub fn digest_json(value: &Value) -> Vec<u8> {
+    serde_json::to_vec(&Sorted(value)).expect("a value has string keys, and a Vec takes any write")
+}
+
+struct Sorted<'a>(&'a Value);
+
+impl Serialize for Sorted<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::List(items) => serializer.collect_seq(items.iter().map(Sorted)),
+            Value::Map(map) => {
+                let mut entries: Vec<_> = map.iter().map(|(k, v)| (k, Sorted(v))).collect();
+                entries.sort_unstable_by_key(|&(key, _)| key);
+                serializer.collect_map(entries)
+            }
+            scalar => scalar.serialize(serializer),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The reply to `describe`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Declaration, LifecycleMode, choice};
+use crate::field::Validator;
+use crate::{Field, FieldType, LIFECYCLE_FIELD, SchemaVersion};
+
+choice! {
+    /// How much of a schema `describe` shows.
+    #[derive(Default)]
+    View {
+        /// No secret fields, and secret validators as `<redacted>`.
+        #[default]
+        Public = "public",
+        /// Every field and validator, but not the default of a secret field.
+        Full = "full",
+    }
+}
+
+choice! {
+    /// Whether a described namespace holds one record or many.
+    CardinalityKind {
+        /// At most one record.
+        Singleton = "singleton",
+        /// Any number of records.
+        Collection = "collection",
+    }
+}
+
+/// A namespace's schema, as `describe` gives it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Description {
+    /// The namespace's name within its service.
+    pub namespace: String,
+    /// The version of the schema.
+    pub schema_version: SchemaVersion,
+    /// Whether there is one record or many.
+    pub cardinality: CardinalityKind,
+    /// The field that keys a collection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub primary_key_field: Option<String>,
+    /// The fields that the view shows, in declared order.
+    pub fields: Vec<Field>,
+}
+
+impl Declaration {
+    /// The schema in one view. Whether the caller may have that view is not decided here.
+    pub fn describe(&self, view: View) -> Description {
+        let fields = self.schema.fields().iter();
+        let mut fields = fields.map(Field::without_secrets).collect();
+        redact(&mut fields, view);
+        if view == View::Full && self.lifecycle == LifecycleMode::Saga {
+            fields.push(lifecycle_field());
+        }
+        let primary_key_field = self.schema.primary_key().map(str::to_owned);
+        Description {
+            namespace: self.name.clone(),
+            schema_version: self.since_version,
+            cardinality: match primary_key_field {
+                Some(_) => CardinalityKind::Collection,
+                None => CardinalityKind::Singleton,
+            },
+            primary_key_field,
+            fields,
+        }
+    }
+}
+
+fn redact(fields: &mut Vec<Field>, view: View) {
+    fields.retain(|field| view == View::Full || !field.secret);
+    for field in fields {
+        if field.validator_secret && view == View::Public {
+            field
+                .validators
+                .fill(Validator::Opaque("<redacted>".into()));
+        }
+        if let Some(members) = field.field_type.members_mut() {
+            redact(members, view);
+        }
+    }
+}
+
+fn lifecycle_field() -> Field {
+    let states = FieldType::enumeration(["provisioning", "active", "failed"]);
+    let members = vec![
+        Field::new("state", states),
+        Field::new("reason", FieldType::option(FieldType::String)),
+    ];
+    Field::new(LIFECYCLE_FIELD, FieldType::Struct(members))
+        .help("The state of the record's saga; only the daemon writes it")
+}

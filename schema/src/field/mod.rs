@@ -1,0 +1,248 @@
+//! One field of a record: its type, default and validators.
+
+mod check;
+mod field_type;
+mod type_expression;
+mod validator;
+mod wire;
+
+use std::fmt;
+
+use mixdata::{Number, Value};
+
+pub(crate) use check::check_fields;
+pub use field_type::FieldType;
+pub(crate) use validator::{Pattern, Validator};
+
+use crate::SchemaVersion;
+
+/// One field of a record. It is required unless it has a default or its type is an option.
+///
+/// Building a field cannot fail; a fault, such as a default of the wrong type, is reported when
+/// its namespace is registered. Serde sees a field as `describe` shows it.
+///
+/// ```
+/// # use mixprops_schema::{Field, FieldType};
+/// let quota = Field::new("quota_mb", FieldType::U64).default(500).min(1).help("Mailbox size");
+/// assert!(!quota.is_required());
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct Field {
+    pub(crate) name: String,
+    pub(crate) field_type: FieldType,
+    pub(crate) fallback: Fallback,
+    pub(crate) secret: bool,
+    pub(crate) help: String,
+    pub(crate) validators: Vec<Validator>,
+    pub(crate) validator_secret: bool,
+    pub(crate) since: Option<SchemaVersion>,
+    pub(crate) until: Option<SchemaVersion>,
+}
+
+/// What a field reads as while it is unset.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Fallback {
+    None,
+    Value(Value),
+    /// The field has a default, but it is a secret and this copy of the schema lacks it.
+    Withheld,
+}
+
+impl Field {
+    /// A field with no default and no validators.
+    pub fn new(name: impl Into<String>, field_type: FieldType) -> Self {
+        Self {
+            name: name.into(),
+            field_type,
+            fallback: Fallback::None,
+            secret: false,
+            help: String::new(),
+            validators: Vec::new(),
+            validator_secret: false,
+            since: None,
+            until: None,
+        }
+    }
+
+    /// Sets the value that typed readers and filters see while the field is unset.
+    #[must_use]
+    pub fn default(mut self, value: impl Into<Value>) -> Self {
+        self.fallback = match value.into() {
+            Value::Nil => Fallback::None,
+            value => Fallback::Value(value),
+        };
+        self
+    }
+
+    /// Keeps the value out of events, the journal, and replies that do not ask for it by name.
+    /// Only a top-level field can be secret.
+    #[must_use]
+    pub fn secret(mut self) -> Self {
+        self.secret = true;
+        self
+    }
+
+    /// Sets the description that `describe` and a new file's comments show.
+    #[must_use]
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = help.into();
+        self
+    }
+
+    /// Sets the least number, or the least length of a string, list or map.
+    #[must_use]
+    pub fn min(self, least: impl Into<Number>) -> Self {
+        self.validated_by(Validator::Min(least.into()))
+    }
+
+    /// Sets the greatest number, or the greatest length of a string, list or map.
+    #[must_use]
+    pub fn max(self, greatest: impl Into<Number>) -> Self {
+        self.validated_by(Validator::Max(greatest.into()))
+    }
+
+    /// Requires a match in the string, or in each string of a list or map. Anchor the pattern with
+    /// `^` and `$` to match the whole.
+    #[must_use]
+    pub fn regex(self, pattern: impl Into<String>) -> Self {
+        self.validated_by(Validator::Regex(Pattern::new(pattern.into())))
+    }
+
+    /// Allows only these values, or only these items in a list or map.
+    #[must_use]
+    pub fn one_of(self, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        self.validated_by(Validator::OneOf(
+            values.into_iter().map(Into::into).collect(),
+        ))
+    }
+
+    /// Lets no two records have the same value. Any number of them may leave the field unset.
+    #[must_use]
+    pub fn unique(self) -> Self {
+        self.validated_by(Validator::Unique)
+    }
+
+    /// Keeps the validators out of error messages and the public view of the schema.
+    #[must_use]
+    pub fn validator_secret(mut self) -> Self {
+        self.validator_secret = true;
+        self
+    }
+
+    /// Notes the schema version that added the field.
+    #[must_use]
+    pub fn since(mut self, version: impl Into<SchemaVersion>) -> Self {
+        self.since = Some(version.into());
+        self
+    }
+
+    /// Deprecates the field as of `version`: records that have it keep it, but it cannot be set.
+    #[must_use]
+    pub fn until(mut self, version: impl Into<SchemaVersion>) -> Self {
+        self.until = Some(version.into());
+        self
+    }
+
+    /// The field's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The field's type.
+    pub fn field_type(&self) -> &FieldType {
+        &self.field_type
+    }
+
+    /// The default. A description from a daemon never has that of a secret field.
+    pub fn default_value(&self) -> Option<&Value> {
+        match &self.fallback {
+            Fallback::Value(value) => Some(value),
+            Fallback::None | Fallback::Withheld => None,
+        }
+    }
+
+    /// The description, which may be empty.
+    pub fn help_text(&self) -> &str {
+        &self.help
+    }
+
+    /// The validators as `describe` spells them, such as `min:1`.
+    pub fn validators(&self) -> impl Iterator<Item = String> {
+        self.validators.iter().map(ToString::to_string)
+    }
+
+    /// The schema version that added the field.
+    pub fn added_in(&self) -> Option<SchemaVersion> {
+        self.since
+    }
+
+    /// The schema version that deprecated the field.
+    pub fn deprecated_in(&self) -> Option<SchemaVersion> {
+        self.until
+    }
+
+    /// Whether the value is a secret.
+    pub fn is_secret(&self) -> bool {
+        self.secret
+    }
+
+    /// Whether no two records may have the same value.
+    pub fn is_unique(&self) -> bool {
+        self.validators.contains(&Validator::Unique)
+    }
+
+    /// Whether the field can no longer be set.
+    pub fn is_deprecated(&self) -> bool {
+        self.until.is_some()
+    }
+
+    /// Whether every record must set the field.
+    pub fn is_required(&self) -> bool {
+        self.fallback == Fallback::None
+            && !matches!(self.field_type, FieldType::Option(_))
+            && !self.is_deprecated()
+    }
+
+    /// Adds a validator, in place of an earlier one of its kind.
+    fn validated_by(mut self, validator: Validator) -> Self {
+        self.validators.retain(|v| v.name() != validator.name());
+        self.validators.push(validator);
+        self.validators.sort_by_key(Validator::rank);
+        self
+    }
+
+    /// Forgets the default, and those nested in the type, but not that there were any.
+    fn withhold_defaults(&mut self) {
+        if self.fallback != Fallback::None {
+            self.fallback = Fallback::Withheld;
+        }
+        let members = self.field_type.members_mut().into_iter().flatten();
+        members.for_each(Self::withhold_defaults);
+    }
+
+    /// A copy that holds no secret value.
+    pub(crate) fn without_secrets(&self) -> Self {
+        let mut copy = self.clone();
+        if copy.secret {
+            copy.withhold_defaults();
+        }
+        copy
+    }
+}
+
+impl fmt::Debug for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = self.without_secrets();
+        f.debug_struct("Field")
+            .field("name", &self.name)
+            .field("type", &shown.field_type)
+            .field("secret", &self.secret)
+            .field("default", &shown.default_value())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The field called `name`.
+pub(crate) fn find<'a>(fields: &'a [Field], name: &str) -> Option<&'a Field> {
+    fields.iter().find(|field| field.name == name)
+}

@@ -1,0 +1,280 @@
+//! The fields of a namespace's records, and how the records are keyed.
+
+use std::io;
+
+use mixdata::{Map, Path, Value};
+
+use crate::field::{Fallback, check_fields, find};
+use crate::suggest::did_you_mean;
+use crate::{Field, FieldType, Violation, record, same_value};
+
+/// The longest key, in bytes.
+pub const MAX_KEY_BYTES: usize = 1024;
+
+/// The largest record, in bytes of compact JSON.
+pub const MAX_RECORD_BYTES: usize = 1 << 20;
+
+/// The field in which replies show the state of a saga. No schema or record may hold it.
+pub const LIFECYCLE_FIELD: &str = "_lifecycle";
+
+/// Whether a namespace holds one record or many.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cardinality {
+    /// At most one record.
+    Singleton {
+        /// The key that replies and events give the record.
+        canonical_key: String,
+    },
+    /// Any number of records.
+    Collection {
+        /// The field whose value is a record's key.
+        primary_key: String,
+    },
+}
+
+impl Cardinality {
+    /// One record, whose key is `current`.
+    pub fn singleton() -> Self {
+        Self::Singleton {
+            canonical_key: "current".into(),
+        }
+    }
+
+    /// Many records, keyed by this field.
+    pub fn collection(primary_key: impl Into<String>) -> Self {
+        Self::Collection {
+            primary_key: primary_key.into(),
+        }
+    }
+}
+
+/// What the records of a namespace may hold.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schema {
+    cardinality: Cardinality,
+    fields: Vec<Field>,
+}
+
+impl Schema {
+    /// A schema as declared. [`Declaration::check`](crate::Declaration::check) finds its faults.
+    pub fn new(cardinality: Cardinality, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self {
+            cardinality,
+            fields: fields.into_iter().collect(),
+        }
+    }
+
+    /// Whether there is one record or many.
+    pub fn cardinality(&self) -> &Cardinality {
+        &self.cardinality
+    }
+
+    /// The fields in declared order, the primary key among them.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// The field called `name`.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        find(&self.fields, name)
+    }
+
+    /// The name of a collection's primary-key field.
+    pub fn primary_key(&self) -> Option<&str> {
+        match &self.cardinality {
+            Cardinality::Collection { primary_key } => Some(primary_key),
+            Cardinality::Singleton { .. } => None,
+        }
+    }
+
+    /// The key of a singleton's record.
+    pub fn canonical_key(&self) -> Option<&str> {
+        match &self.cardinality {
+            Cardinality::Singleton { canonical_key } => Some(canonical_key),
+            Cardinality::Collection { .. } => None,
+        }
+    }
+
+    /// Whether any field is secret.
+    pub fn has_secret(&self) -> bool {
+        self.fields.iter().any(Field::is_secret)
+    }
+
+    /// Whether `name` is a secret field.
+    pub fn is_secret(&self, name: &str) -> bool {
+        self.field(name).is_some_and(Field::is_secret)
+    }
+
+    /// The fields that need an index to stay unique. The primary key is unique without one.
+    pub fn unique_fields(&self) -> impl Iterator<Item = &Field> {
+        let fields = self.fields.iter();
+        fields.filter(|field| field.is_unique() && Some(field.name()) != self.primary_key())
+    }
+
+    /// The value of the primary-key field that `key` stands for: a number if the field is an
+    /// integer and `key` is its plain decimal spelling, and otherwise a string.
+    pub fn key_value(&self, key: &str) -> Value {
+        let number = match self.key_field().map(Field::field_type) {
+            Some(FieldType::U64) => key.parse::<u64>().ok().map(Value::from),
+            Some(FieldType::I64) => key.parse::<i64>().ok().map(Value::from),
+            _ => None,
+        };
+        let spelt_plainly = number.filter(|number| number.to_string() == key);
+        spelt_plainly.unwrap_or_else(|| key.into())
+    }
+
+    /// A stored record with its primary key put back, as the first field.
+    pub fn with_key(&self, key: &str, record: &Map) -> Map {
+        let mut whole = Map::with_capacity(record.len() + 1);
+        if let Some(name) = self.primary_key() {
+            whole.insert(name, self.key_value(key));
+        }
+        whole.extend(record.iter().map(|(name, value)| (name, value.clone())));
+        whole
+    }
+
+    /// Validates a record and returns its stored form.
+    pub fn normalize(&self, key: &str, mut record: Map) -> Result<Map, Vec<Violation>> {
+        let violations = self.validate(key, &record);
+        if !violations.is_empty() {
+            return Err(violations);
+        }
+        if let Some(name) = self.primary_key() {
+            record.remove(name);
+        }
+        record::tidy(&self.fields, &mut record);
+        Ok(record)
+    }
+
+    /// All that is wrong with a whole record, apart from `unique` and deprecation. The primary key
+    /// may be left out; a singleton's `key` is ignored.
+    pub fn validate(&self, key: &str, record: &Map) -> Vec<Violation> {
+        if serde_json::to_writer(Budget(MAX_RECORD_BYTES), record).is_err() {
+            let message =
+                format!("the record is larger than the limit of {MAX_RECORD_BYTES} bytes");
+            return vec![Violation::new(Path::root(), message)];
+        }
+        let mut found = self.check_key(key);
+        if let Some(name) = self.primary_key()
+            && let Some(written) = record.get(name).filter(|written| !written.is_nil())
+            && !same_value(written, &self.key_value(key))
+        {
+            let fault = Violation::new(name, "differs from the record's key");
+            found.push(fault.with_hint("leave the field out; the key implies it"));
+        }
+        let implied = self.primary_key();
+        found.extend(record::check_record(&self.fields, record, implied));
+        found
+    }
+
+    /// What is wrong with `key` as the key of a new record in a collection.
+    pub fn check_key(&self, key: &str) -> Vec<Violation> {
+        let Some(field) = self.key_field() else {
+            return Vec::new();
+        };
+        let at = Path::from(field.name());
+        let value = self.key_value(key);
+        let message = if key.is_empty() {
+            "the key cannot be empty".into()
+        } else if key.len() > MAX_KEY_BYTES {
+            format!("the key is longer than the limit of {MAX_KEY_BYTES} bytes")
+        } else if field.field_type.is_number() && value.as_number().is_none() {
+            format!("the key must be a {} in plain decimal", field.field_type)
+        } else {
+            let faults = record::check_field(field, &value).into_iter();
+            return faults.map(|fault| fault.under(&at)).collect();
+        };
+        vec![Violation::new(at, message)]
+    }
+
+    /// A violation for each of `names` that is not a field. Secret fields are never suggested,
+    /// since a reader may not know of them.
+    pub fn check_names<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<Violation> {
+        let public = || self.fields.iter().filter(|field| !field.secret);
+        let unknown = names.into_iter().filter(|name| self.field(name).is_none());
+        unknown
+            .take(record::MAX_VIOLATIONS)
+            .map(|name| record::unknown_field(name, public()).under(&name.into()))
+            .collect()
+    }
+
+    /// A violation for each deprecated field that `entries` set, nested ones included. Pass what a
+    /// write supplies or changes. Unsetting a deprecated field is allowed.
+    pub fn deprecated_among<'a>(
+        &self,
+        entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
+    ) -> Vec<Violation> {
+        record::check_deprecated(&self.fields, entries.into_iter())
+    }
+
+    /// Makes a record dense: every unset field that has a default gets it, nested ones too.
+    pub fn fill_defaults(&self, record: &mut Map) {
+        record::fill_defaults(&self.fields, record);
+    }
+
+    fn key_field(&self) -> Option<&Field> {
+        self.field(self.primary_key()?)
+    }
+
+    /// The faults of the schema itself, at the settings of a service file.
+    pub(crate) fn check(&self) -> Vec<Violation> {
+        let mut found = check_fields(&self.fields);
+        if self.fields.is_empty() {
+            found.push(Violation::new("fields", "a namespace needs a field"));
+        }
+        if self
+            .canonical_key()
+            .is_some_and(|key| key.len() > MAX_KEY_BYTES)
+        {
+            let message = format!("longer than the limit of {MAX_KEY_BYTES} bytes");
+            found.push(Violation::new("canonical_key", message));
+        }
+        match (self.primary_key(), self.key_field()) {
+            (Some(name), None) => found.push(
+                Violation::new("key", "the primary key is not one of the fields")
+                    .hinting(did_you_mean(name, self.fields.iter().map(Field::name))),
+            ),
+            (_, Some(field)) => found.extend(check_key_field(field)),
+            (None, None) => {}
+        }
+        found
+    }
+}
+
+fn check_key_field(field: &Field) -> impl Iterator<Item = Violation> {
+    let can_be_key = match &field.field_type {
+        FieldType::Option(_) => false,
+        other => other.is_text() || matches!(other, FieldType::I64 | FieldType::U64),
+    };
+    let rules = [
+        (!can_be_key, "type", "must be text or an integer"),
+        (field.secret, "secret", "cannot be secret"),
+        (
+            field.fallback != Fallback::None,
+            "default",
+            "cannot have a default",
+        ),
+        (field.is_deprecated(), "until", "cannot be deprecated"),
+    ];
+    let broken = rules.into_iter().filter(|&(broken, ..)| broken);
+    broken.map(|(_, setting, rule)| {
+        let message = format!("the primary key {rule}");
+        Violation::new(["fields", &field.name, setting], message)
+    })
+}
+
+/// A sink that fails once it has been given more than this many bytes.
+struct Budget(usize);
+
+impl io::Write for Budget {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let left = self.0.checked_sub(bytes.len());
+        self.0 = left.ok_or(io::ErrorKind::QuotaExceeded)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
