@@ -25,8 +25,10 @@ mod canonical;
 mod declaration;
 mod field;
 mod filter;
+mod property;
 mod record;
 mod schema;
+mod service_file;
 mod suggest;
 mod version;
 mod violation;
@@ -41,7 +43,11 @@ pub use declaration::{
 };
 pub use field::{Field, FieldType};
 pub use filter::Filter;
+pub use property::{Property, PropertyType, derive_support};
 pub use schema::{Cardinality, LIFECYCLE_FIELD, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema};
+pub use service_file::{
+    CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile, StoredError,
+};
 pub use suggest::suggest;
 pub use version::SchemaVersion;
 pub use violation::Violation;

@@ -1,0 +1,97 @@
+//! Who, besides the daemon's own user and root, may do what.
+
+use mixdata::{Path, Value};
+
+use super::settings::{Read, Setting, Settings, expected, listed};
+use crate::Violation;
+use crate::declaration::choice;
+
+/// One entry of a namespace's `grants`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grant {
+    /// Who gets it.
+    pub to: Grantee,
+    /// What they may do, with all that is implied: read and write bring describe, and write brings
+    /// describe_full.
+    pub can: Vec<Permission>,
+}
+
+/// Whom a grant is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Grantee {
+    /// One user.
+    User(Id),
+    /// The members of a group.
+    Group(Id),
+    /// Whoever can reach the socket.
+    Anyone,
+}
+
+/// A user or a group, as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Id {
+    /// A name, to be looked up.
+    Name(String),
+    /// A uid or gid.
+    Number(u32),
+}
+
+choice! {
+    /// Something that a grant allows.
+    #[derive(PartialOrd, Ord)]
+    Permission {
+        /// get, list and watch.
+        Read = "read",
+        /// Naming a secret field in a read.
+        Secrets = "secrets",
+        /// set, delete and validate.
+        Write = "write",
+        /// The public view of the schema.
+        Describe = "describe",
+        /// The full view of the schema.
+        DescribeFull = "describe_full",
+        /// audit.watch.
+        Audit = "audit",
+    }
+}
+
+pub(super) fn read_grants(value: &Value) -> Read<Option<Vec<Grant>>> {
+    listed(value, |grant| Settings::read(grant, read_grant))
+}
+
+fn read_grant(settings: &mut Settings) -> Option<Grant> {
+    let user = settings.get("user").map(Grantee::User);
+    let group = settings.get("group").map(Grantee::Group);
+    let anyone = settings.get::<bool>("anyone");
+    let named = ["user", "group", "anyone"].map(|who| settings.has(who));
+    if named.iter().filter(|&&named| named).count() != 1 || anyone == Some(false) {
+        let message = "a grant needs exactly one of `user`, `group` and `anyone: true`";
+        settings.report(Violation::new(Path::root(), message));
+    }
+    settings.require("can", r#"list what is allowed, as in `can: ["read"]`"#);
+    let mut can: Vec<Permission> = settings.get("can")?;
+    if can.contains(&Permission::Write) {
+        can.extend([Permission::Describe, Permission::DescribeFull]);
+    }
+    if can.contains(&Permission::Read) {
+        can.push(Permission::Describe);
+    }
+    can.sort_unstable();
+    can.dedup();
+    let to = user.or(group).or(anyone.map(|_| Grantee::Anyone))?;
+    Some(Grant { to, can })
+}
+
+impl Setting for Id {
+    fn read(value: &Value) -> Result<Self, Violation> {
+        let number = value
+            .as_u64()
+            .and_then(|id| id.try_into().ok())
+            .map(Self::Number);
+        let name = value.as_str().map(|name| Self::Name(name.into()));
+        number
+            .or(name)
+            .ok_or_else(|| expected("a name, or an id that fits in 32 bits", value))
+    }
+}

@@ -1,0 +1,76 @@
+//! The commands that a service file runs around writes.
+
+use std::time::Duration;
+
+use mixdata::{Path, Value};
+
+use super::settings::{Read, Setting, Settings};
+use crate::Violation;
+
+/// The hooks of one namespace. Each is a program and its arguments, and is never empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CommandHooks {
+    /// May refuse a set.
+    pub before_set: Option<Vec<String>>,
+    /// Runs once a set is committed; in a saga it decides the outcome.
+    pub after_set: Option<Vec<String>>,
+    /// May refuse a delete.
+    pub before_delete: Option<Vec<String>>,
+    /// Runs once a delete is committed.
+    pub after_delete: Option<Vec<String>>,
+    /// Runs for each record of an accepted hand edit.
+    pub after_reconcile: Option<Vec<String>>,
+    /// How long each may run.
+    pub timeout: Duration,
+}
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Default for CommandHooks {
+    fn default() -> Self {
+        Self {
+            before_set: None,
+            after_set: None,
+            before_delete: None,
+            after_delete: None,
+            after_reconcile: None,
+            timeout: DEFAULT_TIMEOUT,
+        }
+    }
+}
+
+pub(super) fn read_hooks(value: &Value) -> Read<Option<CommandHooks>> {
+    Settings::read(value, |settings| {
+        let mut command = |name| settings.get(name).map(|Command(words)| words);
+        let hooks = CommandHooks {
+            before_set: command("before_set"),
+            after_set: command("after_set"),
+            before_delete: command("before_delete"),
+            after_delete: command("after_delete"),
+            after_reconcile: command("after_reconcile"),
+            timeout: settings.get("timeout_s").unwrap_or(DEFAULT_TIMEOUT),
+        };
+        if hooks.timeout.is_zero() {
+            settings.report(Violation::new(
+                "timeout_s",
+                "no hook can finish in 0 seconds",
+            ));
+        }
+        Some(hooks)
+    })
+}
+
+struct Command(Vec<String>);
+
+impl Setting for Command {
+    fn read(value: &Value) -> Result<Self, Violation> {
+        let hint =
+            r#"list the program and its arguments, as in ["./notify", "--quiet"]; no shell is run"#;
+        let words = Vec::<String>::read(value).map_err(|fault| fault.with_hint(hint))?;
+        if words.first().is_none_or(String::is_empty) {
+            return Err(Violation::new(Path::root(), "the hook names no program").with_hint(hint));
+        }
+        Ok(Self(words))
+    }
+}

@@ -1,0 +1,125 @@
+//! The Mix file that declares a service, and the stored copy of one namespace's part of it.
+
+mod grants;
+mod hooks;
+mod namespace;
+mod settings;
+mod stored;
+
+use std::collections::HashSet;
+
+use mixdata::{Path, Segment, Value};
+
+pub use grants::{Grant, Grantee, Id, Permission};
+pub use hooks::CommandHooks;
+use namespace::{Source, read_declaration};
+use settings::{Read, Settings, named};
+pub use stored::StoredError;
+
+use crate::{Declaration, Violation, is_service_name};
+
+/// A service file that has passed every check.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ServiceFile {
+    /// The service's name.
+    pub service: String,
+    /// Its namespaces, in the file's order.
+    pub namespaces: Vec<NamespaceFile>,
+}
+
+/// What a service file says of one namespace.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NamespaceFile {
+    /// Its name, schema and policies.
+    pub declaration: Declaration,
+    /// The commands to run around writes.
+    pub hooks: CommandHooks,
+    /// Who else may use it.
+    pub grants: Vec<Grant>,
+}
+
+impl ServiceFile {
+    /// Reads and checks a service file. The errors are in the file's order, each with a position.
+    pub fn parse(text: &str) -> Result<Self, Vec<mixdata::Error>> {
+        let value: Value = text.parse().map_err(|error| vec![error])?;
+        match Settings::read(&value, read_service) {
+            (Some(file), faults) if faults.is_empty() => Ok(file),
+            (_, faults) => Err(faults.into_iter().map(locate).collect()),
+        }
+    }
+}
+
+fn locate(fault: Violation) -> mixdata::Error {
+    let error = mixdata::Error::new(fault.message).with_path(fault.field_path);
+    match fault.hint {
+        Some(hint) => error.with_hint(hint),
+        None => error,
+    }
+}
+
+fn read_service(settings: &mut Settings) -> Option<ServiceFile> {
+    settings.require("service", r#"name the service, as in `service: "maild"`"#);
+    settings.require("namespaces", "add `namespaces: { … }`");
+    let service = settings.get::<String>("service");
+    if service
+        .as_deref()
+        .is_some_and(|name| !is_service_name(name))
+    {
+        let fault = Violation::new("service", "not a valid name for a service");
+        settings.report(fault.with_hint("use a-z, 0-9, `_` and `-`, with a letter first"));
+    }
+    let namespaces = settings.nested("namespaces", |value| named(value, read_namespace))?;
+    let declarations = || namespaces.iter().map(|namespace| &namespace.declaration);
+    let mut taken: HashSet<_> = declarations().map(|declared| &declared.name).collect();
+    for declared in declarations() {
+        for (index, alias) in declared.aliases.iter().enumerate() {
+            if !taken.insert(alias) && *alias != declared.name {
+                let at = Path::from(["namespaces", &declared.name, "aliases"]).index(index);
+                settings.report(Violation::new(at, "this name is already taken"));
+            }
+        }
+    }
+    Some(ServiceFile {
+        service: service?,
+        namespaces,
+    })
+}
+
+fn read_namespace(name: &str, value: &Value) -> Read<Option<NamespaceFile>> {
+    let (namespace, mut faults) = Settings::read(value, |settings| {
+        Some(NamespaceFile {
+            declaration: read_declaration(name, settings, Source::ServiceFile),
+            hooks: settings
+                .nested("hooks", hooks::read_hooks)
+                .unwrap_or_default(),
+            grants: settings
+                .nested("grants", grants::read_grants)
+                .unwrap_or_default(),
+        })
+    });
+    if let Some(namespace) = &namespace {
+        let mut unsound = namespace.declaration.check();
+        unsound.retain(|fault| !follows_from_unread_field(fault, value, &namespace.declaration));
+        faults.extend(unsound);
+    }
+    (namespace, faults)
+}
+
+/// A field that could not be read is missing from the declaration. That is no second fault.
+fn follows_from_unread_field(fault: &Violation, written: &Value, declared: &Declaration) -> bool {
+    let written_field = |name| written.get("fields")?.get(name);
+    match fault.field_path.segments() {
+        [Segment::Key(setting)] if setting == "key" => declared
+            .schema
+            .primary_key()
+            .and_then(written_field)
+            .is_some(),
+        [Segment::Key(setting)] if setting == "fields" => written
+            .get("fields")
+            .and_then(Value::as_map)
+            .is_none_or(|fields| !fields.is_empty()),
+        _ => false,
+    }
+}

@@ -1,0 +1,160 @@
+//! The copy of a declaration that a namespace keeps beside its records.
+
+use std::fmt;
+use std::time::Duration;
+
+use mixdata::{Map, Value};
+
+use super::namespace::{DEFAULT_WITHHELD, Source, read_declaration};
+use super::settings::Settings;
+use crate::field::{Fallback, Validator};
+use crate::{Cardinality, Declaration, Field};
+
+const FORMAT_VERSION: u64 = 1;
+
+/// Why a stored declaration cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StoredError {
+    /// It has this format version, which is newer than any known here.
+    Newer(u64),
+    /// It is not what was written, for this reason.
+    Damaged(String),
+}
+
+impl fmt::Display for StoredError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Newer(version) => write!(
+                f,
+                "the stored schema has format version {version}, and this mixprops knows only \
+                 {FORMAT_VERSION}; use a newer one"
+            ),
+            Self::Damaged(reason) => write!(f, "the stored schema is damaged: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for StoredError {}
+
+impl Declaration {
+    /// The declaration as a Mix document, with the settings of a service file. The default of a
+    /// secret field is left out. Equal declarations give equal text.
+    pub fn to_stored(&self, service: &str) -> String {
+        let head = Map::from([
+            ("format_version", Value::from(FORMAT_VERSION)),
+            ("service", service.into()),
+            ("namespace", (&self.name).into()),
+        ]);
+        let mut text =
+            String::from("# The schema as last registered. The daemon rewrites this file.\n");
+        for (name, value) in head.iter().chain(&self.settings()) {
+            text += &format!("{name}: {value}\n");
+        }
+        text += "fields: {\n";
+        for field in self.schema.fields() {
+            let settings = field_settings(&field.without_secrets());
+            text += &format!("  {}: {settings},\n", Value::from(field.name()));
+        }
+        text + "}\n"
+    }
+
+    /// Reads [`to_stored`](Self::to_stored)'s text back as the service's name and the declaration.
+    pub fn from_stored(text: &str) -> Result<(String, Self), StoredError> {
+        let damaged = |reason: &dyn fmt::Display| StoredError::Damaged(reason.to_string());
+        let document: Value = text.parse().map_err(|error| damaged(&error))?;
+        match document.get("format_version").and_then(Value::as_u64) {
+            Some(FORMAT_VERSION) => {}
+            Some(newer) if newer > FORMAT_VERSION => return Err(StoredError::Newer(newer)),
+            _ => return Err(damaged(&"it has no format version")),
+        }
+        let (stored, faults) = Settings::read(&document, |settings| {
+            settings.get::<usize>("format_version");
+            let service = settings.get::<String>("service");
+            let name = settings.get::<String>("namespace")?;
+            Some((service?, read_declaration(&name, settings, Source::Stored)))
+        });
+        match (stored, faults.first()) {
+            (None, _) => Err(damaged(&"it does not name its service and namespace")),
+            (_, Some(fault)) => Err(damaged(fault)),
+            (Some(stored), None) => Ok(stored),
+        }
+    }
+
+    fn settings(&self) -> Map {
+        let word = |choice: &dyn fmt::Display| Value::from(choice.to_string());
+        let window = Map::from([
+            ("events", self.replay_window.events.into()),
+            ("seconds", seconds(self.replay_window.age)),
+        ]);
+        Map::from([
+            match self.schema.cardinality() {
+                Cardinality::Collection { primary_key } => ("key", primary_key.into()),
+                Cardinality::Singleton { canonical_key } => ("canonical_key", canonical_key.into()),
+            },
+            ("help", (&self.help).into()),
+            ("storage", word(&self.storage)),
+            ("external_edit_policy", word(&self.external_edit_policy)),
+            ("lifecycle", word(&self.lifecycle)),
+            ("delete_mode", word(&self.delete_mode)),
+            ("require_version", self.require_version.into()),
+            ("flat", self.flat.into()),
+            ("tombstone_ttl_s", seconds(self.tombstone_ttl)),
+            ("replay_window", window.into()),
+            ("subscribe_payload", word(&self.subscribe_payload)),
+            ("schema_public", word(&self.schema_public)),
+            ("conformance_level", word(&self.conformance_level)),
+            ("since_version", word(&self.since_version)),
+            ("aliases", self.aliases.clone().into()),
+        ])
+    }
+}
+
+fn seconds(duration: Duration) -> Value {
+    match duration.subsec_nanos() {
+        0 => duration.as_secs().into(),
+        _ => duration.as_secs_f64().into(),
+    }
+}
+
+fn field_settings(field: &Field) -> Map {
+    let members = field
+        .field_type
+        .members()
+        .map(|members| Map::from_iter(members.iter().map(|m| (m.name(), field_settings(m)))));
+    let mut settings = Map::from([
+        ("type", Value::from(format!("{:#}", field.field_type))),
+        ("fields", members.into()),
+        ("default", field.default_value().cloned().into()),
+        (
+            DEFAULT_WITHHELD,
+            (field.fallback == Fallback::Withheld)
+                .then_some(true)
+                .into(),
+        ),
+        ("secret", field.secret.then_some(true).into()),
+        (
+            "validator_secret",
+            field.validator_secret.then_some(true).into(),
+        ),
+        ("since", field.since.map(String::from).into()),
+        ("until", field.until.map(String::from).into()),
+        (
+            "help",
+            Some(field.help_text())
+                .filter(|help| !help.is_empty())
+                .into(),
+        ),
+    ]);
+    for validator in &field.validators {
+        let operand = match validator {
+            Validator::Min(bound) | Validator::Max(bound) => Value::from(*bound),
+            Validator::Regex(pattern) => (&pattern.source).into(),
+            Validator::OneOf(values) => values.clone().into(),
+            Validator::Unique => true.into(),
+            Validator::Opaque(_) => Value::Nil,
+        };
+        settings.insert(validator.name(), operand);
+    }
+    settings.retain(|_, value| !value.is_nil());
+    settings
+}
