@@ -1,6 +1,8 @@
 //! Read, write and losslessly edit Mix strict-data files.
 
+mod check;
 mod de;
+mod edit;
 mod error;
 mod path;
 mod ser;
@@ -9,6 +11,7 @@ mod syntax;
 mod value;
 
 pub use de::{from_slice, from_str, from_value};
+pub use edit::Document;
 pub use error::{Error, ErrorKind};
 pub use path::{Path, Segment};
 pub use ser::{to_string, to_string_pretty, to_value};

@@ -27,8 +27,13 @@ pub(crate) fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
+/// Whether every Mix parser takes `key` without quotes.
+pub(crate) fn is_bare(key: &str) -> bool {
+    is_word(key) && !is_keyword(key)
+}
+
 pub(crate) fn key(out: &mut impl Write, key: &str) -> fmt::Result {
-    if is_word(key) && !is_keyword(key) {
+    if is_bare(key) {
         out.write_str(key)
     } else {
         string(out, key)

@@ -44,13 +44,17 @@ impl FromStr for Value {
 
     /// Reads a document. This is the quickest way from text to a `Value`.
     fn from_str(text: &str) -> Result<Self, Error> {
-        Walker::document(text).map_err(|stop| explain(text, stop.into()))
+        Walker::document(text).map_err(|stop| crate::check::first_error(text, stop))
     }
 }
 
 /// Turns the bare offset in `error` into a position and a path.
 #[cold]
 fn explain(text: &str, mut error: Error) -> Error {
+    // A slip of syntax comes first: `port: 25 587` is not a fault of type.
+    if let Err(stop) = Walker::validate(text) {
+        return crate::check::first_error(text, stop);
+    }
     let offset = error.span().map(|span| span.start);
     let found = offset.and_then(|offset| Reader::new(text).identify(offset).ok());
     let (path, span) = found.unwrap_or_default();

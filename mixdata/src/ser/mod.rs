@@ -5,7 +5,7 @@ mod writer;
 
 use serde::Serialize;
 
-pub(crate) use writer::{Style, Writer, check_writable};
+pub(crate) use writer::{Style, Writer, check_entries, check_writable};
 
 use crate::{Error, ErrorKind, Value};
 

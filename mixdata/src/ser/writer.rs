@@ -25,7 +25,7 @@ pub(crate) fn check_writable(value: &Value, depth: usize) -> Result<(), Error> {
     }
 }
 
-fn check_entries(map: &Map, depth: usize) -> Result<(), Error> {
+pub(crate) fn check_entries(map: &Map, depth: usize) -> Result<(), Error> {
     map.iter().try_for_each(|(key, value)| {
         check_writable(value, depth).map_err(|error| error.inside(Segment::Key(key.to_owned())))
     })

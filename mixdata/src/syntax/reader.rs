@@ -107,6 +107,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Moves from the start of an entry to its value, and returns its key if it has one.
+    #[inline]
+    pub(crate) fn label(&mut self, form: Form) -> Result<Option<Cow<'a, str>>, Stop> {
+        if !form.has_keys() {
+            return Ok(None);
+        }
+        let key = self.key()?;
+        self.colon().map(|()| Some(key))
+    }
+
     /// Moves from the end of a key to the start of its value.
     #[inline]
     pub(crate) fn colon(&mut self) -> Result<(), Stop> {

@@ -34,6 +34,14 @@ impl<'a> Walker<'a> {
         walker.reader.finish().map(|()| value)
     }
 
+    /// Checks a whole document and keeps nothing of it.
+    pub(crate) fn validate(text: &'a str) -> Result<(), Stop> {
+        let mut walker = Self::new(Reader::new(text));
+        let form = walker.reader.root();
+        walker.skip_container(form)?;
+        walker.reader.finish()
+    }
+
     /// Builds the next value.
     #[inline]
     pub(crate) fn value(&mut self) -> Result<Value, Stop> {
@@ -112,10 +120,7 @@ impl Reader<'_> {
             let mut first = true;
             while self.more(form, first)? {
                 first = false;
-                if form.has_keys() {
-                    self.key()?;
-                    self.colon()?;
-                }
+                self.label(form)?;
                 self.pass_value()?;
             }
         }

@@ -1,0 +1,69 @@
+//! Lossless editing. The text is the only copy of the data; an edit splices it.
+
+mod add;
+mod align;
+mod change;
+mod context;
+mod document;
+mod gap;
+mod layout;
+mod outline;
+mod place;
+mod remove;
+mod revise;
+
+use std::ops::Range;
+
+pub use document::Document;
+
+/// Text to put in place of a range.
+struct Splice {
+    range: Range<usize>,
+    text: String,
+}
+
+impl Splice {
+    fn insert(at: usize, text: impl Into<String>) -> Self {
+        Self {
+            range: at..at,
+            text: text.into(),
+        }
+    }
+
+    fn delete(range: Range<usize>) -> Self {
+        Self {
+            range,
+            text: String::new(),
+        }
+    }
+
+    /// One splice with the effect of all of `splices`. Deletions may overlap.
+    fn join(text: &str, mut splices: Vec<Self>) -> Self {
+        splices.sort_by_key(|splice| splice.range.start);
+        let mut joined = Self::insert(splices.first().map_or(0, |first| first.range.start), "");
+        for splice in splices {
+            let done = joined.range.end;
+            joined
+                .text
+                .push_str(&text[done..splice.range.start.max(done)]);
+            joined.text.push_str(&splice.text);
+            joined.range.end = splice.range.end.max(done);
+        }
+        joined
+    }
+
+    /// Changes `text`, and returns the splice that changes it back.
+    fn apply(self, text: &mut String) -> Self {
+        let undo = Self {
+            range: self.range.start..self.range.start + self.text.len(),
+            text: text[self.range.clone()].to_owned(),
+        };
+        text.replace_range(self.range, &self.text);
+        undo
+    }
+
+    /// How far the splice moves what comes after it.
+    fn growth(&self) -> isize {
+        self.text.len() as isize - self.range.len() as isize
+    }
+}
