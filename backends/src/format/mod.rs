@@ -1,0 +1,105 @@
+//! The two text formats of record files, behind one interface. Nothing here does I/O.
+
+mod finding;
+mod limits;
+mod new_file;
+mod record_text;
+#[cfg(test)]
+mod tests;
+mod toml;
+
+use std::fmt;
+
+use mixdata::{Map, Path, Value};
+use mixprops_schema::{Declaration, Violation};
+
+use finding::Positions;
+pub use finding::{Finding, Severity};
+use limits::Nils;
+pub use record_text::{EditError, RecordText};
+
+/// How many lists and maps may lie one inside another, the document's own map included.
+const MAX_DEPTH: usize = 200;
+
+/// The format of a record file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// Mix strict data.
+    Mix,
+    /// TOML. We read version 1.1 and write 1.0. A date reads as the string that spells it.
+    Toml,
+}
+
+impl Format {
+    /// The extension of a file's name, without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Mix => "mix",
+            Self::Toml => "toml",
+        }
+    }
+
+    /// What a file cannot hold of `record`. A nil in a map counts as unset, so it is no obstacle.
+    pub fn unrepresentable(self, record: &Map) -> Vec<Violation> {
+        limits::of_map(self, Nils::AreUnset, record)
+    }
+
+    /// The value of a whole file.
+    pub fn read(self, bytes: &[u8]) -> Result<Value, Vec<Finding>> {
+        let text = mixdata::decode_utf8(bytes).map_err(|error| vec![error.into()])?;
+        match self {
+            Self::Mix => text.parse().map_err(|error| mix_errors(text, error)),
+            Self::Toml => RecordText::parse(self, bytes.to_vec()).map(|(_, map)| map.into()),
+        }
+    }
+
+    /// Everything that is wrong with a file, warnings included, in order.
+    pub fn check(self, bytes: &[u8]) -> Vec<Finding> {
+        self.read(bytes).err().unwrap_or_default()
+    }
+
+    /// A whole file that reads as exactly `value`, or else what stands in the way.
+    pub fn write(self, value: &Value) -> Result<String, Vec<Violation>> {
+        let refuse = |message: &str| vec![Violation::new(Path::root(), message)];
+        let obstacles = limits::of_value(self, Nils::AreValues, value);
+        match (self, value) {
+            _ if !obstacles.is_empty() => Err(obstacles),
+            (Self::Mix, Value::Map(_) | Value::List(_)) => {
+                mixdata::to_string_pretty(value).map_err(|error| refuse(error.message()))
+            }
+            (Self::Mix, _) => Err(refuse("a Mix document must be a map or a list")),
+            (Self::Toml, Value::Map(map)) => Ok(toml::to_string(map)),
+            (Self::Toml, _) => Err(refuse("a TOML document must be a map")),
+        }
+    }
+
+    /// The first text of a namespace's file: a comment that explains the fields. A singleton that
+    /// needs no field to be given also gets its defaults, each under its help.
+    pub fn new_file(self, declaration: &Declaration) -> String {
+        new_file::text(self, declaration)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Mix => "Mix",
+            Self::Toml => "TOML",
+        })
+    }
+}
+
+fn mix_errors(_text: &str, first: mixdata::Error) -> Vec<Finding> {
+    vec![first.into()]
+}
+
+fn toml_errors(text: &str, slips: Vec<toml::Slip>) -> Vec<Finding> {
+    let positions = Positions::of(text);
+    let place = |slip: toml::Slip| positions.finding(text, slip.span, slip.message, slip.hint);
+    slips.into_iter().map(place).collect()
+}
+
+/// Characters that could move a terminal's cursor, break a line or reorder the text around them.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}

@@ -1,0 +1,178 @@
+//! The text of a record file, edited one top-level entry at a time.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use mixdata::{Map, Path, Segment, Value};
+
+use super::{Finding, Format, Positions, mix_errors, toml, toml_errors};
+
+/// A blank file counts as damage, so this stays behind when the last entry leaves.
+const KEEPSAKE: &str = "# This comment tells an empty file from a damaged one.";
+
+/// Why an edit was not made. It never quotes a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct EditError(String);
+
+impl EditError {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+impl From<mixdata::Error> for EditError {
+    fn from(error: mixdata::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// One document whose top-level keys are the records of a collection, or the fields of a singleton.
+///
+/// An edit changes only the bytes of what differs, is read back before it is kept, and changes
+/// nothing if it fails. It costs time in the size of its entry, plus moving the bytes after it.
+#[derive(Clone)]
+pub struct RecordText {
+    document: Document,
+    positions: OnceLock<Positions>,
+}
+
+#[derive(Clone)]
+enum Document {
+    Mix(mixdata::Document),
+    Toml(toml::Document),
+}
+
+impl RecordText {
+    /// Reads a file, and returns its entries too. The findings are errors, at least one.
+    pub fn parse(format: Format, bytes: Vec<u8>) -> Result<(Self, Map), Vec<Finding>> {
+        let text = String::from_utf8(bytes).map_err(|error| format.check(error.as_bytes()))?;
+        let (document, value) = match format {
+            Format::Mix => {
+                // `Document` keeps a text that it refuses, and the search for more errors needs it.
+                let parsed = mixdata::Document::parse_with_value(text.clone());
+                let (document, value) = parsed.map_err(|error| mix_errors(&text, error))?;
+                (Document::Mix(document), value)
+            }
+            Format::Toml => match toml::Document::parse(text) {
+                Ok((document, map)) => (Document::Toml(document), map.into()),
+                Err((text, slips)) => return Err(toml_errors(&text, slips)),
+            },
+        };
+        let text = Self {
+            document,
+            positions: OnceLock::new(),
+        };
+        let Value::Map(map) = value else {
+            let (message, hint) = (
+                "this file is a list, not a map",
+                "write `key: value` entries",
+            );
+            return Err(vec![text.finding(
+                &Path::root(),
+                message,
+                Some(hint.to_owned()),
+            )]);
+        };
+        Ok((text, map))
+    }
+
+    /// The format that the text is in.
+    pub fn format(&self) -> Format {
+        match self.document {
+            Document::Mix(_) => Format::Mix,
+            Document::Toml(_) => Format::Toml,
+        }
+    }
+
+    /// The whole text.
+    pub fn as_str(&self) -> &str {
+        match &self.document {
+            Document::Mix(document) => document.as_str(),
+            Document::Toml(document) => document.as_str(),
+        }
+    }
+
+    /// The value of a top-level entry.
+    pub fn get(&self, key: &str) -> Option<Value> {
+        match &self.document {
+            Document::Mix(document) => document.get(key),
+            Document::Toml(document) => document.get(key),
+        }
+    }
+
+    /// Makes the entry under `key` read as `value`. A new entry goes last. TOML leaves out the
+    /// entries of a map that are nil.
+    pub fn put(&mut self, key: &str, value: &Value) -> Result<(), EditError> {
+        self.positions.take();
+        match &mut self.document {
+            Document::Mix(document) => Ok(document.set(key, value)?),
+            Document::Toml(_) if value.is_nil() => self.remove(key),
+            Document::Toml(document) => document.put(key, value),
+        }
+    }
+
+    /// Removes the entry under `key`, if there is one, with the comments that belong to it. What is
+    /// left is never blank.
+    pub fn remove(&mut self, key: &str) -> Result<(), EditError> {
+        self.positions.take();
+        let is_crlf = self
+            .as_str()
+            .split_once('\n')
+            .is_some_and(|(line, _)| line.ends_with('\r'));
+        let ending = if is_crlf { "\r\n" } else { "\n" };
+        match &mut self.document {
+            Document::Mix(document) => drop(document.remove(key)?),
+            Document::Toml(document) => document.remove(key)?,
+        }
+        let content = self.as_str().trim_start_matches('\u{feff}');
+        if content.trim_start().is_empty() {
+            let mark = &self.as_str()[..self.as_str().len() - content.len()];
+            let emptied = Self::parse(
+                self.format(),
+                [mark, KEEPSAKE, ending].concat().into_bytes(),
+            );
+            (*self, _) = emptied.map_err(|findings| EditError(findings[0].to_string()))?;
+        }
+        Ok(())
+    }
+
+    /// An error at the key or list item that `path` leads to, or at its nearest ancestor.
+    pub fn finding(
+        &self,
+        path: &Path,
+        message: impl Into<String>,
+        hint: Option<String>,
+    ) -> Finding {
+        let span = match &self.document {
+            Document::Mix(document) => (0..=path.segments().len()).rev().find_map(|length| {
+                let segments = &path.segments()[..length];
+                let ancestor: Path = segments.iter().cloned().collect();
+                match segments.last()? {
+                    Segment::Key(_) => document.key_span(ancestor),
+                    Segment::Index(_) => document.span(ancestor),
+                }
+            }),
+            Document::Toml(document) => document.locate(path),
+        };
+        let positions = self.positions.get_or_init(|| Positions::of(self.as_str()));
+        positions.finding(
+            self.as_str(),
+            span.unwrap_or_default(),
+            message.into(),
+            hint,
+        )
+    }
+}
+
+impl fmt::Debug for RecordText {
+    /// Shows none of the text, which may hold secrets.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "RecordText({}, {} bytes)",
+            self.format(),
+            self.as_str().len()
+        )
+    }
+}

@@ -1,0 +1,160 @@
+//! What holds of a record file in either format.
+
+use mixdata::{Map, Path, Value};
+use mixprops_schema::{Cardinality, Declaration, Field, FieldType, Schema};
+
+use super::{Format, RecordText, parse, value};
+
+const FORMATS: [Format; 2] = [Format::Mix, Format::Toml];
+
+fn entries(format: Format, text: &str) -> Value {
+    format.read(text.as_bytes()).unwrap()
+}
+
+#[test]
+fn removing_the_last_entry_leaves_a_comment() {
+    for (format, text) in [(Format::Mix, "a: 1"), (Format::Toml, "a = 1")] {
+        for (mark, ending) in [("", "\n"), ("\u{feff}", "\r\n")] {
+            let mut text = parse(format, &format!("{mark}{text}{ending}"));
+            text.remove("a").unwrap();
+            let left = text.as_str();
+            assert!(
+                left.starts_with(&format!("{mark}# ")) && left.ends_with(&format!(".{ending}"))
+            );
+            text.put("b", &2.into()).unwrap();
+            assert_eq!(entries(format, text.as_str()), value("{ b: 2 }"));
+        }
+    }
+}
+
+#[test]
+fn removing_what_is_not_there_changes_nothing() {
+    for format in FORMATS {
+        let mut text = parse(format, "# none\n");
+        text.remove("a").unwrap();
+        assert_eq!(text.as_str(), "# none\n");
+    }
+}
+
+#[test]
+fn a_finding_points_at_its_path_or_the_nearest_ancestor() {
+    let padding = "# é\n".repeat(400);
+    for (format, body, expected) in [
+        (
+            Format::Mix,
+            "a: {\n  \"é\": [1, 22],\n}\n",
+            [(402, 3), (402, 12), (401, 1), (1, 1)],
+        ),
+        (
+            Format::Toml,
+            "[a]\n\"é\" = [1, 22]\n",
+            [(402, 1), (402, 11), (401, 2), (1, 1)],
+        ),
+    ] {
+        let text = parse(format, &format!("\u{feff}{padding}{body}"));
+        let list = Path::from(["a", "é"]);
+        let paths = [
+            list.clone(),
+            list.index(1),
+            ["a", "none", "x"].into(),
+            "none".into(),
+        ];
+        let found = paths.map(|path| text.finding(&path, "wrong", None));
+        assert_eq!(
+            found.map(|finding| (finding.line, finding.column)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn nothing_said_about_a_broken_file_quotes_it() {
+    let lines = [
+        "a = \"hunter2",
+        "a = hunter2",
+        "a: \"hunter2",
+        "hunter2",
+        "a: 1 hunter2",
+        "a = 1hunter2",
+        "a = 2001-hunter2",
+    ];
+    for format in FORMATS {
+        for line in lines {
+            let said = format!("{:?}", RecordText::parse(format, line.into()).unwrap_err());
+            assert!(!said.contains("hunter2"), "{said}");
+        }
+        assert!(!format!("{:?}", parse(format, "# hunter2")).contains("hunter2"));
+    }
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_named_as_such() {
+    for format in FORMATS {
+        let findings = RecordText::parse(format, b"\n# caf\xe9\n".to_vec()).unwrap_err();
+        assert!(findings[0].message.contains("UTF-8"));
+        assert_eq!((findings[0].line, findings[0].column), (2, 6));
+    }
+}
+
+#[test]
+fn a_list_is_no_record_file() {
+    let findings = RecordText::parse(Format::Mix, b"[1]".to_vec()).unwrap_err();
+    assert_eq!(findings[0].message, "this file is a list, not a map");
+}
+
+#[test]
+fn what_a_format_cannot_hold_is_named_by_path() {
+    let mut record: Map =
+        mixdata::from_str("big: 9223372036854775808, l: [1, nil], m: { unset: nil }").unwrap();
+    record.insert("float", f64::INFINITY);
+    let paths = |violations: Vec<mixprops_schema::Violation>| -> Vec<String> {
+        violations
+            .iter()
+            .map(|violation| violation.field_path.to_string())
+            .collect()
+    };
+    assert_eq!(paths(Format::Mix.unrepresentable(&record)), ["float"]);
+    assert_eq!(
+        paths(Format::Toml.unrepresentable(&record)),
+        ["big", "l[1]"]
+    );
+    assert_eq!(
+        paths(Format::Toml.write(&record.into()).unwrap_err()),
+        ["big", "l[1]", "m.unset"]
+    );
+}
+
+fn declaration(cardinality: Cardinality, first: Field) -> Declaration {
+    let fields = [
+        first,
+        Field::new("limits", FieldType::Map(FieldType::U64.into())).default(value("{ a: 1 }")),
+        Field::new("level", FieldType::U64)
+            .default(3)
+            .help("How loud\nx = 1\rx: 1"),
+        Field::new("token", FieldType::Option(FieldType::String.into())).secret(),
+    ];
+    Declaration::new("things", Schema::new(cardinality, fields))
+}
+
+#[test]
+fn a_new_file_holds_only_the_defaults_of_a_singleton_that_needs_nothing_else() {
+    let name = || Field::new("name", FieldType::String);
+    for (declaration, expected) in [
+        (declaration(Cardinality::collection("name"), name()), "{}"),
+        (declaration(Cardinality::singleton(), name()), "{}"),
+        (
+            declaration(Cardinality::singleton(), name().default("n")),
+            "{ name: 'n', limits: { a: 1 }, level: 3 }",
+        ),
+    ] {
+        for format in FORMATS {
+            let text = format.new_file(&declaration);
+            assert_eq!(entries(format, &text), value(expected));
+            assert!(
+                text.starts_with("# things\n")
+                    && text.contains("How loud")
+                    && text.contains("token")
+            );
+        }
+    }
+}

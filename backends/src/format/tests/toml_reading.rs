@@ -1,0 +1,58 @@
+//! What TOML text reads as, and what is said when it is refused.
+
+use super::{Format, value};
+
+fn findings(text: &str) -> Vec<String> {
+    (Format::Toml.check(text.as_bytes()).iter())
+        .map(ToString::to_string)
+        .collect()
+}
+
+#[test]
+fn each_slip_is_named_at_its_place() {
+    let texts = [
+        "a = 1\na = 2\n",
+        "[t]\nx = 1\n[u]\n[t]\n",
+        "a = { x = 1, x = 2 }\n",
+        "a = { x = 1 }\n[a.b]\n",
+        "a = word\nb = 1\nc: 2\n",
+        "a = [1, 2\nb = 3\n",
+        "a = [1 2]\n",
+        "[ann@example.org]\n",
+        "a = \"open\n",
+        "a = “curly”\n",
+        "a\u{a0}= 1\n",
+        "a = 9223372036854775808\n",
+        "a = 1e999\n",
+        "a = 2024-13-01\n",
+        "\u{feff}\u{feff}a = 1\n",
+        "\0\0\0\0",
+    ];
+    let report = texts.map(|text| format!("{text:?}\n  {}\n", findings(text).join("\n  ")));
+    insta::assert_snapshot!("toml_slips", report.concat());
+}
+
+#[test]
+fn line_endings_inside_a_long_string_read_as_line_feeds() {
+    let read = Format::Toml.read(b"a = \"\"\"\r\nx\r\ny\\r\\n\"\"\"\r\nb = '''x\r\ny'''\r\n");
+    assert_eq!(read.unwrap(), value(r#"{ a: "x\ny\r\n", b: "x\ny" }"#));
+}
+
+#[test]
+fn nesting_is_limited_however_it_is_spelled() {
+    let spellings: [fn(usize) -> String; 5] = [
+        |depth| format!("a = {}{}", "[".repeat(depth - 1), "]".repeat(depth - 1)),
+        |depth| format!("a = {}1{}", "{a=".repeat(depth - 1), "}".repeat(depth - 1)),
+        |depth| format!("{}a = 1", "a.".repeat(depth - 1)),
+        |depth| format!("[{}a]", "a.".repeat(depth - 2)),
+        |depth| format!("[[{}a]]\nb.c = []", "a.".repeat(depth - 5)),
+    ];
+    for spell in spellings {
+        let deepest = Format::Toml.read(spell(200).as_bytes()).unwrap();
+        let rewritten = Format::Toml.write(&deepest).unwrap();
+        assert_eq!(Format::Toml.read(rewritten.as_bytes()).unwrap(), deepest);
+        for depth in [201, 20_000] {
+            assert!(findings(&spell(depth))[0].contains("200 levels"));
+        }
+    }
+}

@@ -1,0 +1,330 @@
+//! A TOML text with an index of its top-level entries.
+
+use std::ops::Range;
+
+use mixdata::{Map, Path, Segment, Value};
+
+use super::edit::{self, Editor, Route};
+use super::lines;
+use super::read::{self, Entry, Piece, Pieces, Region};
+use super::scan::Scanner;
+use super::slip::Slip;
+use super::tree::{Form, Node, Shape};
+use super::write::{self, Style};
+use crate::format::EditError;
+
+#[derive(Clone)]
+pub(crate) struct Document {
+    /// Every line of it is ended, so that no edit has to treat the last one apart.
+    text: String,
+    /// Whether the last line ending is only ours, and no part of the file.
+    hides_last_ending: bool,
+    pieces: Pieces,
+}
+
+/// New text for a piece, shown to read back as intended.
+struct Draft {
+    text: String,
+    /// Where its last statement ends, if it has one.
+    end: Option<usize>,
+    region: Region,
+}
+
+impl Document {
+    /// A text that is refused comes back with its slips.
+    pub(crate) fn parse(mut text: String) -> Result<(Self, Map), (String, Vec<Slip>)> {
+        let (mut pieces, map) = match read::document(&text) {
+            Ok(read) => read,
+            Err(slips) => return Err((text, slips)),
+        };
+        let length = text.len();
+        let hides_last_ending = length > lines::content_start(&text) && !text.ends_with('\n');
+        if hides_last_ending {
+            text.push_str(lines::ending(
+                &text[..text.rfind('\n').map_or(0, |at| at + 1)],
+            ));
+            for piece in pieces
+                .values_mut()
+                .flatten()
+                .filter(|piece| piece.range.end == length)
+            {
+                piece.range.end = text.len();
+            }
+        }
+        Ok((
+            Self {
+                text,
+                hides_last_ending,
+                pieces,
+            },
+            map,
+        ))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        let shown = self.text.strip_suffix(lines::ending(&self.text));
+        shown
+            .filter(|_| self.hides_last_ending)
+            .unwrap_or(&self.text)
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<Value> {
+        self.entry(key)?.into_value()
+    }
+
+    /// The span of the key or item at `path`, or of its nearest ancestor.
+    pub(crate) fn locate(&self, path: &Path) -> Option<Range<usize>> {
+        let Segment::Key(key) = path.segments().first()? else {
+            return None;
+        };
+        self.entry(key)?.root.locate(path.segments())
+    }
+
+    pub(crate) fn put(&mut self, key: &str, value: &Value) -> Result<(), EditError> {
+        let mut new = value.clone();
+        drop_nils(&mut new);
+        if let Some(drafts) = self.draft_update(key, &new) {
+            self.replace(key, drafts?);
+            return Ok(());
+        }
+        let drafts = prove(key, vec![self.spell_new(key, &new)], Some(&new))?;
+        self.remove(key)?;
+        drafts.into_iter().for_each(|draft| self.append(key, draft));
+        Ok(())
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) -> Result<(), EditError> {
+        let Some(drafts) = self.draft_removal(key).transpose()? else {
+            return Ok(());
+        };
+        let top = lines::content_start(&self.text);
+        let began_blank = lines::blanks_below(&self.text, top) > top;
+        self.replace(key, drafts);
+        let blanks = top..lines::blanks_below(&self.text, top);
+        if !began_blank && !blanks.is_empty() {
+            self.splice(blanks, "", 0);
+        }
+        Ok(())
+    }
+
+    fn entry(&self, key: &str) -> Option<Entry<'_>> {
+        Entry::read(&self.text, self.pieces.get(key)?).ok()
+    }
+
+    /// Nothing, unless there is an entry that can keep its form.
+    fn draft_update(&self, key: &str, new: &Value) -> Option<Result<Vec<Draft>, EditError>> {
+        let entry = self
+            .entry(key)
+            .filter(|entry| edit::can_become(entry.node(), new))?;
+        let mut editor = Editor::new(&self.text, &entry.lines);
+        editor.update(
+            entry.node(),
+            Route {
+                keys: &[key],
+                dotted: 1,
+            },
+            &self.get(key)?,
+            new,
+        );
+        Some(self.redraft(key, editor, Some(new)))
+    }
+
+    fn draft_removal(&self, key: &str) -> Option<Result<Vec<Draft>, EditError>> {
+        let entry = self.entry(key)?;
+        let mut editor = Editor::new(&self.text, &entry.lines);
+        editor.remove(entry.node());
+        Some(self.redraft(key, editor, None))
+    }
+
+    fn redraft(
+        &self,
+        key: &str,
+        editor: Editor<'_>,
+        new: Option<&Value>,
+    ) -> Result<Vec<Draft>, EditError> {
+        let pieces = &self.pieces[key];
+        let texts = editor.splices.apply(&self.text, pieces).into_iter();
+        prove(
+            key,
+            texts.zip(pieces.iter().map(|piece| piece.region)).collect(),
+            new,
+        )
+    }
+
+    /// Puts `drafts` in place of the pieces of `key`.
+    fn replace(&mut self, key: &str, drafts: Vec<Draft>) {
+        // From the back, so that the ranges still to be replaced stay true.
+        let old = self.pieces.remove(key).unwrap_or_default();
+        for (piece, draft) in old.into_iter().zip(drafts).rev() {
+            self.place(key, piece.range, &draft);
+        }
+    }
+
+    /// Adds a new entry after the last one of its region.
+    fn append(&mut self, key: &str, mut draft: Draft) {
+        let ending = lines::ending(&draft.text);
+        let last_pair = self
+            .last_piece(Region::Top)
+            .map(|(_, piece)| piece.range.end);
+        let first_header = match (draft.region, last_pair) {
+            (Region::Top, None) => Scanner::new(&self.text, 0..self.text.len())
+                .flatten()
+                .next(),
+            _ => None,
+        };
+        let first_lead = first_header.map(|first| lines::lead(&self.text, 0, first.line.start));
+        let at = match (draft.region, last_pair, first_lead) {
+            (Region::Top, Some(end), _) => end,
+            (_, _, Some(lead)) => {
+                draft.text.push_str(ending);
+                lead
+            }
+            _ => self.text.len(),
+        };
+        // The comments and blank lines before `at` become part of the new piece.
+        let ends = self.pieces.values().flatten().map(|piece| piece.range.end);
+        let top = lines::content_start(&self.text);
+        let start = ends.filter(|&end| end <= at).max().unwrap_or(top);
+        let is_set_off = at == top || lines::blanks_above(&self.text, at) < at;
+        let body = draft.text.strip_prefix(ending);
+        let wants_gap = body.is_some() || (start < at && first_lead.is_none());
+        let gap = if wants_gap && !is_set_off { ending } else { "" };
+        let text = [&self.text[start..at], gap, body.unwrap_or(&draft.text)].concat();
+        draft.end = draft.end.map(|end| end + text.len() - draft.text.len());
+        draft.text = text;
+        self.place(key, start..at, &draft);
+    }
+
+    fn place(&mut self, key: &str, range: Range<usize>, draft: &Draft) {
+        let start = range.start;
+        self.splice(range, &draft.text, draft.end.unwrap_or(0));
+        if let Some(end) = draft.end {
+            let piece = Piece {
+                range: start..start + end,
+                region: draft.region,
+            };
+            self.pieces.entry(key.into()).or_default().insert(0, piece);
+        }
+    }
+
+    /// Replaces `range`, which starts a piece. What is past `claimed` in `text` goes to the next.
+    fn splice(&mut self, range: Range<usize>, text: &str, claimed: usize) {
+        let shift = |at: usize| at - range.len() + text.len();
+        for piece in self.pieces.values_mut().flatten() {
+            if piece.range.end > range.end {
+                let is_next = piece.range.start <= range.end;
+                let start = if is_next {
+                    range.start + claimed
+                } else {
+                    shift(piece.range.start)
+                };
+                piece.range = start..shift(piece.range.end);
+            }
+        }
+        // Doubling would leave a large file with as much again unused.
+        let growth = text.len().saturating_sub(range.len());
+        if self.text.capacity() - self.text.len() < growth {
+            self.text.reserve_exact(growth + self.text.len() / 8);
+        }
+        self.text.replace_range(range, text);
+    }
+
+    fn last_piece(&self, region: Region) -> Option<(&str, &Piece)> {
+        (self.pieces.iter())
+            .flat_map(|(key, pieces)| pieces.iter().map(move |piece| (key.as_str(), piece)))
+            .filter(|(_, piece)| piece.region == region)
+            .max_by_key(|(_, piece)| piece.range.end)
+    }
+
+    /// Spells a new top-level entry in the manner of the one that it will follow.
+    fn spell_new(&self, key: &str, value: &Value) -> (String, Region) {
+        let last = |region| self.entry(self.last_piece(region)?.0);
+        let plain = Style::plain(lines::ending(&self.text));
+        let mut text = String::new();
+        if write::suits_headers(value)
+            && let Some(entry) = last(Region::Sections)
+        {
+            let style = Editor::new(&self.text, &entry.lines).style(entry.lines.len() - 1);
+            style.sections(&mut text, &[key], value);
+            return (text, Region::Sections);
+        }
+        let neighbour = last(Region::Top);
+        let style = neighbour.as_ref().map_or(plain, |entry| {
+            Editor::new(&self.text, &entry.lines).pair_style(0)
+        });
+        match (neighbour.as_ref().map(Entry::node), value) {
+            (Some(Node::Table(table)), Value::Map(map))
+                if matches!(table.form, Form::Dotted(_)) && !map.is_empty() =>
+            {
+                map.iter()
+                    .for_each(|(field, value)| style.pair(&mut text, &[key, field], value));
+            }
+            (Some(Node::Pair(_, literal)), _) if matches!(literal.shape, Shape::Inline(..)) => {
+                style.pair(&mut text, &[key], value);
+            }
+            _ if write::suits_headers(value) => {
+                style.sections(&mut text, &[key], value);
+                return (text, Region::Sections);
+            }
+            _ => style.pair(&mut text, &[key], value),
+        }
+        (text, Region::Top)
+    }
+}
+
+/// Checks that `texts`, as the pieces of `key`, read as `intended` and cannot change the meaning of
+/// any other piece: each is whole lines, about `key` alone, and of the kind that its region needs.
+fn prove(
+    key: &str,
+    texts: Vec<(String, Region)>,
+    intended: Option<&Value>,
+) -> Result<Vec<Draft>, EditError> {
+    let mut joined = String::new();
+    let mut pieces = Vec::new();
+    for (text, region) in &texts {
+        let start = joined.len();
+        joined.push_str(text);
+        pieces.push(Piece {
+            range: start..joined.len(),
+            region: *region,
+        });
+    }
+    let entry = Entry::read(&joined, &pieces).map_err(|slip| EditError::new(slip.message))?;
+    let mut is_sound = entry
+        .root
+        .entries
+        .iter()
+        .all(|(other, _)| other.name == key);
+    let mut rest = entry.lines.as_slice();
+    let mut drafts = Vec::new();
+    for ((text, region), Piece { range, .. }) in texts.into_iter().zip(&pieces) {
+        let own;
+        (own, rest) = rest.split_at(rest.partition_point(|line| line.start < range.end));
+        is_sound &= text.is_empty() || text.ends_with('\n');
+        is_sound &= match region {
+            Region::Top => own.iter().all(|line| !line.is_header()),
+            Region::Sections => own.first().is_none_or(|line| line.is_header()),
+        };
+        let end = own.last().map(|line| line.end - range.start);
+        drafts.push(Draft { text, end, region });
+    }
+    if is_sound && entry.into_value().as_ref() == intended {
+        Ok(drafts)
+    } else {
+        Err(EditError::new(
+            "the new text would not read back as intended",
+        ))
+    }
+}
+
+/// TOML has no nil, and an entry that is nil counts as unset.
+fn drop_nils(value: &mut Value) {
+    match value {
+        Value::List(items) => items.iter_mut().for_each(drop_nils),
+        Value::Map(map) => map.retain(|_, value| {
+            drop_nils(value);
+            !value.is_nil()
+        }),
+        _ => {}
+    }
+}

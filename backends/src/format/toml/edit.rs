@@ -1,0 +1,350 @@
+//! The least splices that turn one top-level entry into a new value.
+
+use mixdata::{Map, Value};
+use toml_datetime::Datetime;
+
+use super::align::align;
+use super::brackets::{Brackets, Step};
+use super::lines;
+use super::scan::Line;
+use super::splices::Splices;
+use super::tree::{Form, Item, Literal, Node, Shape, Table};
+use super::write::{self, Style};
+
+pub(super) struct Editor<'e> {
+    text: &'e str,
+    /// The statements of the entry, by slot.
+    lines: &'e [Line],
+    pub(super) splices: Splices,
+}
+
+/// The keys that lead to a table, and how many of them its pairs have to repeat.
+#[derive(Clone, Copy)]
+pub(super) struct Route<'k> {
+    pub(super) keys: &'k [&'k str],
+    pub(super) dotted: usize,
+}
+
+/// Whether `node` can take the value `new` and keep its form. A table that has no text of its own
+/// would vanish with its last entry.
+pub(super) fn can_become(node: &Node<'_>, new: &Value) -> bool {
+    match (node, new) {
+        (Node::Pair(..), _) => true,
+        (Node::Table(table), Value::Map(map)) => {
+            matches!(table.form, Form::Header(_)) || !map.is_empty()
+        }
+        (Node::Tables(_), Value::List(_)) => write::suits_headers(new),
+        _ => false,
+    }
+}
+
+impl<'e> Editor<'e> {
+    pub(super) fn new(text: &'e str, lines: &'e [Line]) -> Self {
+        let splices = Splices::default();
+        Self {
+            text,
+            lines,
+            splices,
+        }
+    }
+
+    /// Changes `node`, which reads as `old` and [`can_become`] `new`.
+    pub(super) fn update(&mut self, node: &Node<'_>, route: Route<'_>, old: &Value, new: &Value) {
+        match (node, old, new) {
+            _ if old == new => {}
+            (Node::Pair(slot, literal), ..) => {
+                let ending = lines::ending(&self.text[..self.lines[*slot].end]);
+                self.update_literal(literal, ending, old, new);
+            }
+            (Node::Table(table), Value::Map(old), Value::Map(new)) => {
+                self.update_table(table, route, old, new);
+            }
+            (Node::Tables(tables), Value::List(old), Value::List(new)) => {
+                let tables: Vec<_> = tables.iter().map(|(_, table)| table).collect();
+                self.update_tables(&tables, route.keys, old, new);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn remove(&mut self, node: &Node<'_>) {
+        match node {
+            Node::Pair(slot, _) => self.remove_slots(*slot, *slot),
+            Node::Table(table) => self.remove_table(table),
+            Node::Tables(tables) => tables
+                .iter()
+                .for_each(|(_, table)| self.remove_table(table)),
+        }
+    }
+
+    fn remove_table(&mut self, table: &Table<'_>) {
+        if let Form::Header(slot) = table.form {
+            self.remove_slots(slot, self.section_end(slot));
+        }
+        table.entries.iter().for_each(|(_, node)| self.remove(node));
+    }
+
+    fn remove_slots(&mut self, first: usize, last: usize) {
+        self.splices
+            .remove_lines(self.lead(first)..self.lines[last].end);
+    }
+
+    fn update_table(&mut self, table: &Table<'_>, route: Route<'_>, old: &Map, new: &Map) {
+        let dotted = if matches!(table.form, Form::Dotted(_)) {
+            route.dotted
+        } else {
+            0
+        };
+        for ((key, node), old) in table.entries.iter().zip(old.values()) {
+            match new.get(&key.name).filter(|new| can_become(node, new)) {
+                Some(new) => {
+                    let keys = &[route.keys, &[&key.name]].concat();
+                    self.update(
+                        node,
+                        Route {
+                            keys,
+                            dotted: dotted + 1,
+                        },
+                        old,
+                        new,
+                    );
+                }
+                None => self.remove(node),
+            }
+        }
+        let has_headers = table.entries.iter().any(|(_, node)| has_header(node));
+        let (sections, pairs): (Vec<_>, Vec<_>) = additions(table, new)
+            .partition(|(_, value)| has_headers && dotted == 0 && write::suits_headers(value));
+        if !pairs.is_empty() {
+            self.add_pairs(
+                table,
+                &route.keys[route.keys.len() - dotted..],
+                route.keys,
+                &pairs,
+            );
+        }
+        if !sections.is_empty() {
+            let last = self.section_end(last_slot(table));
+            let (style, mut text) = (self.style(last), String::new());
+            for (key, value) in sections {
+                style.sections(&mut text, &[route.keys, &[key]].concat(), value);
+            }
+            self.splices.add_lines(self.lines[last].end, text);
+        }
+    }
+
+    fn add_pairs(
+        &mut self,
+        table: &Table<'_>,
+        prefix: &[&str],
+        path: &[&str],
+        pairs: &[(&str, &Value)],
+    ) {
+        let after = match table.form {
+            Form::Dotted(slot) => slot,
+            Form::Header(slot) => self.section_end(slot),
+            Form::Implied | Form::Inline => self.section_end(last_slot(table)),
+        };
+        let mut text = String::new();
+        let style = match table.form {
+            Form::Implied => self.style(after),
+            _ => self.pair_style(after),
+        };
+        if table.form == Form::Implied {
+            style.header(&mut text, path);
+        }
+        for (key, value) in pairs {
+            style.pair(&mut text, &[prefix, &[key]].concat(), value);
+        }
+        self.splices.add_lines(self.lines[after].end, text);
+    }
+
+    fn update_tables(
+        &mut self,
+        tables: &[&Table<'_>],
+        keys: &[&str],
+        old: &[Value],
+        new: &[Value],
+    ) {
+        let Form::Header(first) = tables[0].form else {
+            return;
+        };
+        let mut previous: Option<usize> = None;
+        let mut is_kept = vec![false; tables.len()];
+        for (source, new) in align(old, new)
+            .into_iter()
+            .zip(new.iter().filter_map(Value::as_map))
+        {
+            if let Some((source, old)) = source.and_then(|at| Some((at, old[at].as_map()?))) {
+                self.update_table(tables[source], Route { keys, dotted: 0 }, old, new);
+                is_kept[source] = true;
+                previous = Some(self.section_end(last_slot(tables[source])));
+                continue;
+            }
+            let style = self.style(previous.unwrap_or_else(|| self.section_end(first)));
+            let mut text = String::new();
+            style.element(&mut text, keys, new);
+            match previous {
+                Some(slot) => self.splices.add_lines(self.lines[slot].end, text),
+                None => self.splices.insert(
+                    self.lead(first),
+                    text.split_off(style.gap.len()) + style.gap,
+                ),
+            }
+        }
+        for (table, _) in tables.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
+            self.remove_table(table);
+        }
+    }
+
+    fn update_literal(
+        &mut self,
+        literal: &Literal<'_>,
+        ending: &'static str,
+        old: &Value,
+        new: &Value,
+    ) {
+        let span = literal.span.clone();
+        let (items, steps): (&[Item], Vec<Step>) = match (&literal.shape, old, new) {
+            _ if old == new => return,
+            (Shape::List(items, literals), Value::List(old), Value::List(new)) => {
+                let step = |(source, new): (Option<usize>, &Value)| match source {
+                    Some(at) => {
+                        self.update_literal(&literals[at], ending, &old[at], new);
+                        Step::Keep(at)
+                    }
+                    None => Step::New(spelled(new)),
+                };
+                (
+                    items,
+                    align(old, new).into_iter().zip(new).map(step).collect(),
+                )
+            }
+            (Shape::Inline(items, table), Value::Map(old), Value::Map(new)) => {
+                let (mut kept, added) = self.update_inline(table, ending, old, new);
+                kept.sort_unstable();
+                let kept = kept.into_iter().map(Step::Keep);
+                (
+                    items,
+                    kept.chain(added.into_iter().map(Step::New)).collect(),
+                )
+            }
+            (Shape::Date(_), _, Value::String(new)) if new.parse::<Datetime>().is_ok() => {
+                return self.splices.replace(span, new);
+            }
+            _ => return self.splices.replace(span, spelled(new)),
+        };
+        let text = self.text;
+        Brackets {
+            text,
+            span,
+            items,
+            ending,
+        }
+        .rearrange(&steps, &mut self.splices);
+    }
+
+    /// Updates the pairs that stay. Returns their slots, and the text of the pairs to add.
+    fn update_inline(
+        &mut self,
+        table: &Table<'_>,
+        ending: &'static str,
+        old: &Map,
+        new: &Map,
+    ) -> (Vec<usize>, Vec<String>) {
+        let (mut kept, mut added) = (Vec::new(), Vec::new());
+        for ((key, node), old) in table.entries.iter().zip(old.values()) {
+            match (
+                node,
+                old,
+                new.get(&key.name).filter(|new| can_become(node, new)),
+            ) {
+                (Node::Pair(slot, literal), _, Some(new)) => {
+                    self.update_literal(literal, ending, old, new);
+                    kept.push(*slot);
+                }
+                (Node::Table(dotted), Value::Map(old), Some(Value::Map(new))) => {
+                    let (inner_kept, inner_added) = self.update_inline(dotted, ending, old, new);
+                    let prefix = &self.text[key.span.clone()];
+                    kept.extend(inner_kept);
+                    added.extend(inner_added.iter().map(|pair| format!("{prefix}.{pair}")));
+                }
+                _ => {}
+            }
+        }
+        let pair = |(key, value)| format!("{} = {}", write::dotted(&[key]), spelled(value));
+        added.extend(additions(table, new).map(pair));
+        (kept, added)
+    }
+
+    fn lead(&self, slot: usize) -> usize {
+        lines::lead(self.text, self.lines[slot].floor, self.lines[slot].start)
+    }
+
+    /// The last statement before the header that follows `slot`.
+    fn section_end(&self, slot: usize) -> usize {
+        slot + self.lines[slot + 1..]
+            .iter()
+            .take_while(|line| !line.is_header())
+            .count()
+    }
+
+    /// The habits of the statement in `slot`, for a pair that follows it.
+    pub(super) fn pair_style(&self, slot: usize) -> Style<'e> {
+        let line = &self.lines[slot];
+        let mut style = Style::plain(lines::ending(&self.text[..line.end]));
+        style.pair_indent = lines::indent(self.text, line.start).unwrap_or_default();
+        if line.equals.as_ref().is_some_and(|equals| equals.len() == 1) {
+            style.equals = "=";
+        }
+        style
+    }
+
+    /// The habits of the section that ends in `slot`, for a section that follows it.
+    pub(super) fn style(&self, slot: usize) -> Style<'e> {
+        let mut style = self.pair_style(slot);
+        if let Some(header) = self.lines[..=slot].iter().rposition(Line::is_header) {
+            let Line { floor, start, .. } = self.lines[header];
+            style.header_indent = lines::indent(self.text, start).unwrap_or_default();
+            if floor > lines::content_start(self.text) && self.lead(header) == floor {
+                style.gap = "";
+            }
+        }
+        style
+    }
+}
+
+/// The entries of `new` that need text of their own.
+fn additions<'v>(table: &Table<'_>, new: &'v Map) -> impl Iterator<Item = (&'v str, &'v Value)> {
+    new.iter().filter(|(key, value)| {
+        !(table.position(key)).is_some_and(|at| can_become(&table.entries[at].1, value))
+    })
+}
+
+fn has_header(node: &Node<'_>) -> bool {
+    match node {
+        Node::Pair(..) => false,
+        Node::Table(table) => !matches!(table.form, Form::Dotted(_)),
+        Node::Tables(_) => true,
+    }
+}
+
+/// The last statement that is about `table` or anything in it.
+fn last_slot(table: &Table<'_>) -> usize {
+    let own = match table.form {
+        Form::Header(slot) | Form::Dotted(slot) => slot,
+        Form::Implied | Form::Inline => 0,
+    };
+    let inner = table.entries.iter().map(|(_, node)| match node {
+        Node::Pair(slot, _) => *slot,
+        Node::Table(table) => last_slot(table),
+        Node::Tables(tables) => tables.last().map_or(0, |(_, table)| last_slot(table)),
+    });
+    inner.fold(own, usize::max)
+}
+
+fn spelled(value: &Value) -> String {
+    let mut text = String::new();
+    write::literal(&mut text, value);
+    text
+}

@@ -1,0 +1,40 @@
+//! Lossless editing of TOML, by splicing its text at the spans that `toml_parser` reports.
+//!
+//! `scan` turns text into statements and `tree` turns those into tables. `read` does so for a
+//! whole file and notes which pieces of it belong to which top-level entry. To change an entry,
+//! `document` reads only its pieces, has `edit` work out splices, and reads the result back before
+//! it keeps it.
+
+mod align;
+mod brackets;
+mod document;
+mod edit;
+mod lines;
+mod read;
+mod scalar;
+mod scan;
+mod slip;
+mod splices;
+mod tree;
+mod write;
+
+use mixdata::{Map, Value};
+
+pub(super) use document::Document;
+pub(super) use slip::Slip;
+
+use super::MAX_DEPTH;
+
+/// A whole document, with tables under headers.
+pub(super) fn to_string(map: &Map) -> String {
+    let mut text = String::new();
+    write::Style::plain("\n").table_body(&mut text, &[], map);
+    text.trim_start_matches('\n').to_owned()
+}
+
+/// The line `key = value`, which may stand anywhere before the first header.
+pub(super) fn pair(key: &str, value: &Value) -> String {
+    let mut text = String::new();
+    write::Style::plain("\n").pair(&mut text, &[key], value);
+    text
+}

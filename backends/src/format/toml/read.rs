@@ -1,0 +1,186 @@
+//! Reading a whole text, or one top-level entry of it.
+
+use std::ops::Range;
+
+use compact_str::CompactString;
+use hashbrown::HashMap;
+use mixdata::{Map, Value};
+use smallvec::SmallVec;
+
+use super::lines::content_start;
+use super::scan::{Line, Scanner, Statement};
+use super::slip::Slip;
+use super::tree::{Node, Table, Tree};
+
+/// A text that is this wrong is not helped by a longer list.
+const MAX_SLIPS: usize = 100;
+
+/// Neighbouring statements about one top-level key, with the comments and blank lines before them.
+///
+/// Pieces tile the text up to its last statement. TOML lets an entry be scattered over many, and
+/// they alone, read in order, give that entry's value. So an edit need look at no others.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Piece {
+    pub(super) range: Range<usize>,
+    pub(super) region: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Region {
+    /// Before the first header of the text. Such a piece holds only pairs.
+    Top,
+    /// From there on. Such a piece starts with a header.
+    Sections,
+}
+
+pub(super) type Pieces = HashMap<CompactString, SmallVec<[Piece; 1]>>;
+
+/// Reads a whole text. Spans are kept for one entry at a time, which keeps memory low.
+pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Slip>> {
+    let start = content_start(text);
+    let mut reader = Reader {
+        pieces: Pieces::default(),
+        map: Map::new(),
+        tree: Tree::new(),
+        run: None,
+        scattered: Vec::new(),
+        slips: Vec::new(),
+    };
+    // The lexer skips a byte order mark by itself, so a second one is the error that it should be.
+    let mut scanner = Scanner::new(text, 0..text.len());
+    while let Some(statement) = scanner.next() {
+        match statement {
+            Ok(statement) => reader.add(statement, start),
+            Err(slip) => {
+                // Without that line, what follows may only seem to be defined twice.
+                reader.slips.push(slip);
+                let rest = scanner.filter_map(Result::err).take(MAX_SLIPS);
+                return Err(in_order(reader.slips.into_iter().chain(rest).collect()));
+            }
+        }
+    }
+    reader.finish(text)
+}
+
+fn in_order(mut slips: Vec<Slip>) -> Vec<Slip> {
+    slips.sort_by_key(|slip| slip.span.start);
+    slips.dedup();
+    slips.truncate(MAX_SLIPS);
+    slips
+}
+
+/// The piece that is being read.
+struct Run {
+    key: CompactString,
+    piece: Piece,
+    /// False after a slip, and for a later piece of an entry, which means nothing by itself.
+    is_building: bool,
+}
+
+struct Reader<'t> {
+    pieces: Pieces,
+    map: Map,
+    tree: Tree<'t>,
+    run: Option<Run>,
+    /// The keys that have more than one piece.
+    scattered: Vec<CompactString>,
+    slips: Vec<Slip>,
+}
+
+impl<'t> Reader<'t> {
+    fn add(&mut self, statement: Statement<'t>, content_start: usize) {
+        let (line, key) = (&statement.line, &*statement.keys[0].name);
+        let continues = |run: &Run| match (run.piece.region, line.is_header()) {
+            (Region::Top, false) | (Region::Sections, true) => run.key == key,
+            (Region::Top, true) => false,
+            (Region::Sections, false) => true,
+        };
+        if !self.run.as_ref().is_some_and(continues) {
+            self.end_run();
+        }
+        let run = self.run.get_or_insert_with(|| Run {
+            key: key.into(),
+            piece: Piece {
+                range: line.floor.max(content_start)..line.end,
+                region: Region::starting_with(line),
+            },
+            is_building: !self.pieces.contains_key(key),
+        });
+        run.piece.range.end = line.end;
+        if run.is_building
+            && let Err(slip) = self.tree.add(statement)
+        {
+            run.is_building = false;
+            self.slips.push(slip);
+        }
+    }
+
+    fn end_run(&mut self) {
+        let Some(run) = self.run.take() else { return };
+        if let Some(value) = self.tree.take_entry() {
+            self.map.insert(&run.key, value);
+        }
+        let pieces = self.pieces.entry(run.key.clone()).or_default();
+        pieces.push(run.piece);
+        if pieces.len() == 2 {
+            self.scattered.push(run.key);
+        }
+    }
+
+    fn finish(mut self, text: &str) -> Result<(Pieces, Map), Vec<Slip>> {
+        self.end_run();
+        for key in &self.scattered {
+            match Entry::read(text, &self.pieces[key]).map(Entry::into_value) {
+                Ok(value) => drop(self.map.insert(key, value)),
+                Err(slip) => self.slips.push(slip),
+            }
+        }
+        if self.slips.is_empty() {
+            Ok((self.pieces, self.map))
+        } else {
+            Err(in_order(self.slips))
+        }
+    }
+}
+
+impl Region {
+    pub(super) fn starting_with(line: &Line) -> Self {
+        if line.is_header() {
+            Self::Sections
+        } else {
+            Self::Top
+        }
+    }
+}
+
+/// One top-level entry with all its spans.
+pub(super) struct Entry<'t> {
+    /// A table with that one entry.
+    pub(super) root: Table<'t>,
+    /// Its statements, by slot.
+    pub(super) lines: Vec<Line>,
+}
+
+impl<'t> Entry<'t> {
+    pub(super) fn read(text: &'t str, pieces: &[Piece]) -> Result<Self, Slip> {
+        let (mut tree, mut lines) = (Tree::new(), Vec::new());
+        for piece in pieces {
+            for statement in Scanner::new(text, piece.range.clone()) {
+                let statement = statement?;
+                lines.push(statement.line.clone());
+                tree.add(statement)?;
+            }
+        }
+        let root = tree.root;
+        Ok(Self { root, lines })
+    }
+
+    /// For the pieces of a document, which always hold a statement.
+    pub(super) fn node(&self) -> &Node<'t> {
+        &self.root.entries[0].1
+    }
+
+    pub(super) fn into_value(mut self) -> Option<Value> {
+        self.root.entries.pop().map(|(_, node)| node.into_value())
+    }
+}

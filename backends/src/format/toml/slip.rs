@@ -1,0 +1,109 @@
+//! What is wrong with a TOML text, in words that never quote it.
+
+use std::ops::Range;
+
+use toml_parser::{Expected, ParseError};
+
+pub(super) const TOO_DEEP: &str = "lists and tables nest more than 200 levels deep";
+
+/// A mistake, before its line and column are worked out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Slip {
+    pub(crate) span: Range<usize>,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
+}
+
+impl Slip {
+    pub(super) fn new(span: Range<usize>, message: &str, hint: &str) -> Self {
+        Self {
+            span,
+            message: message.to_owned(),
+            hint: Some(hint.to_owned()),
+        }
+    }
+
+    pub(super) fn too_deep(span: Range<usize>) -> Self {
+        Self::new(span, TOO_DEEP, "flatten the data")
+    }
+
+    pub(super) fn unclosed(at: usize, text: &str) -> Self {
+        let (open, close) = match text.as_bytes()[at] {
+            b'[' => ('[', ']'),
+            _ => ('{', '}'),
+        };
+        let message = format!("this `{open}` is never closed");
+        Self::new(at..at + 1, &message, &format!("add the matching `{close}`"))
+    }
+
+    /// The parser's descriptions and expectations are constants, so they hold none of `text`.
+    pub(super) fn from_parser(error: &ParseError, text: &str) -> Self {
+        let span = error.unexpected().or(error.context()).unwrap_or_default();
+        let span = text.floor_char_boundary(span.start())..text.ceil_char_boundary(span.end());
+        if error.description() == TOO_DEEP {
+            return Self::too_deep(span);
+        }
+        if let Some((message, hint)) = text[span.start..].chars().next().and_then(lookalike) {
+            return Self::new(span, message, hint);
+        }
+        let expected: Vec<_> = (error.expected().unwrap_or_default().iter())
+            .filter_map(|expected| match expected {
+                Expected::Literal("\n") => Some("a new line".to_owned()),
+                Expected::Literal(literal) => Some(format!("`{literal}`")),
+                Expected::Description(words) => Some((*words).to_owned()),
+                _ => None,
+            })
+            .collect();
+        let blamed = &text[span.clone()];
+        let hint = match error.description() {
+            "invalid basic string" | "invalid literal string" if blamed.is_empty() => {
+                return Self::new(span, "this string is not closed", "add the closing quote");
+            }
+            "invalid unquoted key" if blamed.starts_with(':') => {
+                return Self::new(
+                    span,
+                    "TOML has `=` after a key, not `:`",
+                    "write `key = value`",
+                );
+            }
+            "invalid unquoted key" => Some("put the key in double quotes".to_owned()),
+            "string values must be quoted" if blamed.contains(' ') => {
+                Some("put it in double quotes, or a comma between two values".to_owned())
+            }
+            "string values must be quoted" => Some("put it in double quotes".to_owned()),
+            "key with no value" => Some("write `key = value`".to_owned()),
+            _ => (!expected.is_empty()).then(|| format!("expected {}", expected.join(" or "))),
+        };
+        Self {
+            span,
+            message: error.description().to_owned(),
+            hint,
+        }
+    }
+
+    pub(super) fn shifted(mut self, by: usize) -> Self {
+        self.span = self.span.start + by..self.span.end + by;
+        self
+    }
+}
+
+/// Characters that look right on the screen, so that the parser's own words would only puzzle.
+fn lookalike(c: char) -> Option<(&'static str, &'static str)> {
+    Some(match c {
+        '“' | '”' | '„' | '‘' | '’' => {
+            ("this is a curly quote", "use the straight quote `\"`")
+        }
+        '\u{a0}' | '\u{202f}' => ("this is a no-break space", "use a plain space"),
+        '\u{feff}' => (
+            "a byte order mark is only allowed at the start",
+            "delete it",
+        ),
+        '\u{200b}'..='\u{200d}' => ("this is an invisible zero-width character", "delete it"),
+        '\u{2212}' | '\u{2013}' => ("this dash is not a minus sign", "use `-`"),
+        '\0' => (
+            "this is a NUL byte, so the file may be damaged",
+            "put back a good copy",
+        ),
+        _ => return None,
+    })
+}
