@@ -1,6 +1,8 @@
 //! What went wrong, where, and what to type.
 
 mod position;
+#[cfg(feature = "render")]
+mod render;
 mod serde_impls;
 mod slip;
 
@@ -34,7 +36,7 @@ pub enum ErrorKind {
     Unwritable,
     /// An edit does not apply at its path.
     Edit,
-    /// The text is valid, but probably not what was meant. Only `check` reports these.
+    /// The text is valid, but probably not what was meant. Reading never fails with this.
     Warning,
 }
 
@@ -67,6 +69,13 @@ impl Error {
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into().into());
+        self
+    }
+
+    /// Changes the kind to [`ErrorKind::Warning`].
+    #[must_use]
+    pub fn into_warning(mut self) -> Self {
+        self.0.kind = ErrorKind::Warning;
         self
     }
 

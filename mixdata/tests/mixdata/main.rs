@@ -1,0 +1,4 @@
+//! The behaviour of `mixdata`, through its public interface.
+
+mod diagnostics;
+mod grammar;
