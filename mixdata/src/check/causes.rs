@@ -152,7 +152,7 @@ pub(super) fn bad_key(text: &str, at: usize, previous: Option<&Seen>) -> Cause {
     }
 }
 
-pub(super) fn no_colon(text: &str, key: Range<usize>) -> Cause {
+pub(super) fn no_colon(text: &str, key: Range<usize>, previous: Option<&Seen>) -> Cause {
     let (token, next) = token_at(text, key.end);
     let same_line = !matches!(token, Token::Newline | Token::Continuation | Token::End);
     let quoted = text[key.start..].starts_with(['"', '\'']);
@@ -164,6 +164,11 @@ pub(super) fn no_colon(text: &str, key: Range<usize>) -> Cause {
         _ if text[next.start..].starts_with('=') => (Slip::EqualsSign, next.start..next.start + 1),
         Some(whole) if !quoted && whole.end > key.end => (Slip::KeyNeedsQuotes, whole),
         _ if is_whole_document(text, &key) => (Slip::LoneScalar, key),
+        _ if previous.is_some_and(|seen| !text[seen.span.end..key.start].contains('\n'))
+            && matches!(token, Token::Comma | Token::Newline | Token::End) =>
+        {
+            (Slip::MissingKey, key)
+        }
         _ => (Slip::MissingColon, key),
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Checker<'a> {
                 if self.reader.colon().is_ok() {
                     return self.note_key(frame, key, span.clone()).map(|()| Some(span));
                 }
-                causes::no_colon(text, span)
+                causes::no_colon(text, span, previous)
             }
             Err(_) => causes::bad_key(text, start, previous),
         };

@@ -30,28 +30,40 @@ impl Error {
             true => self.message().to_owned(),
             false => format!("{}: {}", self.path(), self.message()),
         };
-        let mut origin = Origin::path(printable(name));
-        let mut snippet = None;
-        if let (Some(span), Some((line, column))) = (self.span(), self.0.line_and_column) {
-            origin = origin.line(line).char_column(column);
-            let (shown, marked) = excerpt(text, span);
-            snippet = Some(
-                Snippet::source(shown)
-                    .line_start(line)
-                    .annotation(AnnotationKind::Primary.span(marked)),
-            );
-        }
-        let report = Group::with_title(level.primary_title(printable(&title)))
-            .element(origin)
-            .elements(snippet)
-            .elements(self.hint().map(|hint| Level::HELP.message(printable(hint))));
+        let (name, place) = (printable(name), self.0.line_and_column);
+        let (shown, marked) = excerpt(text, self.span().unwrap_or_default());
+        let mut report = Group::with_title(level.primary_title(printable(&title)));
+        report = match place {
+            Some((line, _)) => {
+                let caret = AnnotationKind::Primary.span(marked.clone());
+                report.element(
+                    Snippet::source(&shown)
+                        .path(&name)
+                        .line_start(line)
+                        .annotation(caret),
+                )
+            }
+            None => report.element(Origin::path(&name)),
+        };
+        report = report.elements(self.hint().map(|hint| Level::HELP.message(printable(hint))));
         let renderer = if colour {
             Renderer::styled()
         } else {
             Renderer::plain()
         };
         // The excerpt is cut already; cutting it again could hide the caret's surroundings.
-        renderer.term_width(CONTEXT_CHARS * 10).render(&[report])
+        let rendered = renderer.term_width(CONTEXT_CHARS * 10).render(&[report]);
+
+        // The renderer counts the column in the excerpt, which may start in mid-line.
+        let Some((line, column)) = place else {
+            return rendered;
+        };
+        let position = |column| format!("{name}:{line}:{column}");
+        rendered.replacen(
+            &position(shown[..marked.start].chars().count() + 1),
+            &position(column),
+            1,
+        )
     }
 }
 

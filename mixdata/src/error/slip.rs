@@ -112,7 +112,7 @@ slips! {
         MissingComma: "a comma is missing after this entry",
             "add `,` here; inside { } and [ ] a new line is not enough";
         SharedLine: "a comma is missing between two entries on one line",
-            "add `,` here, or start a new line";
+            "add `,` here";
         CommaAfterHeredoc: "a comma is missing after this heredoc",
             "put `,` on the line below the closing tag";
         StrayComma: "there is no entry before this comma", "remove the comma";

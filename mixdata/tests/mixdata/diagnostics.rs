@@ -40,30 +40,30 @@ fn no_two_causes_share_a_message() {
 
 #[test]
 fn everyday_slips_are_blamed_where_they_were_made() {
-    insta::assert_snapshot!(reports([
+    let shown = reports([
         (
             "quote left out in mid-file",
-            "a: \"one\nb: \"two\"\nc: \"three\"\n"
+            "a: \"one\nb: \"two\"\nc: \"three\"\n",
         ),
         ("quote left out of a key", "\"ann: {\n  name: \"Ann\",\n}\n"),
         (
             "brace left out in mid-file",
-            "a: {\n  x: 1,\nb: {\n  y: 2,\n}\nc: 3\n"
+            "a: {\n  x: 1,\nb: {\n  y: 2,\n}\nc: 3\n",
         ),
         ("inner brace left out", "a: {\n  b: {\n    x: 1,\n}\nc: 3\n"),
         (
             "bracket left out on one line",
-            "a: {\n  l: [1, 2,\n  m: 3,\n}\n"
+            "a: {\n  l: [1, 2,\n  m: 3,\n}\n",
         ),
         ("opening brace left out", "a:\n  x: 1,\n  y: 2,\n}\n"),
         ("quote inside a string", "a: \"say \"hi\" now\"\n"),
         (
             "backslash before the closing quote",
-            "dir: \"C:\\mail\\\"\nb: 1\n"
+            "dir: \"C:\\mail\\\"\nb: 1\n",
         ),
         (
             "address",
-            "a: http://example.org/x\nb: ann@example.org\nc: 10:30\nd: [a.b, c]\n"
+            "a: http://example.org/x\nb: ann@example.org\nc: 10:30\nd: [a.b, c]\n",
         ),
         ("unit", "size: 25 MB\nshare: 50%\n"),
         ("apostrophe", "a: it's\nb: 'x'\n"),
@@ -73,15 +73,16 @@ fn everyday_slips_are_blamed_where_they_were_made() {
         ("comma on the tag line", "m: {\n  a: <<T\nx\nT,\n}\n"),
         (
             "no comma after a heredoc",
-            "m: {\n  a: <<T\nx\nT\n  b: 1\n}\n"
+            "m: {\n  a: <<T\nx\nT\n  b: 1\n}\n",
         ),
         (
             "remark after a value",
-            "a: \"x\" the host\nb: 1 ; the port\n/* one\ntwo */\n"
+            "a: \"x\" the host\nb: 1 ; the port\n/* one\ntwo */\n",
         ),
         ("TOML", "[server]\nport = 25\n"),
         ("zero-width space", "a\u{200b}: 1\n"),
-    ]));
+    ]);
+    insta::assert_snapshot!(shown);
 }
 
 #[test]
@@ -107,12 +108,13 @@ fn a_flood_of_slips_is_cut_short_and_says_so() {
 #[test]
 fn the_caret_is_right_under_tabs_wide_characters_and_long_lines() {
     let long = format!("a: [{0}$x, {0}]", "1, ".repeat(100_000));
-    insta::assert_snapshot!(reports([
+    let shown = reports([
         ("tabs", "m: {\n\ta:\t$x,\n}"),
         ("wide", "\"東京🦀\": [\"e\u{301}\", $x]"),
         ("mark and CRLF", "\u{feff}a: $x\r\n"),
         ("long", &long),
-    ]));
+    ]);
+    insta::assert_snapshot!(shown);
 }
 
 #[test]
