@@ -99,27 +99,36 @@ fn read_namespace(name: &str, value: &Value) -> Read<Option<NamespaceFile>> {
                 .unwrap_or_default(),
         })
     });
-    if let Some(namespace) = &namespace {
-        let mut unsound = namespace.declaration.check();
-        unsound.retain(|fault| !follows_from_unread_field(fault, value, &namespace.declaration));
+    if let Some(NamespaceFile { declaration, .. }) = &namespace {
+        let mut unsound = declaration.check();
+        unsound.retain(|fault| !follows_from_unread_field(fault, &faults, value, declaration));
         faults.extend(unsound);
     }
     (namespace, faults)
 }
 
 /// A field that could not be read is missing from the declaration. That is no second fault.
-fn follows_from_unread_field(fault: &Violation, written: &Value, declared: &Declaration) -> bool {
-    let written_field = |name| written.get("fields")?.get(name);
+fn follows_from_unread_field(
+    fault: &Violation,
+    unread: &[Violation],
+    written: &Value,
+    declared: &Declaration,
+) -> bool {
+    let written_fields = written.get("fields").and_then(Value::as_map);
     match fault.field_path.segments() {
-        [Segment::Key(setting)] if setting == "key" => declared
-            .schema
-            .primary_key()
-            .and_then(written_field)
-            .is_some(),
-        [Segment::Key(setting)] if setting == "fields" => written
-            .get("fields")
-            .and_then(Value::as_map)
-            .is_none_or(|fields| !fields.is_empty()),
+        [Segment::Key(setting)] if setting == "key" => {
+            let key = declared.schema.primary_key().unwrap_or_default();
+            written_fields.is_none_or(|fields| fields.contains_key(key))
+        }
+        [Segment::Key(setting)] if setting == "fields" => {
+            written_fields.is_none_or(|fields| !fields.is_empty())
+        }
+        [fields, name, ..] => {
+            let members = [fields.clone(), name.clone(), Segment::Key("fields".into())];
+            unread
+                .iter()
+                .any(|fault| fault.field_path.segments().starts_with(&members))
+        }
         _ => false,
     }
 }
