@@ -8,7 +8,7 @@ mod stored;
 
 use std::collections::HashSet;
 
-use mixdata::{Path, Segment, Value};
+use mixdata::{Document, Path, Segment, Value};
 
 pub use grants::{Grant, Grantee, Id, Permission};
 pub use hooks::CommandHooks;
@@ -43,20 +43,42 @@ pub struct NamespaceFile {
 impl ServiceFile {
     /// Reads and checks a service file. The errors are in the file's order, each with a position.
     pub fn parse(text: &str) -> Result<Self, Vec<mixdata::Error>> {
-        let value: Value = text.parse().map_err(|error| vec![error])?;
+        let (document, value) =
+            Document::parse_with_value(text).map_err(|_| syntax_errors(text))?;
         match Settings::read(&value, read_service) {
             (Some(file), faults) if faults.is_empty() => Ok(file),
-            (_, faults) => Err(faults.into_iter().map(locate).collect()),
+            (_, faults) => {
+                let mut errors: Vec<_> = faults
+                    .into_iter()
+                    .map(|fault| locate(fault, &document))
+                    .collect();
+                errors.sort_by_key(|error| error.span().map(|span| span.start));
+                Err(errors)
+            }
         }
     }
 }
 
-fn locate(fault: Violation) -> mixdata::Error {
-    let error = mixdata::Error::new(fault.message).with_path(fault.field_path);
-    match fault.hint {
-        Some(hint) => error.with_hint(hint),
-        None => error,
-    }
+fn syntax_errors(text: &str) -> Vec<mixdata::Error> {
+    let mut errors = mixdata::check(text);
+    errors.retain(|error| !error.is_warning());
+    errors
+}
+
+/// Points at the setting's name, or at the nearest thing around it that is written.
+fn locate(fault: Violation, document: &Document) -> mixdata::Error {
+    let segments = fault.field_path.segments();
+    let span = (1..=segments.len()).rev().find_map(|depth| {
+        let path: Path = segments[..depth].iter().cloned().collect();
+        document.key_span(&path).or_else(|| document.span(&path))
+    });
+    let error = mixdata::Error::new(fault.message)
+        .with_path(fault.field_path)
+        .at(document.as_str(), span.unwrap_or(0..0));
+    fault
+        .hint
+        .into_iter()
+        .fold(error, mixdata::Error::with_hint)
 }
 
 fn read_service(settings: &mut Settings) -> Option<ServiceFile> {

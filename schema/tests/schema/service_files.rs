@@ -163,3 +163,38 @@ fn an_alias_cannot_be_another_namespace() {
         format!("service: s, namespaces: {{ a: {{ {fields} }}, b: {{ aliases: [a], {fields} }} }}");
     assert!(errors(&text)[0].contains("namespaces.b.aliases[0]: this name is already taken"));
 }
+
+#[test]
+fn every_syntax_slip_is_reported_at_once() {
+    let text = "service: s\nnamespaces: {\n  a: {}\n  b: {}\n  c: {}\n}";
+    assert_eq!(errors(text).len(), 2);
+}
+
+#[test]
+fn an_empty_file_says_what_it_lacks() {
+    let errors = errors("");
+    assert!(errors[0].starts_with("line 1, column 1: the setting `service` is missing"));
+    assert!(errors[1].contains("`namespaces` is missing"));
+}
+
+#[test]
+fn a_byte_order_mark_and_crlf_change_nothing() {
+    let text = service_file("fields: {\n a: { type: bool, help: \"x\ny\" }\n}");
+    let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    assert_eq!(
+        ServiceFile::parse(&saved).unwrap(),
+        ServiceFile::parse(&text).unwrap()
+    );
+}
+
+#[test]
+fn the_manuals_example_is_a_valid_service_file() {
+    let manual = std::fs::read_to_string("../docs/service-file.md").unwrap();
+    let example = manual
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .strip_prefix("mix")
+        .unwrap();
+    assert_eq!(ServiceFile::parse(example).unwrap().service, "maild");
+}
