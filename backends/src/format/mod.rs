@@ -55,7 +55,10 @@ impl Format {
 
     /// Everything that is wrong with a file, warnings included, in order.
     pub fn check(self, bytes: &[u8]) -> Vec<Finding> {
-        self.read(bytes).err().unwrap_or_default()
+        match (self, mixdata::decode_utf8(bytes)) {
+            (Self::Mix, Ok(text)) => mixdata::check(text).into_iter().map(Into::into).collect(),
+            _ => self.read(bytes).err().unwrap_or_default(),
+        }
     }
 
     /// A whole file that reads as exactly `value`, or else what stands in the way.
@@ -89,8 +92,14 @@ impl fmt::Display for Format {
     }
 }
 
-fn mix_errors(_text: &str, first: mixdata::Error) -> Vec<Finding> {
-    vec![first.into()]
+/// All the errors of a Mix text, of which the quick reader found only `first`.
+fn mix_errors(text: &str, first: mixdata::Error) -> Vec<Finding> {
+    let mut errors = mixdata::check(text);
+    errors.retain(|error| !error.is_warning());
+    if errors.is_empty() {
+        errors.push(first);
+    }
+    errors.into_iter().map(Finding::from).collect()
 }
 
 fn toml_errors(text: &str, slips: Vec<toml::Slip>) -> Vec<Finding> {

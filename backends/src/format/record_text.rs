@@ -49,7 +49,7 @@ impl RecordText {
         let text = String::from_utf8(bytes).map_err(|error| format.check(error.as_bytes()))?;
         let (document, value) = match format {
             Format::Mix => {
-                // `Document` keeps a text that it refuses, and the search for more errors needs it.
+                // It is given a copy, since the search for more errors needs the text again.
                 let parsed = mixdata::Document::parse_with_value(text.clone());
                 let (document, value) = parsed.map_err(|error| mix_errors(&text, error))?;
                 (Document::Mix(document), value)
