@@ -7,7 +7,7 @@ use super::recovery::entry_end;
 use crate::error::Slip;
 use crate::spell::is_unprintable;
 use crate::syntax::lexer::{Token, heredoc_header, token_at};
-use crate::syntax::{Form, Reader, line_end, number, string};
+use crate::syntax::{Form, Reader, is_utf16, line_end, number, string};
 
 /// A slip, and the text to blame for it.
 pub(super) type Cause = (Slip, Range<usize>);
@@ -28,15 +28,13 @@ fn stray(text: &str, at: usize) -> Option<Cause> {
     if starts_line && markers.iter().any(|marker| rest.starts_with(marker)) {
         return Some((Slip::Conflict, at..at + 7));
     }
+    if rest.starts_with('#') || rest.starts_with("--") {
+        let end = token_at(text, at).1.end;
+        return Some((Slip::CarriageReturn, end..text.ceil_char_boundary(end + 1)));
+    }
     let character = rest.chars().next()?;
     let slip = match character {
-        '\0' if matches!(
-            text.as_bytes(),
-            [0, 1..=255, 0, 1..=255, ..] | [1..=255, 0, 1..=255, 0, ..]
-        ) =>
-        {
-            Slip::Utf16
-        }
+        '\0' if is_utf16(text.as_bytes()) => Slip::Utf16,
         '\0' => Slip::Nul,
         '‘' | '’' | '“' | '”' | '„' | '‚' | '«' | '»' => Slip::CurlyQuote,
         '\u{a0}' | '\u{2007}' | '\u{202f}' => Slip::NoBreakSpace,
@@ -71,10 +69,25 @@ fn bad_string(text: &str, at: usize) -> Option<Cause> {
         Some(("", _)) => Slip::HeredocTag,
         Some((_, "")) => Slip::UnclosedHeredoc,
         Some(_) => Slip::AfterHeredocTag,
-        None if text[at..].starts_with(['"', '\'']) => Slip::UnclosedString,
+        None if text[at..].starts_with(['"', '\'']) => return Some(unclosed_string(text, at)),
         None => return None,
     };
     Some((slip, rest_of_line(text, at)))
+}
+
+fn unclosed_string(text: &str, at: usize) -> Cause {
+    let line = rest_of_line(text, at);
+    let curly = text[line.clone()]
+        .trim_end_matches(',')
+        .ends_with(['”', '“', '’']);
+    (
+        if curly {
+            Slip::CurlyClose
+        } else {
+            Slip::UnclosedString
+        },
+        line,
+    )
 }
 
 fn rest_of_line(text: &str, at: usize) -> Range<usize> {
@@ -87,7 +100,7 @@ fn runaway_string(text: &str, span: Range<usize>, next: usize) -> Option<Cause> 
     let runaway = source.starts_with(['"', '\''])
         && source.contains('\n')
         && !text[span.end..next].contains('\n');
-    runaway.then(|| (Slip::UnclosedString, rest_of_line(text, span.start)))
+    runaway.then(|| unclosed_string(text, span.start))
 }
 
 /// A line such as `[server]`, from TOML or INI.
@@ -154,7 +167,10 @@ pub(super) fn bad_key(text: &str, at: usize, previous: Option<&Seen>) -> Cause {
 
 pub(super) fn no_colon(text: &str, key: Range<usize>, previous: Option<&Seen>) -> Cause {
     let (token, next) = token_at(text, key.end);
-    let same_line = !matches!(token, Token::Newline | Token::Continuation | Token::End);
+    let same_line = !matches!(
+        token,
+        Token::Newline | Token::Continuation | Token::Comment | Token::End
+    );
     let quoted = text[key.start..].starts_with(['"', '\'']);
     let special = || stray(text, next.start).filter(|_| same_line);
     if let Some(cause) = runaway_string(text, key.clone(), next.start).or_else(special) {

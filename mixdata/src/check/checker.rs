@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::brackets::{Opener, missing_closers};
 use super::causes::{self, Seen};
-use super::{MAX_FINDINGS, recovery, warnings};
+use super::{MAX_FINDINGS, recovery};
 use crate::Error;
 use crate::error::{Cursor, Slip};
 use crate::syntax::lexer::{Token, token_at};
@@ -54,9 +54,6 @@ impl<'a> Checker<'a> {
                 .unwrap_or(0);
             checker.errors.push((Slip::TooMany.into(), at..at));
         }
-        warnings::long_comments(text)
-            .take(1)
-            .for_each(|span| checker.warn(Slip::LongComment, span));
         let mut findings = checker.errors;
         findings.append(&mut checker.warnings);
         findings.sort_by_key(|(_, span)| span.start);

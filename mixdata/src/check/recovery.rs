@@ -23,7 +23,7 @@ pub(super) fn resume(
         | Slip::TooDeep
         | Slip::Section => return None,
         Slip::HeredocTag | Slip::AfterHeredocTag | Slip::UnclosedHeredoc => return None,
-        Slip::UnclosedString => {
+        Slip::UnclosedString | Slip::CurlyClose => {
             let hides_bracket = text[blamed.clone()].contains(['{', '}', '[', ']']);
             return (!hides_bracket).then(|| line_end(text, blamed.start));
         }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::brackets::indent_before;
 use crate::error::Slip;
 use crate::syntax::Item;
-use crate::syntax::lexer::{Token, tokens};
 
 pub(super) fn of_scalar(text: &str, item: &Item<'_>, span: Range<usize>) -> Option<Slip> {
     let source = &text[span.clone()];
@@ -28,15 +27,4 @@ pub(super) fn of_scalar(text: &str, item: &Item<'_>, span: Range<usize>) -> Opti
         }
         _ => None,
     }
-}
-
-/// The carriage returns inside comments. With old Mac line endings, one comment hides the file.
-pub(super) fn long_comments(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let searched = if text.contains('\r') { text } else { "" };
-    tokens(searched, 0)
-        .filter(|(token, _)| *token == Token::Comment)
-        .filter_map(|(_, span)| {
-            let at = span.start + text[span].trim_end().find('\r')?;
-            Some(at..at + 1)
-        })
 }

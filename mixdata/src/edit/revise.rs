@@ -58,7 +58,10 @@ fn heredoc_comment(source: &str) -> &str {
     let tag = header
         .split_once("--")
         .map_or(header, |(tag, _)| tag.trim_end());
-    header[tag.len()..].trim_end_matches('\r')
+    header[tag.len()..]
+        .split(['\r', '\0'])
+        .next()
+        .unwrap_or_default()
 }
 
 impl<'v> Plan<'v> {

@@ -40,8 +40,11 @@ impl de::Error for Error {
 
     fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
         let (expected, found) = (in_plain_words(expected), kind_of(found));
+        if expected.starts_with(found) {
+            return Self::new(format!("this is out of range: expected {expected}"));
+        }
         Self::new(format!(
-            "expected {expected}, found {found} that does not fit"
+            "expected {expected}, found {found} that is not valid here"
         ))
     }
 
@@ -74,7 +77,7 @@ fn kind_of(found: Unexpected<'_>) -> &'static str {
     match found {
         Unexpected::Bool(_) => "a boolean",
         Unexpected::Unsigned(_) | Unexpected::Signed(_) => "a whole number",
-        Unexpected::Float(_) => "a float",
+        Unexpected::Float(_) => "a decimal number",
         Unexpected::Char(_) | Unexpected::Str(_) | Unexpected::UnitVariant => "a string",
         Unexpected::Unit => "nil",
         Unexpected::Seq | Unexpected::Bytes(_) => "a list",

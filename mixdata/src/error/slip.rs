@@ -83,6 +83,8 @@ slips! {
             "put the key in double quotes";
         CurlyQuote: "curly quotes do not make a string",
             "retype them as straight quotes: \"";
+        CurlyClose: "curly quotes do not close a string",
+            "retype the last one as a straight quote";
         NoBreakSpace: "this is a no-break space, which only looks like a space",
             "delete it and type an ordinary space";
         Invisible: "there is an invisible or control character here",
@@ -160,7 +162,5 @@ slips! {
             "use [ ] for a list, or remove the space after the minus sign";
         Rounded: "this integer needs more than 64 bits, so it is rounded to a float",
             "put it in double quotes to keep every digit";
-        LongComment: "this comment runs on past a carriage return, which does not end a line",
-            "save the file with LF or CRLF line endings";
     }
 }

@@ -74,8 +74,19 @@ pub(crate) fn tokens(text: &str, at: usize) -> impl Iterator<Item = (Token, Rang
         })
 }
 
-fn rest_of_line(lexer: &mut Lexer<'_, Token>) {
-    lexer.bump(line_end(lexer.remainder(), 0));
+/// A comment may not run on over a NUL byte or a lone carriage return. In a file that a crash
+/// filled with zeros, or one with old Mac line endings, it would silently swallow every entry.
+fn rest_of_line(lexer: &mut Lexer<'_, Token>) -> bool {
+    let rest = lexer.remainder();
+    let end = memchr::memchr3(b'\n', b'\r', 0, rest.as_bytes()).unwrap_or(rest.len());
+    lexer.bump(end);
+    matches!(
+        rest[end..]
+            .trim_start_matches(['\r', ' ', '\t'])
+            .bytes()
+            .next(),
+        None | Some(b'\n' | 0)
+    )
 }
 
 fn closing_quote(lexer: &mut Lexer<'_, Token>, quote: u8) -> bool {

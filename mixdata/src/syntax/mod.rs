@@ -10,6 +10,7 @@ pub(crate) mod string;
 mod walk;
 
 pub use encoding::decode_utf8;
+pub(crate) use encoding::is_utf16;
 pub(crate) use keys::{KeyLog, Mark};
 pub(crate) use reader::{Form, Item, Reader, Stop};
 pub(crate) use walk::Walker;
