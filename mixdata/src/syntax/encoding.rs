@@ -24,6 +24,9 @@ pub fn decode_utf8(bytes: &[u8]) -> Result<&str, Error> {
 pub(crate) fn is_utf16(bytes: &[u8]) -> bool {
     matches!(
         bytes,
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1.., 0, 1.., ..] | [1.., 0, 1.., 0, ..]
+        [0xff, 0xfe, ..]
+            | [0xfe, 0xff, ..]
+            | [0, 1..=255, 0, 1..=255, ..]
+            | [1..=255, 0, 1..=255, 0, ..]
     )
 }
