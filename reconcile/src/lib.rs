@@ -1,1 +1,19 @@
-//! What a hand edit means to mixprops.
+//! What a hand edit means. This crate is part of `mixprops` and has no stable API of its own.
+//!
+//! [`assess`] compares a reading of the record file with the last-known records, and [`decide`]
+//! says what follows from that under a policy. Both are pure, and both the daemon and the offline
+//! commands use them. [`Trouble`] explains a held or broken namespace, and [`FileWatcher`] says
+//! when a save has settled.
+
+mod activity;
+mod assess;
+mod compare;
+mod decide;
+mod trouble;
+mod watcher;
+
+pub use assess::{Assessment, Reading, assess};
+pub use compare::{Divergence, RecordChange, RecordCheck, split_records};
+pub use decide::{Consent, Outcome, Situation, decide};
+pub use trouble::{Loss, Trouble, command_line};
+pub use watcher::{FileWatcher, Gate};

@@ -29,6 +29,7 @@ mod property;
 mod record;
 mod schema;
 mod service_file;
+mod stored_form;
 mod suggest;
 mod version;
 mod violation;

@@ -1,0 +1,213 @@
+//! The real filesystem.
+
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+
+use super::{Access, Disk, DiskFile, Lock, Rename, folder_of, platform};
+use crate::error::IoContext;
+
+/// As many symlinks as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+/// Small enough to stay in the processor's cache while it is compared.
+const COMPARE_CHUNK_BYTES: usize = 128 << 10;
+
+/// The operating system's files.
+#[derive(Clone, Copy, Debug)]
+pub struct OsDisk;
+
+impl Disk for OsDisk {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let file = open_without_waiting(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::new(
+                ErrorKind::InvalidInput,
+                "not a regular file",
+            ));
+        }
+        if metadata.len() <= limit {
+            let mut bytes = Vec::new();
+            bytes.try_reserve_exact(metadata.len() as usize)?;
+            file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 <= limit {
+                return Ok(bytes);
+            }
+        }
+        let message = format!("larger than the limit of {} MiB", limit >> 20);
+        Err(io::Error::new(ErrorKind::FileTooLarge, message))
+    }
+
+    fn holds(&self, path: &Path, expected: &[u8]) -> io::Result<bool> {
+        let Some(mut file) = open_without_waiting(path).if_present()? else {
+            return Ok(false);
+        };
+        let before = file.metadata()?;
+        if !before.is_file() || before.len() != expected.len() as u64 {
+            return Ok(false);
+        }
+        let mut buffer = vec![0; expected.len().min(COMPARE_CHUNK_BYTES)];
+        for chunk in expected.chunks(COMPARE_CHUNK_BYTES) {
+            let buffer = &mut buffer[..chunk.len()];
+            match file.read_exact(buffer) {
+                Ok(()) if buffer == chunk => {}
+                Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
+                _ => return Ok(false),
+            }
+        }
+        drop(file);
+        // A save during the comparison would otherwise go unseen until after the swap.
+        let after = fs::metadata(path).if_present()?;
+        Ok(after.is_some_and(|after| stamp(&after) == stamp(&before)))
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect()
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            if let Some(resolved) = fs::canonicalize(&path).if_present()? {
+                return Ok(resolved);
+            }
+            let folder = fs::canonicalize(folder_of(&path))?;
+            match fs::read_link(&path) {
+                Ok(target) => path = folder.join(target),
+                Err(_) => return Ok(folder.join(path.file_name().unwrap_or_default())),
+            }
+        }
+        Err(Errno::LOOP.into())
+    }
+
+    fn create_folder(&self, path: &Path, mode: u32) -> io::Result<()> {
+        DirBuilder::new().mode(mode).create(path)
+    }
+
+    fn create_unique(
+        &self,
+        folder: &Path,
+        [prefix, suffix]: [&str; 2],
+        access: Access<'_>,
+    ) -> io::Result<(PathBuf, Box<dyn DiskFile>)> {
+        let temporary = tempfile::Builder::new()
+            .prefix(prefix)
+            .suffix(suffix)
+            .rand_bytes(10)
+            .tempfile_in(folder)?;
+        match access {
+            Access::Mode(mode) => set_mode(temporary.as_file(), mode)?,
+            Access::Like(model) => copy_access(model, temporary.as_file())?,
+        }
+        let (file, path) = temporary.keep()?;
+        Ok((path, Box::new(file)))
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        Ok(Box::new(File::options().read(true).write(true).open(path)?))
+    }
+
+    fn sync(&self, path: &Path) -> io::Result<()> {
+        open_without_waiting(path)?.sync_all()
+    }
+
+    fn rename(&self, from: &Path, to: &Path, how: Rename) -> io::Result<()> {
+        match how {
+            Rename::Replace => fs::rename(from, to),
+            Rename::NoReplace | Rename::Exchange => platform::rename_carefully(from, to, how),
+        }
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
+        // Read-only, so that a folder can be locked and closing raises no event for the watcher.
+        let file = match File::open(path).if_present()? {
+            Some(file) => file,
+            None => File::options()
+                .append(true)
+                .create(true)
+                .mode(0o600)
+                .open(path)?,
+        };
+        match fs2::FileExt::try_lock_exclusive(&file) {
+            Ok(()) => Ok(Some(Box::new(Flock(file)))),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl DiskFile for File {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(buffer, offset)
+    }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        self.write_all_at(bytes, offset)
+    }
+
+    fn truncate(&self, size: u64) -> io::Result<()> {
+        self.set_len(size)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_all()
+    }
+
+    fn sync_data(&self) -> io::Result<()> {
+        File::sync_data(self)
+    }
+}
+
+struct Flock(File);
+
+impl Drop for Flock {
+    /// Closing is not enough while a child between `fork` and `exec` shares the descriptor.
+    fn drop(&mut self) {
+        let _ = fs2::FileExt::unlock(&self.0);
+    }
+}
+
+/// A plain open would hang on a named pipe.
+fn open_without_waiting(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
+fn stamp(metadata: &Metadata) -> (u64, u64, i64, i64) {
+    let (seconds, nanoseconds) = (metadata.mtime(), metadata.mtime_nsec());
+    (metadata.ino(), metadata.len(), seconds, nanoseconds)
+}
+
+fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode))
+}
+
+fn copy_access(model: &Path, file: &File) -> io::Result<()> {
+    use std::os::unix::fs::fchown;
+    let (wanted, own) = (fs::metadata(model)?, file.metadata()?);
+    let mut mode = wanted.mode() & 0o7777;
+    let group_kept = (wanted.uid(), wanted.gid()) == (own.uid(), own.gid())
+        || fchown(file, Some(wanted.uid()), Some(wanted.gid())).is_ok()
+        || fchown(file, None, Some(wanted.gid())).is_ok();
+    if group_kept {
+        platform::copy_access_list(model, file)?;
+    } else {
+        // Our own group must not inherit what another was given.
+        mode = mode & !0o070 | (mode & 0o007) << 3;
+    }
+    set_mode(file, mode)
+}

@@ -1,0 +1,207 @@
+//! The store of `.mix` and `.toml` files: the operator's file, and a journal beside it.
+
+mod accept;
+mod commit;
+mod compact;
+mod displaced;
+mod distrust;
+mod recover;
+mod sighting;
+mod splice;
+mod survey;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mixprops_schema::Declaration;
+
+use crate::digest::Digest;
+use crate::disk::Lock;
+use crate::error::{IoContext, Result};
+use crate::event::Transition;
+use crate::format::{Format, RecordText};
+use crate::journal::Journal;
+use crate::ledger::Ledger;
+use crate::sidecar::Sidecar;
+use crate::store::{Loaded, PropertyStore, Retention, Tidy};
+
+pub(crate) use commit::rename_without_replacing;
+use displaced::Displaced;
+pub use sighting::{Found, MAX_FILE_BYTES, Sighting};
+pub use survey::{History, Survey};
+
+/// How long `accepted.mix` may lag, so that a run of writes rewrites it once.
+const COPY_LAG: Duration = Duration::from_secs(1);
+
+/// The paths and rules of one namespace in a file. Through it, files are only read.
+#[derive(Clone)]
+pub struct RecordFile {
+    sidecar: Sidecar,
+    declaration: Arc<Declaration>,
+    format: Format,
+    path: PathBuf,
+}
+
+impl RecordFile {
+    /// Names the files, and touches none.
+    pub fn new(sidecar: Sidecar, declaration: Arc<Declaration>, format: Format) -> Self {
+        let path = sidecar.record_file(format);
+        Self {
+            sidecar,
+            declaration,
+            format,
+            path,
+        }
+    }
+
+    /// The operator's file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its format.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The folder beside it.
+    pub fn sidecar(&self) -> &Sidecar {
+        &self.sidecar
+    }
+
+    /// The mode of a record file that we create.
+    pub fn initial_mode(&self) -> u32 {
+        if self.declaration.schema.has_secret() {
+            0o600
+        } else {
+            0o640
+        }
+    }
+}
+
+/// The owning process's access to a namespace in a file.
+pub struct FileStore {
+    file: RecordFile,
+    service: String,
+    retention: Retention,
+    owner_lock: Lock,
+    /// `None` before the first load, and after a failure.
+    journal: Option<Journal>,
+    /// What the journal held when we last trusted it, to notice one that has been replaced.
+    last_seen: Option<distrust::Trusted>,
+    /// An append failed, so the page cache may hold what the disk does not.
+    journal_suspect: bool,
+    /// The journal's hash of the record file; `None` if there has been no file.
+    accepted_hash: Option<Digest>,
+    /// The record file as last accepted, once it has been read.
+    text: Option<RecordText>,
+    /// The text before the commit in progress. It is a field so that its memory is reused.
+    previous_text: String,
+    displaced: VecDeque<Displaced>,
+    /// Since when `accepted.mix` lags.
+    copy_lags_since: Option<Instant>,
+}
+
+impl FileStore {
+    /// A store that is yet to be loaded. `owner_lock` comes from [`Sidecar::claim`].
+    pub fn new(file: RecordFile, service: &str, retention: Retention, owner_lock: Lock) -> Self {
+        Self {
+            file,
+            service: service.to_owned(),
+            retention,
+            owner_lock,
+            journal: None,
+            last_seen: None,
+            journal_suspect: false,
+            accepted_hash: None,
+            text: None,
+            previous_text: String::new(),
+            displaced: VecDeque::new(),
+            copy_lags_since: None,
+        }
+    }
+
+    /// Its paths.
+    pub fn file(&self) -> &RecordFile {
+        &self.file
+    }
+
+    /// Whether the record file is, byte for byte, as last accepted.
+    pub fn is_unchanged(&self) -> Result<bool> {
+        let (disk, path) = (&self.file.sidecar.disk, &self.file.path);
+        match &self.text {
+            Some(text) => match disk.holds(path, text.as_str().as_bytes()) {
+                Err(error) if sighting::is_operators_to_fix(&error) => Ok(false),
+                held => held.at("read", path),
+            },
+            None => Ok(false),
+        }
+    }
+
+    /// Whether `sighting` has the bytes that the journal last accepted.
+    pub fn knows(&self, sighting: &Sighting) -> bool {
+        sighting.hash.is_some() && sighting.hash == self.accepted_hash
+    }
+
+    fn copy_accepted_text(&mut self) -> Result<()> {
+        if let Some(text) = &self.text {
+            let path = self.file.sidecar.accepted_file(self.file.format);
+            (self.file.sidecar).write_if_different(&path, text.as_str().as_bytes())?;
+        }
+        self.copy_lags_since = None;
+        Ok(())
+    }
+}
+
+impl PropertyStore for FileStore {
+    fn load(&mut self) -> Result<Loaded> {
+        self.journal = None;
+        self.text = None;
+        self.reclaim_sidecar()?;
+        let _lock = self.file.sidecar.lock_commits()?;
+        self.recover()
+    }
+
+    fn is_loaded(&self) -> bool {
+        self.journal.is_some()
+    }
+
+    fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
+        let _lock = self.file.sidecar.lock_commits()?;
+        self.commit_locked(transitions)?;
+        self.note_trusted(transitions);
+        Ok(())
+    }
+
+    fn tidy(&mut self, ledger: &Ledger, scope: Tidy) -> Result<()> {
+        let copy_is_due = self.copy_lags_since.is_some_and(|since| match scope {
+            Tidy::Urgent => false,
+            Tidy::Due => since.elapsed() >= COPY_LAG,
+            Tidy::All => true,
+        });
+        let compaction_is_due = self.has_outgrown_snapshot();
+        if !self.is_loaded() || !(copy_is_due || compaction_is_due || self.has_displaced_due(scope))
+        {
+            return Ok(());
+        }
+        let _lock = self.file.sidecar.lock_commits()?;
+        self.release_displaced(scope)?;
+        if copy_is_due {
+            self.copy_accepted_text()?;
+        }
+        if compaction_is_due {
+            self.compact(ledger)?;
+        }
+        Ok(())
+    }
+
+    fn has_chores(&self) -> bool {
+        self.is_loaded() && (self.copy_lags_since.is_some() || !self.displaced.is_empty())
+    }
+
+    fn as_file(&mut self) -> Option<&mut FileStore> {
+        Some(self)
+    }
+}

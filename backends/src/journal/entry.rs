@@ -1,0 +1,74 @@
+//! What the journal's entries say.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::error::{Result, StoreError};
+use crate::time::Timestamp;
+
+/// The kind of an entry. A journal is a snapshot (`Records`, `Tombstones`, `History`,
+/// `Checkpoint`), written atomically, and then appends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Head {
+    /// Its items are `[key, record]`.
+    Records,
+    /// Its items are [`Buried`].
+    Tombstones,
+    /// Its items are the retained events, whose effect the snapshot already has.
+    History,
+    Checkpoint(Checkpoint),
+    /// Its items are events that needed no write to the record file, which has this hash.
+    Commit {
+        file: Option<Digest>,
+    },
+    /// Its items are events that count once `Done` follows.
+    Intent(Intent),
+    Done,
+    Abort,
+}
+
+/// Closes a snapshot.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    pub(crate) nseq: u64,
+    pub(crate) audit_epoch: u64,
+    /// The hash of the record file as last accepted.
+    pub(crate) file: Option<Digest>,
+    /// The fields that are masked throughout this journal.
+    pub(crate) secrets: Vec<String>,
+    /// The commits whose displaced files are still there.
+    pub(crate) lingering: Vec<Intent>,
+    /// The fingerprint of the key of the history that this one took over from.
+    pub(crate) follows: Option<Digest>,
+}
+
+/// A swap of the record file that is about to happen.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Intent {
+    /// The hash of the file to displace; `None` when it is being created.
+    pub(crate) old: Option<Digest>,
+    pub(crate) new: Digest,
+    /// The name of the staged file, beside the record file.
+    pub(crate) staged: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Buried {
+    pub(crate) version: u64,
+    pub(crate) key: String,
+    pub(crate) at: Timestamp,
+}
+
+/// One line of Mix.
+pub(crate) fn encode(item: &impl Serialize) -> Result<String> {
+    mixdata::to_string(item)
+        .map_err(|error| StoreError::Unstorable(format!("the history cannot hold this: {error}")))
+}
+
+/// Reads what [`encode`] wrote to the file at `path`.
+pub(crate) fn decode<T: DeserializeOwned>(path: &std::path::Path, text: &str) -> Result<T> {
+    mixdata::from_str(text)
+        .map_err(|error| StoreError::damaged(path, format!("has an unreadable entry: {error}")))
+}

@@ -1,0 +1,142 @@
+//! A journal with its seals checked and its items found, but not yet parsed.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use mixprops_schema::Declaration;
+
+use super::entry::{Buried, Checkpoint, Head, Intent, decode};
+use super::frame::{BadLine, FORMAT, Frame, Frames, Tip, claimed_format};
+use crate::digest::{AuditKey, Digest};
+use crate::error::{Result, StoreError};
+use crate::event::Event;
+use crate::ledger::{Ledger, Tombstone};
+use crate::record::Record;
+
+/// What a journal says. Its `&str`s are items that a reader parses only if it needs them.
+pub(crate) struct Outline<'a> {
+    path: &'a Path,
+    records: Vec<&'a str>,
+    tombstones: Vec<&'a str>,
+    /// Every event that counts, oldest first.
+    pub(crate) events: Vec<&'a str>,
+    /// How many of `events` the snapshot already reflects.
+    in_snapshot: usize,
+    pub(crate) checkpoint: Checkpoint,
+    pub(crate) snapshot_bytes: u64,
+    /// The hash of the record file as last accepted.
+    pub(crate) file: Option<Digest>,
+    /// The commits that landed, by the name under which each left the file it displaced.
+    pub(crate) landed: HashMap<String, Intent>,
+    /// An intent with no outcome, and its events.
+    pending: Option<(Intent, Vec<&'a str>)>,
+    pub(crate) tip: Tip,
+}
+
+impl<'a> Outline<'a> {
+    /// Checks the whole chain. A torn last append is left out.
+    pub(crate) fn read(path: &'a Path, bytes: &'a [u8], key: &'a AuditKey) -> Result<Self> {
+        if let Some(found) = claimed_format(bytes).filter(|&found| found > FORMAT) {
+            let path = path.to_owned();
+            return Err(StoreError::NewerFormat { path, found });
+        }
+        let damaged = |BadLine(line)| {
+            let problem = format!("is damaged at line {line}, or audit.key is not its key");
+            StoreError::damaged(path, problem)
+        };
+        let mut frames = Frames::new(bytes, key).map_err(damaged)?;
+        let mut outline = Self {
+            path,
+            records: Vec::new(),
+            tombstones: Vec::new(),
+            events: Vec::new(),
+            in_snapshot: 0,
+            checkpoint: Checkpoint::default(),
+            snapshot_bytes: 0,
+            file: None,
+            landed: HashMap::new(),
+            pending: None,
+            tip: frames.tip,
+        };
+        while let Some(frame) = frames.next().map_err(damaged)? {
+            outline.tip = frames.tip;
+            outline.take(&frame)?;
+        }
+        // A snapshot is written atomically, so no crash explains one without its end.
+        if outline.snapshot_bytes == 0 {
+            return Err(damaged(frames.line()));
+        }
+        Ok(outline)
+    }
+
+    fn take(&mut self, frame: &Frame<'a>) -> Result<()> {
+        match decode(self.path, &format!("[{}]", frame.head))? {
+            (Head::Records,) => self.records.extend(frame.items()),
+            (Head::Tombstones,) => self.tombstones.extend(frame.items()),
+            (Head::History,) => self.events.extend(frame.items()),
+            (Head::Checkpoint(checkpoint),) => {
+                let lingering = checkpoint.lingering.iter().cloned();
+                (self.landed).extend(lingering.map(|intent| (intent.staged.clone(), intent)));
+                self.in_snapshot = self.events.len();
+                self.snapshot_bytes = self.tip.offset;
+                self.file = checkpoint.file;
+                self.checkpoint = checkpoint;
+            }
+            (Head::Commit { file },) => {
+                self.events.extend(frame.items());
+                self.file = file;
+            }
+            (Head::Intent(intent),) => self.pending = Some((intent, frame.items().collect())),
+            (Head::Done,) => self.count_pending(),
+            (Head::Abort,) => self.pending = None,
+        }
+        Ok(())
+    }
+
+    /// The place of the last event that counts.
+    pub(crate) fn nseq(&self) -> u64 {
+        self.checkpoint.nseq + (self.events.len() - self.in_snapshot) as u64
+    }
+
+    /// The intent that a crash left without an outcome.
+    pub(crate) fn pending(&self) -> Option<&Intent> {
+        self.pending.as_ref().map(|(intent, _)| intent)
+    }
+
+    /// Counts the pending intent as done.
+    pub(crate) fn count_pending(&mut self) {
+        if let Some((intent, events)) = self.pending.take() {
+            self.events.extend(events);
+            self.file = Some(intent.new);
+            self.landed.insert(intent.staged.clone(), intent);
+        }
+    }
+
+    /// The last-known state, with secrets masked.
+    pub(crate) fn ledger(&self, declaration: &Declaration) -> Result<Ledger> {
+        let mut ledger = Ledger::new(declaration);
+        (ledger.nseq, ledger.audit_epoch) = (self.checkpoint.nseq, self.checkpoint.audit_epoch);
+        let records = self.records.iter().map(|item| {
+            let (key, record): (String, Record) = decode(self.path, item)?;
+            Ok((Arc::from(key), Arc::new(record)))
+        });
+        ledger.fill(records.collect::<Result<_>>()?);
+        for item in &self.tombstones {
+            let Buried { version, key, at } = decode(self.path, item)?;
+            ledger.bury(&key, Tombstone { version, at });
+        }
+        for item in &self.events[self.in_snapshot..] {
+            let mut event: Event = decode(self.path, item)?;
+            let record = event.new.take().map(Arc::new);
+            ledger.apply(&event, record);
+        }
+        Ok(ledger)
+    }
+
+    /// The last `count` events, oldest first.
+    pub(crate) fn last_events(&self, count: usize) -> Result<Vec<Event>> {
+        let last = &self.events[self.events.len().saturating_sub(count)..];
+        last.iter().map(|item| decode(self.path, item)).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! The start of a journal: the state in full, and the events worth keeping.
+
+use mixprops_schema::Declaration;
+
+use super::entry::{Buried, Checkpoint, Head, encode};
+use super::frame::Tip;
+use crate::digest::AuditKey;
+use crate::error::Result;
+use crate::ledger::Ledger;
+use crate::store::Retention;
+
+/// A whole journal that holds `ledger` and `history`, and its tip.
+pub(crate) fn snapshot(
+    ledger: &Ledger,
+    history: &[impl AsRef<str>],
+    checkpoint: Checkpoint,
+    declaration: &Declaration,
+    audit_key: &AuditKey,
+) -> Result<(Vec<u8>, Tip)> {
+    let schema = &declaration.schema;
+    let records = ledger
+        .records()
+        .map(|(key, record)| encode(&(key, record.masked(key, schema, audit_key))))
+        .collect::<Result<Vec<_>>>()?;
+    let tombstones = ledger.tombstones().map(|(key, tombstone)| {
+        let (version, key, at) = (tombstone.version, key.to_owned(), tombstone.at);
+        encode(&Buried { version, key, at })
+    });
+    let tombstones = tombstones.collect::<Result<Vec<_>>>()?;
+    let secrets = schema.fields().iter().map(|field| field.name());
+    let secrets = secrets.filter(|name| schema.is_secret(name));
+    let checkpoint = Head::Checkpoint(Checkpoint {
+        nseq: ledger.nseq,
+        audit_epoch: ledger.audit_epoch,
+        secrets: secrets.map(str::to_owned).collect(),
+        ..checkpoint
+    });
+
+    let items = (records.iter().chain(&tombstones).map(String::as_str))
+        .chain(history.iter().map(AsRef::as_ref));
+    let mut bytes = Vec::with_capacity(items.map(|item| item.len() + 2).sum::<usize>() + 4096);
+    let tip = Tip::begin(audit_key, &mut bytes)
+        .then(audit_key, &encode(&Head::Records)?, records, &mut bytes)
+        .then(
+            audit_key,
+            &encode(&Head::Tombstones)?,
+            tombstones,
+            &mut bytes,
+        )
+        .then(audit_key, &encode(&Head::History)?, history, &mut bytes)
+        .then(audit_key, &encode(&checkpoint)?, [""; 0], &mut bytes);
+    Ok((bytes, tip))
+}
+
+/// The newest of `events` that `retention` allows, and at least the last `window` of them.
+pub(crate) fn retained<'a>(
+    events: &'a [&'a str],
+    retention: Retention,
+    window: usize,
+) -> &'a [&'a str] {
+    let mut bytes = 0;
+    let affordable = events
+        .iter()
+        .rev()
+        .take(retention.events)
+        .take_while(|event| {
+            bytes += event.len();
+            bytes <= retention.bytes
+        });
+    &events[events.len().saturating_sub(affordable.count().max(window))..]
+}

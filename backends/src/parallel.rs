@@ -1,0 +1,28 @@
+//! Overlaps the hashing of a large file with other work on it.
+
+use std::{panic, thread};
+
+/// Below this size a thread costs more than it saves.
+const WORTH_A_THREAD_BYTES: usize = 256 << 10;
+
+/// Runs both jobs; `aside` on another thread if they concern enough `bytes`.
+pub(crate) fn both<A: Send, B>(
+    bytes: usize,
+    aside: impl Fn() -> A + Sync,
+    here: impl FnOnce() -> B,
+) -> (A, B) {
+    if bytes < WORTH_A_THREAD_BYTES {
+        return (aside(), here());
+    }
+    thread::scope(|scope| {
+        let spawned = thread::Builder::new().spawn_scoped(scope, &aside);
+        let second = here();
+        let first = match spawned {
+            Ok(handle) => handle
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause)),
+            Err(_) => aside(),
+        };
+        (first, second)
+    })
+}

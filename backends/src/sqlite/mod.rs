@@ -1,0 +1,165 @@
+//! The store that keeps a namespace in two tables of a database that the service shares.
+
+mod read;
+mod tables;
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Arc;
+
+use mixprops_schema::Declaration;
+use rusqlite::{Connection, TransactionBehavior, params};
+
+use crate::atomic::sync_folder_of;
+use crate::digest::{AuditKey, Digest};
+use crate::error::{IoContext, Result};
+use crate::event::Transition;
+use crate::journal::encode;
+use crate::ledger::Ledger;
+use crate::sidecar::Sidecar;
+use crate::store::{Loaded, PropertyStore, Retention, Tidy};
+use crate::time::Timestamp;
+
+pub use read::{DatabaseSurvey, survey_database};
+use tables::{Sql, Tables};
+
+/// A namespace in SQLite: one transaction for each commit, in WAL mode with every sync on.
+pub struct SqliteStore {
+    sidecar: Sidecar,
+    declaration: Arc<Declaration>,
+    retention: Retention,
+    tables: Tables,
+    /// `None` before the first load, and after a failure.
+    open: Option<Open>,
+}
+
+struct Open {
+    connection: Connection,
+    key: AuditKey,
+    /// The MAC of the last event.
+    tip: Digest,
+    /// The events up to here are gone.
+    trimmed_to: u64,
+    keeps_tombstones: bool,
+}
+
+impl SqliteStore {
+    /// A store that is yet to be loaded.
+    pub fn new(sidecar: Sidecar, declaration: Arc<Declaration>, retention: Retention) -> Self {
+        Self {
+            tables: Tables::new(sidecar.database_file(), sidecar.namespace()),
+            sidecar,
+            declaration,
+            retention,
+            open: None,
+        }
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let path = self.tables.path();
+        // SQLite would make it readable by all. Its other files copy this one's mode.
+        match File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
+        {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            created => drop(created.in_folder("create", path)?),
+        }
+        sync_folder_of(&*self.sidecar.disk, path)?;
+        self.tables.connect_to_write()
+    }
+
+    fn write(&self, open: &mut Open, transitions: &[Transition]) -> Result<()> {
+        let tables = &self.tables;
+        let transaction = open
+            .connection
+            .transaction_with_behavior(TransactionBehavior::Immediate);
+        let transaction = transaction.sql(tables)?;
+        let mut tip = open.tip;
+        for Transition { event, record } in transitions {
+            let body = encode(event)?;
+            tip = open.key.link(tip, body.as_bytes());
+            let row = params![event.nseq.cast_signed(), body, tip.as_bytes()];
+            tables.run(&transaction, &tables.insert_event, row)?;
+            if record.is_none() && !open.keeps_tombstones {
+                tables.run(&transaction, &tables.delete_record, params![event.key])?;
+                continue;
+            }
+            let body = record.as_deref().map(encode).transpose()?;
+            let deleted_at = record.is_none().then(|| event.at.to_string());
+            let row = params![event.key, event.version.cast_signed(), body, deleted_at];
+            tables.run(&transaction, &tables.put_record, row)?;
+        }
+        transaction
+            .commit()
+            .sql(tables)
+            .map_err(|error| error.unknown_outcome())?;
+        open.tip = tip;
+        Ok(())
+    }
+}
+
+impl PropertyStore for SqliteStore {
+    fn load(&mut self) -> Result<Loaded> {
+        self.open = None;
+        let mut connection = self.connect()?;
+        let (tables, declaration) = (&self.tables, &*self.declaration);
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
+        let transaction = transaction.sql(tables)?;
+        tables.create(&transaction, &declaration.aliases)?;
+        let chain = tables.chain(&transaction)?;
+        let tip = tables.mask_new_secrets(&transaction, &chain, &declaration.schema)?;
+        let ledger = tables.ledger(&transaction, declaration)?;
+        let recent = tables.last_events(&transaction, declaration.replay_window.events)?;
+        transaction.commit().sql(tables)?;
+        self.open = Some(Open {
+            connection,
+            key: chain.key.clone(),
+            tip,
+            trimmed_to: chain.trimmed_to,
+            keeps_tombstones: ledger.keeps_tombstones(),
+        });
+        let audit_key = chain.key;
+        Ok(Loaded {
+            ledger,
+            recent,
+            audit_key,
+        })
+    }
+
+    fn is_loaded(&self) -> bool {
+        self.open.is_some()
+    }
+
+    fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
+        let mut open = self.open.take().ok_or(crate::StoreError::Changed)?;
+        self.write(&mut open, transitions)?;
+        self.open = Some(open);
+        Ok(())
+    }
+
+    fn tidy(&mut self, ledger: &Ledger, _: Tidy) -> Result<()> {
+        let (Some(open), tables) = (&mut self.open, &self.tables) else {
+            return Ok(());
+        };
+        // The last event always stays: the counters are read from it.
+        let window = self.declaration.replay_window.events;
+        let keep = self.retention.events.max(window).max(1) as u64;
+        if ledger.nseq.saturating_sub(open.trimmed_to) <= keep + keep / 8 {
+            return Ok(());
+        }
+        let transaction = open
+            .connection
+            .transaction_with_behavior(TransactionBehavior::Immediate);
+        let transaction = transaction.sql(tables)?;
+        tables.trim_events(&transaction, ledger.nseq - keep)?;
+        let now = Timestamp::now();
+        tables.forget_tombstones(&transaction, |key| ledger.version(key, now) == 0)?;
+        transaction.commit().sql(tables)?;
+        open.trimmed_to = ledger.nseq - keep;
+        Ok(())
+    }
+}

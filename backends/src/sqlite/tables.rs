@@ -1,0 +1,216 @@
+//! The database's layout, and the statements that change it.
+//!
+//! `namespaces` has a row for each namespace, with its key and the start of its chain.
+//! `"<name>.records"` has records and tombstones, and `"<name>.events"` the history. Bodies are
+//! Mix, as in a journal.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use mixprops_schema::Schema;
+use rusqlite::{Connection, OpenFlags, Params, params};
+
+use super::read::Chain;
+use crate::digest::{AuditKey, Digest};
+use crate::error::{Result, StoreError};
+use crate::journal::encode;
+
+/// The latest version of the layout, kept in `user_version`.
+const FORMAT: u64 = 1;
+const BUSY_WAIT: Duration = Duration::from_secs(10);
+
+/// One namespace's part of the database.
+pub(super) struct Tables {
+    path: PathBuf,
+    pub(super) namespace: String,
+    /// The names of its tables, quoted.
+    pub(super) records: String,
+    pub(super) events: String,
+    pub(super) insert_event: String,
+    pub(super) put_record: String,
+    pub(super) delete_record: String,
+}
+
+/// Names the database in a SQLite result.
+pub(super) trait Sql<T> {
+    fn sql(self, tables: &Tables) -> Result<T>;
+}
+
+impl<T> Sql<T> for rusqlite::Result<T> {
+    fn sql(self, tables: &Tables) -> Result<T> {
+        self.map_err(|error| StoreError::Database {
+            path: tables.path.clone(),
+            message: error.to_string(),
+        })
+    }
+}
+
+impl Tables {
+    pub(super) fn new(path: PathBuf, namespace: &str) -> Self {
+        let quoted = |table| format!("\"{}.{table}\"", namespace.replace('"', "\"\""));
+        let (records, events) = (quoted("records"), quoted("events"));
+        Self {
+            path,
+            namespace: namespace.to_owned(),
+            insert_event: format!("INSERT INTO {events} VALUES (?1, ?2, ?3)"),
+            put_record: format!(
+                "INSERT INTO {records} VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT (key) DO UPDATE SET version = ?2, body = ?3, deleted_at = ?4"
+            ),
+            delete_record: format!("DELETE FROM {records} WHERE key = ?1"),
+            records,
+            events,
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Opens the database, unless a later release wrote it.
+    pub(super) fn connect(&self, flags: OpenFlags) -> Result<Connection> {
+        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&self.path, flags).sql(self)?;
+        connection.busy_timeout(BUSY_WAIT).sql(self)?;
+        let found = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+        match u64::from(found.sql(self)?) {
+            found if found > FORMAT => {
+                let path = self.path.clone();
+                Err(StoreError::NewerFormat { path, found })
+            }
+            _ => Ok(connection),
+        }
+    }
+
+    pub(super) fn connect_to_write(&self) -> Result<Connection> {
+        let connection = self.connect(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        for (pragma, value) in [("journal_mode", "WAL"), ("synchronous", "FULL")] {
+            connection.pragma_update(None, pragma, value).sql(self)?;
+        }
+        Ok(connection)
+    }
+
+    pub(super) fn run(&self, db: &Connection, statement: &str, row: impl Params) -> Result<()> {
+        let mut statement = db.prepare_cached(statement).sql(self)?;
+        statement.execute(row).map(drop).sql(self)
+    }
+
+    /// Makes the tables if they are not there, or takes over those of a former name.
+    pub(super) fn create(&self, db: &Connection, former_names: &[String]) -> Result<()> {
+        db.execute_batch(
+            "CREATE TABLE IF NOT EXISTS namespaces (
+                name TEXT PRIMARY KEY, audit_key BLOB NOT NULL, secrets TEXT NOT NULL,
+                trimmed_to INTEGER NOT NULL, anchor BLOB NOT NULL) STRICT",
+        )
+        .sql(self)?;
+        let exists = |name: &str| {
+            let query = db.prepare_cached("SELECT 1 FROM namespaces WHERE name = ?1");
+            query.and_then(|mut query| query.exists([name])).sql(self)
+        };
+        if exists(&self.namespace)? {
+            return Ok(());
+        }
+        for name in former_names {
+            if exists(name)? {
+                return self.take_over(db, &Self::new(self.path.clone(), name));
+            }
+        }
+        let (records, events) = (&self.records, &self.events);
+        db.execute_batch(&format!(
+            "CREATE TABLE {records} (
+                key TEXT PRIMARY KEY, version INTEGER NOT NULL, body TEXT, deleted_at TEXT) STRICT;
+             CREATE TABLE {events} (
+                nseq INTEGER PRIMARY KEY, body TEXT NOT NULL, mac BLOB NOT NULL) STRICT;
+             PRAGMA user_version = {FORMAT};"
+        ))
+        .sql(self)?;
+        let (key, anchor) = (AuditKey::generate()?, Digest::default());
+        let row = params![self.namespace, key.as_bytes(), anchor.as_bytes()];
+        self.run(
+            db,
+            "INSERT INTO namespaces VALUES (?1, ?2, '[]', 0, ?3)",
+            row,
+        )
+    }
+
+    fn take_over(&self, db: &Connection, former: &Self) -> Result<()> {
+        for (from, to) in [
+            (&former.records, &self.records),
+            (&former.events, &self.events),
+        ] {
+            self.run(db, &format!("ALTER TABLE {from} RENAME TO {to}"), [])?;
+        }
+        let names = [&self.namespace, &former.namespace];
+        self.run(db, "UPDATE namespaces SET name = ?1 WHERE name = ?2", names)
+    }
+
+    /// Rewrites the history if a field has become secret, and returns the tip of the chain.
+    pub(super) fn mask_new_secrets(
+        &self,
+        db: &Connection,
+        chain: &Chain,
+        schema: &Schema,
+    ) -> Result<Digest> {
+        let secrets = schema.fields().iter().filter(|field| field.is_secret());
+        let secrets: Vec<_> = secrets.map(|field| field.name().to_owned()).collect();
+        if secrets == chain.secrets {
+            return Ok(chain.tip);
+        }
+        let row = params![encode(&secrets)?, self.namespace];
+        self.run(
+            db,
+            "UPDATE namespaces SET secrets = ?1 WHERE name = ?2",
+            row,
+        )?;
+        if secrets.iter().all(|name| chain.secrets.contains(name)) {
+            return Ok(chain.tip);
+        }
+        // Sealing anew must not bless a history that was tampered with.
+        self.verify_chain(db, chain)?;
+        db.pragma_update(None, "secure_delete", "ON").sql(self)?;
+        let rewrite = format!(
+            "UPDATE {} SET body = ?2, mac = ?3 WHERE nseq = ?1",
+            self.events
+        );
+        let mut tip = chain.anchor;
+        for mut event in self.last_events(db, usize::MAX)? {
+            event.mask(schema, &chain.key);
+            let body = encode(&event)?;
+            tip = chain.key.link(tip, body.as_bytes());
+            self.run(
+                db,
+                &rewrite,
+                params![event.nseq.cast_signed(), body, tip.as_bytes()],
+            )?;
+        }
+        Ok(tip)
+    }
+
+    /// Drops the events up to `nseq`. The MAC of that one anchors those that stay.
+    pub(super) fn trim_events(&self, db: &Connection, nseq: u64) -> Result<()> {
+        let (events, nseq) = (&self.events, nseq.cast_signed());
+        let anchor = format!(
+            "UPDATE namespaces SET trimmed_to = ?1, anchor = (SELECT mac FROM {events} WHERE nseq = ?1)
+             WHERE name = ?2"
+        );
+        self.run(db, &anchor, params![nseq, self.namespace])?;
+        self.run(
+            db,
+            &format!("DELETE FROM {events} WHERE nseq <= ?1"),
+            [nseq],
+        )
+    }
+
+    pub(super) fn forget_tombstones(
+        &self,
+        db: &Connection,
+        is_expired: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let query = format!("SELECT key FROM {} WHERE body IS NULL", self.records);
+        let mut query = db.prepare(&query).sql(self)?;
+        let keys = query.query_map([], |row| row.get(0)).sql(self)?;
+        let keys: Vec<String> = keys.collect::<Result<_, _>>().sql(self)?;
+        let mut expired = keys.iter().filter(|key| is_expired(key));
+        expired.try_for_each(|key| self.run(db, &self.delete_record, [key]))
+    }
+}

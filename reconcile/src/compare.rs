@@ -1,0 +1,220 @@
+//! Record by record: how the entries of a file differ from the last-known state.
+
+use std::collections::{HashMap, HashSet};
+
+use mixdata::{Map, Path, Segment, Value};
+use mixprops_backends::{AuditKey, Ledger};
+use mixprops_schema::{Schema, Violation, canonical_bytes, same_value};
+
+/// The checks that a daemon adds to its schema's, given a key and a stored record.
+pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
+
+/// A record that was added, changed or removed by hand.
+pub struct RecordChange {
+    /// Its key.
+    pub key: String,
+    /// What the file has now; `None` if it was removed.
+    pub new: Option<Map>,
+}
+
+/// How a file's records differ from a ledger's.
+#[derive(Default)]
+pub struct Divergence {
+    /// In key order.
+    pub changes: Vec<RecordChange>,
+    /// The records that are the same, for those of which the ledger lacks the secrets.
+    pub revealed: Vec<(String, Map)>,
+}
+
+impl Divergence {
+    /// Names this divergence and no other. Every reconciliation raises the epoch, so an
+    /// acknowledgement of the token cannot be used twice.
+    pub fn token(&self, ledger: &Ledger, audit_key: &AuditKey) -> String {
+        let mut description = ledger.audit_epoch.to_be_bytes().to_vec();
+        for (_, record) in ledger.records() {
+            description.extend(record.hash.as_bytes());
+        }
+        for RecordChange { key, new } in &self.changes {
+            description.push(u8::from(new.is_some()));
+            let hash = audit_key.of_record(key, new.as_ref().unwrap_or(&Map::new()));
+            description.extend(hash.as_bytes());
+        }
+        format!("{:.16}", audit_key.of_divergence(&description))
+    }
+}
+
+/// The keys and unchecked records among a file's top-level entries.
+pub fn split_records(schema: &Schema, ledger: &Ledger, mut entries: Map) -> Vec<(String, Value)> {
+    let Some(key) = schema.canonical_key() else {
+        return entries.into_iter().collect();
+    };
+    entries.retain(|_, value| !value.is_nil());
+    // A singleton with no field set looks like none at all.
+    let known_empty = ledger
+        .get(key)
+        .is_some_and(|known| known.content.fields.is_empty() && !known.is_masked());
+    let present = known_empty || !entries.is_empty();
+    Vec::from_iter(present.then(|| (key.to_owned(), entries.into())))
+}
+
+/// Compares, and validates only what changed. A violation's path starts at the top of the file.
+pub(crate) fn compare(
+    schema: &Schema,
+    ledger: &Ledger,
+    entries: Map,
+    audit_key: &AuditKey,
+    check: RecordCheck<'_>,
+) -> Result<Divergence, Vec<Violation>> {
+    let records = split_records(schema, ledger, entries);
+    let mut divergence = Divergence::default();
+    let mut violations = Vec::new();
+    let removed = removed_keys(ledger, &records);
+    for (key, value) in records {
+        let Value::Map(mut fields) = value else {
+            let message = format!("a record is a map of fields, not a {}", value.kind());
+            violations.push(Violation::new(&key, message));
+            continue;
+        };
+        drop_agreeing_key(schema, &key, &mut fields);
+        let known = ledger.get(&key);
+        if let Some(known) = known.filter(|known| known.has_fields(&key, &fields, audit_key)) {
+            if known.is_masked() {
+                divergence.revealed.push((key, schema.stored_form(fields)));
+            }
+            continue;
+        }
+        let changed = known.map(|known| known.content.changed_fields(&key, &fields, audit_key));
+        let is_changed = |name: &str| {
+            changed
+                .as_ref()
+                .is_none_or(|names| names.iter().any(|n| n == name))
+        };
+        let mut faults =
+            schema.deprecated_among(fields.iter().filter(|(name, _)| is_changed(name)));
+        let new = schema
+            .normalize(&key, fields)
+            .map_err(|found| faults.extend(found))
+            .ok();
+        faults.extend(new.iter().flat_map(|fields| check(&key, fields)));
+        violations.extend(
+            faults
+                .into_iter()
+                .map(|fault| in_record(schema, &key, fault)),
+        );
+        divergence.changes.push(RecordChange { key, new });
+    }
+    divergence.changes.extend(removed);
+    violations.extend(duplicates(schema, ledger, &divergence, audit_key));
+    divergence.changes.sort_by(|a, b| a.key.cmp(&b.key));
+    if violations.is_empty() {
+        Ok(divergence)
+    } else {
+        Err(violations)
+    }
+}
+
+/// One that disagrees stays, for validation to find.
+fn drop_agreeing_key(schema: &Schema, key: &str, fields: &mut Map) {
+    if let Some(name) = schema.primary_key()
+        && fields
+            .get(name)
+            .is_some_and(|written| same_value(written, &schema.key_value(key)))
+    {
+        fields.remove(name);
+    }
+}
+
+fn removed_keys(ledger: &Ledger, records: &[(String, Value)]) -> Vec<RecordChange> {
+    if records
+        .iter()
+        .filter(|(key, _)| ledger.get(key).is_some())
+        .count()
+        == ledger.len()
+    {
+        return Vec::new();
+    }
+    let present: HashSet<&str> = records.iter().map(|(key, _)| key.as_str()).collect();
+    let gone = ledger
+        .records_in_any_order()
+        .filter(|(key, _)| !present.contains(key));
+    gone.map(|(key, _)| RecordChange {
+        key: key.to_owned(),
+        new: None,
+    })
+    .collect()
+}
+
+fn in_record(schema: &Schema, key: &str, mut violation: Violation) -> Violation {
+    if schema.primary_key().is_some() {
+        let inner = violation.field_path.segments().iter().cloned();
+        violation.field_path = [Segment::Key(key.to_owned())]
+            .into_iter()
+            .chain(inner)
+            .collect();
+    }
+    violation
+}
+
+/// The newly written values of unique fields that another record has too.
+fn duplicates(
+    schema: &Schema,
+    ledger: &Ledger,
+    divergence: &Divergence,
+    audit_key: &AuditKey,
+) -> Vec<Violation> {
+    let canonical = |value: &Value| {
+        let mut bytes = Vec::new();
+        canonical_bytes(value, &mut bytes);
+        bytes
+    };
+    let edited = || {
+        (divergence.changes.iter())
+            .filter_map(|change| Some((change.key.as_str(), change.new.as_ref()?)))
+    };
+    let mut violations = Vec::new();
+    for name in schema.unique_fields().map(|field| field.name()) {
+        let is_new = |&(key, fields): &(&str, &Map)| {
+            let old = ledger
+                .get(key)
+                .map(|old| old.content.changed_fields(key, fields, audit_key));
+            fields.contains_key(name) && old.is_none_or(|changed| changed.iter().any(|n| n == name))
+        };
+        let (new, kept): (Vec<_>, Vec<_>) = edited().partition(is_new);
+        if new.is_empty() {
+            continue;
+        }
+        let touched: HashSet<&str> = divergence
+            .changes
+            .iter()
+            .map(|change| change.key.as_str())
+            .collect();
+        let untouched = (ledger.records_in_any_order())
+            .filter(|(key, _)| !touched.contains(key))
+            .map(|(key, record)| (key, &record.content.fields));
+        let revealed = divergence
+            .revealed
+            .iter()
+            .map(|(key, fields)| (key.as_str(), fields));
+        let mut holders: HashMap<_, _> = (untouched.chain(revealed).chain(kept))
+            .filter_map(|(key, fields)| Some((canonical(fields.get(name)?), key)))
+            .collect();
+        for (key, value) in new
+            .into_iter()
+            .filter_map(|(key, fields)| Some((key, fields.get(name)?)))
+        {
+            let holder = *holders.entry(canonical(value)).or_insert(key);
+            if holder != key {
+                let message = format!(
+                    "must be unique, but {} has the same value",
+                    Value::from(holder)
+                );
+                violations.push(in_record(
+                    schema,
+                    key,
+                    Violation::new(Path::from(name), message),
+                ));
+            }
+        }
+    }
+    violations
+}
