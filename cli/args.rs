@@ -1,0 +1,184 @@
+//! The flags that every command takes, and the places that they name.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::{env, fmt};
+
+use clap::{Args, Parser, ValueHint};
+
+use crate::commands::Command;
+use crate::output::word;
+
+const STATE_DIR: &str = "MIXPROPS_STATE_DIR";
+const SOCKET: &str = "MIXPROPS_SOCKET";
+
+/// Serve, query and repair a daemon's typed, audited, hand-editable state
+#[derive(Parser)]
+#[command(
+    name = "mixprops",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  mixprops serve mail.service.mix --state-dir state
+  mixprops set maild.accounts ann@example.org username=ann --state-dir state
+
+Exit status: 0 fine, 1 refused, failed or differences found, 2 wrong usage, 3 no daemon"
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    pub(crate) globals: Globals,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Globals {
+    /// The service's state folder [default: /var/lib/cosmix/<service>/properties]
+    #[arg(long, global = true, env = STATE_DIR, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub(crate) state_dir: Option<PathBuf>,
+
+    /// The daemon's socket [default: props.sock in a state folder that was given, else
+    /// /run/cosmix/<service>/props.sock]
+    #[arg(long, global = true, env = SOCKET, value_name = "PATH")]
+    pub(crate) socket: Option<PathBuf>,
+
+    /// Print replies and errors as JSON, one object a line
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+impl Globals {
+    pub(crate) fn state_dir_of(&self, service: &str) -> PathBuf {
+        let default = || format!("/var/lib/cosmix/{service}/properties").into();
+        self.state_dir.clone().unwrap_or_else(default)
+    }
+
+    pub(crate) fn socket_of(&self, service: &str) -> PathBuf {
+        match (&self.socket, &self.state_dir) {
+            (Some(socket), _) => socket.clone(),
+            (None, Some(state_dir)) => state_dir.join("props.sock"),
+            (None, None) => format!("/run/cosmix/{service}/props.sock").into(),
+        }
+    }
+
+    /// `mixprops` with `arguments`, and the flags that it needs to reach the same service.
+    pub(crate) fn suggest(&self, arguments: &str) -> String {
+        let mut line = format!("mixprops {arguments}");
+        let places = [
+            ("state-dir", STATE_DIR, &self.state_dir),
+            ("socket", SOCKET, &self.socket),
+        ];
+        for (flag, variable, path) in places {
+            let is_in_environment =
+                |path: &&PathBuf| env::var_os(variable).is_some_and(|value| value == **path);
+            if let Some(path) = path.as_ref().filter(|path| !is_in_environment(path)) {
+                line += &format!(
+                    " --{flag} {}",
+                    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default()
+                );
+            }
+        }
+        format!("`{line}`")
+    }
+}
+
+/// A namespace with its service, such as `maild.accounts`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Qualified {
+    pub(crate) service: String,
+    pub(crate) namespace: String,
+}
+
+impl Qualified {
+    /// Whether this is `service.*`, which only `audit` takes.
+    pub(crate) fn is_all(&self) -> bool {
+        self.namespace == "*"
+    }
+
+    /// How to name a record of the namespace.
+    pub(crate) fn record(&self, key: &str) -> String {
+        format!("{self} {}", word(key))
+            .trim_end_matches(" \"\"")
+            .to_owned()
+    }
+}
+
+impl FromStr for Qualified {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_valid = |(service, namespace): &(&str, &str)| {
+            mixprops_schema::is_service_name(service)
+                && (*namespace == "*" || mixprops_schema::is_dotted_name(namespace))
+        };
+        let (service, namespace) = (text.split_once('.').filter(is_valid))
+            .ok_or("write the service, a dot and the namespace, as in maild.accounts")?;
+        Ok(Self {
+            service: service.to_owned(),
+            namespace: namespace.to_owned(),
+        })
+    }
+}
+
+impl fmt::Display for Qualified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.service, self.namespace)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_socket_follows_a_state_folder_only_when_that_was_given() {
+        let mut globals = Globals::default();
+        assert_eq!(
+            globals.state_dir_of("maild"),
+            Path::new("/var/lib/cosmix/maild/properties")
+        );
+        assert_eq!(
+            globals.socket_of("maild"),
+            Path::new("/run/cosmix/maild/props.sock")
+        );
+        globals.state_dir = Some("state".into());
+        assert_eq!(globals.socket_of("maild"), Path::new("state/props.sock"));
+        globals.socket = Some("other.sock".into());
+        assert_eq!(globals.socket_of("maild"), Path::new("other.sock"));
+    }
+
+    #[test]
+    fn a_service_name_cannot_lead_out_of_its_folder() {
+        for text in [
+            "accounts",
+            ".accounts",
+            "maild.",
+            "a/b.accounts",
+            "maild../x",
+        ] {
+            text.parse::<Qualified>().unwrap_err();
+        }
+    }
+
+    #[test]
+    fn the_help_of_every_command_has_an_example_of_it() {
+        let arguments = Arguments::command();
+        arguments.clone().debug_assert();
+        for command in arguments.get_subcommands() {
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            assert!(
+                help.contains("Example") && help.contains(command.get_name()),
+                "{command}"
+            );
+        }
+    }
+}

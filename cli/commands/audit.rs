@@ -1,0 +1,23 @@
+use clap::Args;
+
+use crate::args::Globals;
+use crate::daemon::StreamArguments;
+use crate::failure::Outcome;
+use crate::output::Output;
+
+/// Follow the audit trail of a namespace, or of all, with its digests
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  mixprops audit maild.billing --since 0
+  mixprops audit 'maild.*' --json >> audit.jsonl")]
+pub(crate) struct Audit {
+    #[command(flatten)]
+    stream: StreamArguments,
+}
+
+impl Audit {
+    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        self.stream.follow("audit.watch", globals, output)
+    }
+}

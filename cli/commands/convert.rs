@@ -1,0 +1,54 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::failure::{Failure, Outcome, Status};
+use crate::findings::{self, Role};
+use crate::input::{FileFormat, Input};
+use crate::output::Output;
+
+/// Print a file as Mix, JSON or TOML, without its comments
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  mixprops convert state/accounts.mix --to json
+  mixprops convert - --from json --to mix < accounts.json > accounts.mix")]
+pub(crate) struct Convert {
+    /// The file, or - for standard input
+    file: PathBuf,
+
+    /// The format to print
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: FileFormat,
+
+    /// The file's format [default: by the extension, else mix]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    from: Option<FileFormat>,
+}
+
+impl Convert {
+    pub(crate) fn run(self, output: &mut Output) -> Outcome {
+        let input = Input::read(&self.file)?;
+        let value = match self
+            .from
+            .unwrap_or(FileFormat::of(&self.file))
+            .read(&input.bytes)
+        {
+            Ok(value) => value,
+            Err(findings) => {
+                findings::show(output, Role::Obstacle, &input, &findings)?;
+                return Ok(Status::Failed);
+            }
+        };
+        let text = self.to.write(&value).map_err(|obstacles| {
+            Failure::new(format_args!(
+                "{} cannot be written as {}",
+                input.name,
+                self.to.name()
+            ))
+            .details(obstacles)
+        })?;
+        output.verbatim(text.as_bytes())?;
+        Ok(Status::Fine)
+    }
+}

@@ -1,0 +1,64 @@
+use clap::Args;
+use serde::Deserialize;
+
+use crate::args::{Globals, Qualified};
+use crate::daemon::{Daemon, typed, warn_of_hooks};
+use crate::failure::{Outcome, Status};
+use crate::output::Output;
+
+/// Remove a record
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  mixprops delete maild.accounts ann@example.org --if-version 3 --cause 'left the company'")]
+pub(crate) struct Delete {
+    /// The namespace, such as maild.accounts
+    #[arg(value_name = "NS")]
+    target: Qualified,
+
+    /// The record's key; for a singleton, the key that get shows
+    #[arg(allow_negative_numbers = true)]
+    key: String,
+
+    /// Delete only if the record is at this version
+    #[arg(long, value_name = "N")]
+    if_version: Option<u64>,
+
+    /// Why, for the audit trail
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Deleted {
+    key: String,
+    tombstone_version: Option<u64>,
+    nseq: u64,
+}
+
+impl Delete {
+    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        let daemon = Daemon::connect(globals, &self.target)?;
+        let request = (daemon.request("delete").header("key", &self.key))
+            .optional_header("if_version", self.if_version)
+            .optional_header("cause", self.cause);
+        let reply = daemon.write(request)?;
+        if output.is_json() {
+            return output.json(&reply).map(|()| Status::Fine);
+        }
+        let Deleted {
+            key,
+            tombstone_version,
+            nseq,
+        } = typed(&reply)?;
+        let version = tombstone_version
+            .map(|version| format!("version {version}, "))
+            .unwrap_or_default();
+        output.line(format_args!(
+            "deleted {}: {version}nseq {nseq}",
+            self.target.record(&key)
+        ))?;
+        warn_of_hooks(&reply, output);
+        Ok(Status::Fine)
+    }
+}

@@ -1,0 +1,23 @@
+use clap::Args;
+
+use crate::args::Globals;
+use crate::daemon::StreamArguments;
+use crate::failure::Outcome;
+use crate::output::Output;
+
+/// Follow the changes to a namespace, by the daemon and by hand
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  mixprops watch maild.accounts
+  mixprops watch maild.accounts --since 41 --json")]
+pub(crate) struct Watch {
+    #[command(flatten)]
+    stream: StreamArguments,
+}
+
+impl Watch {
+    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        self.stream.follow("watch", globals, output)
+    }
+}

@@ -1,0 +1,158 @@
+//! The record that `set` and `validate` are given: `FIELD=VALUE` words, `--unset` and `--body`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use mixdata::{Map, Value};
+use mixprops_bus::Request;
+use mixprops_schema::{Description, Field};
+
+use super::Daemon;
+use crate::args::Qualified;
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::json;
+
+#[derive(Args)]
+pub(crate) struct WriteArguments {
+    /// The namespace, such as maild.accounts
+    #[arg(value_name = "NS")]
+    pub(crate) target: Qualified,
+
+    /// The record's key; a singleton has none
+    #[arg(allow_negative_numbers = true)]
+    key: Option<String>,
+
+    /// A value is read by its field's type: text as it is, anything else as JSON or Mix
+    #[arg(value_name = "FIELD=VALUE")]
+    assignments: Vec<String>,
+
+    /// Take a field out of the record, so that its default applies
+    #[arg(long, value_name = "FIELD")]
+    unset: Vec<String>,
+
+    /// Read fields from a JSON file, or - for standard input; keeps secrets off the command line
+    #[arg(long, value_name = "FILE")]
+    body: Option<PathBuf>,
+
+    /// Replace the whole record, instead of merging into it
+    #[arg(long)]
+    replace: bool,
+
+    /// Write only if the record is at this version; 0 means that it must not exist
+    #[arg(long, value_name = "N")]
+    if_version: Option<u64>,
+
+    /// Why, for the audit trail
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
+}
+
+impl WriteArguments {
+    pub(crate) fn to_request(&self, daemon: &Daemon<'_>, verb: &str) -> Result<Request, Failure> {
+        let mut body = self
+            .body
+            .as_deref()
+            .map(read_body)
+            .transpose()?
+            .unwrap_or_default();
+        let mut key = self.key.as_deref();
+        let mut given: Vec<_> = self
+            .unset
+            .iter()
+            .map(|name| (name.as_str(), Value::Nil))
+            .collect();
+        // Only words need the schema, so a caller who may not see it can still send a body.
+        if !self.assignments.is_empty() || key.is_some_and(|key| key.contains('=')) {
+            let description = daemon.describe()?;
+            let first =
+                key.take_if(|key| description.primary_key_field.is_none() && key.contains('='));
+            self.refuse_missing_key(key, &description, &body)?;
+            for word in first
+                .into_iter()
+                .chain(self.assignments.iter().map(String::as_str))
+            {
+                given.push(assignment(word, &description)?);
+            }
+        }
+        for (name, value) in given {
+            if body.insert(name, value).is_some() {
+                return Err(Failure::usage(format_args!(
+                    "the field {name} is given twice"
+                )));
+            }
+        }
+        let request = daemon.request(verb).optional_header("key", key);
+        Ok(request
+            .optional_header("merge", self.replace.then_some(false))
+            .optional_header("if_version", self.if_version)
+            .optional_header("cause", self.cause.as_ref())
+            .body(&body.into()))
+    }
+
+    /// A key may hold `=`. But one that reads as an assignment is more often a key forgotten, and
+    /// would put what may be a secret into every event.
+    fn refuse_missing_key(
+        &self,
+        key: Option<&str>,
+        description: &Description,
+        body: &Map,
+    ) -> Result<(), Failure> {
+        let (Some(key), Some(key_field)) = (key, &description.primary_key_field) else {
+            return Ok(());
+        };
+        let is_assignment = key
+            .split_once('=')
+            .is_some_and(|(name, _)| field(description, name).is_some());
+        let is_confirmed = body.contains_key(key_field)
+            || self.assignments.contains(&format!("{key_field}={key}"));
+        if is_assignment && !is_confirmed {
+            let target = &self.target;
+            return Err(Failure::usage(format_args!(
+                "{target} needs the record's key, its {key_field}, before the fields"
+            ))
+            .hint(format_args!(
+                "write `{target} KEY FIELD=VALUE`; if that word is the key, add {key_field}=KEY"
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn field<'d>(description: &'d Description, name: &str) -> Option<&'d Field> {
+    description.fields.iter().find(|field| field.name() == name)
+}
+
+/// What cannot be read by its type goes as text, so that the daemon reports all faults together.
+fn assignment<'w>(word: &'w str, description: &Description) -> Result<(&'w str, Value), Failure> {
+    // The word is not quoted: it may be the second half of a secret.
+    let (name, text) = word.split_once('=').ok_or_else(|| {
+        Failure::usage("each word after the key must be FIELD=VALUE, and one has no `=`")
+            .hint("put no spaces around `=`, and quote a value that has spaces in it")
+    })?;
+    let is_text =
+        field(description, name).is_none_or(|field| field.field_type().without_option().is_text());
+    let value = if is_text { None } else { json_or_mix(text) };
+    Ok((name, value.unwrap_or_else(|| text.into())))
+}
+
+fn json_or_mix(text: &str) -> Option<Value> {
+    json::read(text.as_bytes()).ok().or_else(|| {
+        // A lone scalar is no Mix document.
+        let [value] = mixdata::from_str(&format!("[{text}\n]")).ok()?;
+        Some(value)
+    })
+}
+
+fn read_body(path: &Path) -> Result<Map, Failure> {
+    let Input { name, bytes } = Input::read(path)?;
+    match json::read(&bytes) {
+        Ok(Value::Map(body)) => Ok(body),
+        Ok(_) => Err(Failure::new(format_args!(
+            "{name} must hold a JSON object of fields"
+        ))),
+        Err(finding) => Err(Failure::new(format_args!(
+            "{name} is not valid JSON: {finding}"
+        ))),
+    }
+}

@@ -1,0 +1,121 @@
+//! Talking to a running daemon about one namespace.
+
+mod assignments;
+mod refusal;
+mod stream;
+
+use std::path::PathBuf;
+
+use mixdata::{Map, Value};
+use mixprops_bus::{Client, ClientError, Request};
+use mixprops_schema::{Description, View};
+use serde::de::DeserializeOwned;
+use tokio::runtime::{Builder, Runtime};
+
+pub(crate) use assignments::WriteArguments;
+pub(crate) use stream::StreamArguments;
+
+use crate::args::{Globals, Qualified};
+use crate::failure::Failure;
+use crate::output::Output;
+
+pub(crate) struct Daemon<'a> {
+    globals: &'a Globals,
+    target: &'a Qualified,
+    socket: PathBuf,
+    client: Client,
+    runtime: Runtime,
+}
+
+impl<'a> Daemon<'a> {
+    pub(crate) fn connect(globals: &'a Globals, target: &'a Qualified) -> Result<Self, Failure> {
+        let runtime = Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Failure::new)?;
+        let socket = globals.socket_of(&target.service);
+        let client = runtime.block_on(Client::connect(&socket));
+        let client = client.map_err(|error| refusal::unreachable(globals, &socket, error))?;
+        Ok(Self {
+            globals,
+            target,
+            socket,
+            client,
+            runtime,
+        })
+    }
+
+    /// A request about the namespace, for a verb such as `get`.
+    pub(crate) fn request(&self, verb: &str) -> Request {
+        let Qualified { service, namespace } = self.target;
+        Request::new(format!("{service}.props.{verb}")).header("namespace", namespace)
+    }
+
+    /// Sends a request that changes nothing.
+    pub(crate) fn ask(&self, request: Request) -> Result<Value, Failure> {
+        self.send(request).map_err(|error| self.explain(error))
+    }
+
+    /// Sends a request that changes a record.
+    pub(crate) fn write(&self, request: Request) -> Result<Value, Failure> {
+        self.send(request).map_err(|error| match error {
+            ClientError::Closed => self.unknown_outcome(),
+            error => self.explain(error),
+        })
+    }
+
+    /// The most of the schema that the caller may see.
+    pub(crate) fn describe(&self) -> Result<Description, Failure> {
+        let describe = |view: View| self.send(self.request("describe").header("view", view));
+        let reply = describe(View::Full).or_else(|_| describe(View::Public));
+        typed(&reply.map_err(|error| self.explain(error))?)
+    }
+
+    /// Warns if a get or list was answered from the last good state.
+    pub(crate) fn warn_if_stale(&self, reply: &Value, output: &mut Output) {
+        if let Some(state) = reply.get("state").and_then(Value::as_str) {
+            let (target, status) = (self.target, self.suggest("status"));
+            output.warn(&format!(
+                "{target} is {state}, so this is its last good state; see {status}"
+            ));
+        }
+    }
+
+    fn send(&self, request: Request) -> Result<Value, ClientError> {
+        self.runtime.block_on(self.client.request(request))
+    }
+
+    /// The command line that runs `command` on this namespace.
+    pub(crate) fn suggest(&self, command: &str) -> String {
+        self.globals.suggest(&format!("{command} {}", self.target))
+    }
+}
+
+pub(crate) fn typed<T: DeserializeOwned>(reply: &Value) -> Result<T, Failure> {
+    T::deserialize(reply).map_err(|error| {
+        Failure::new(format_args!(
+            "the daemon's reply has an unexpected shape: {error}"
+        ))
+        .hint("use the same version of mixprops as the daemon, or --json")
+    })
+}
+
+/// The body of a get or a list.
+pub(crate) fn selection(fields: Option<&[String]>, filter: Option<Value>) -> Value {
+    let fields = fields.map(|fields| ("fields", Value::from(fields.to_vec())));
+    let members = fields
+        .into_iter()
+        .chain(filter.map(|filter| ("filter", filter)));
+    members.collect::<Map>().into()
+}
+
+/// Shows the warnings of a set or a delete, which come from hooks that failed after the commit.
+pub(crate) fn warn_of_hooks(reply: &Value, output: &mut Output) {
+    for warning in reply
+        .get("warnings")
+        .and_then(Value::as_list)
+        .unwrap_or_default()
+    {
+        output.warn(warning.as_str().unwrap_or(&warning.to_string()));
+    }
+}

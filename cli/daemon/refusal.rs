@@ -1,0 +1,88 @@
+//! What to tell someone whom the daemon did not serve, and what they can do next.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use mixdata::Value;
+use mixprops_bus::{ClientError, Refusal};
+use mixprops_schema::Violation;
+
+use super::{Daemon, typed};
+use crate::args::Globals;
+use crate::failure::{Failure, Status};
+
+pub(super) fn unreachable(globals: &Globals, socket: &Path, error: ClientError) -> Failure {
+    let ClientError::Connect { cause, .. } = error else {
+        return Failure::new(error);
+    };
+    let socket = socket.display();
+    let no_daemon = |message: String| Failure::with_status(Status::NoDaemon, message);
+    match cause.kind() {
+        ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
+            let start = globals.suggest("serve SERVICE_FILE");
+            no_daemon(format!("no daemon is listening at {socket}")).hint(format_args!(
+                "start it with {start}, or say where it is with --state-dir or --socket"
+            ))
+        }
+        ErrorKind::PermissionDenied => no_daemon(format!("cannot connect to {socket}: {cause}"))
+            .hint("run this as the daemon's user, or as one who may enter the socket's folder"),
+        _ => no_daemon(format!("cannot connect to {socket}: {cause}")),
+    }
+}
+
+impl Daemon<'_> {
+    pub(super) fn explain(&self, error: ClientError) -> Failure {
+        match error {
+            ClientError::Refused(refusal) => self.refused(&refusal).body(refusal.body().clone()),
+            ClientError::Closed => {
+                let message = format!("the daemon at {} has gone away", self.socket.display());
+                Failure::with_status(Status::NoDaemon, message)
+            }
+            error => unreachable(self.globals, &self.socket, error),
+        }
+    }
+
+    pub(super) fn unknown_outcome(&self) -> Failure {
+        Failure::new(
+            "the daemon went away before it replied, so the write may or may not have been made",
+        )
+        .hint(format_args!("{} shows whether it was", self.suggest("log")))
+    }
+
+    /// The violations of a record or a filter, one a line.
+    pub(crate) fn invalid(&self, violations: &[Violation]) -> Failure {
+        Failure::new(format_args!("this is not valid for {}", self.target))
+            .details(violations)
+            .hint(format_args!(
+                "{} lists the fields and their rules",
+                self.suggest("describe --full")
+            ))
+    }
+
+    fn refused(&self, refusal: &Refusal) -> Failure {
+        let extra = |name| refusal.body().get(name);
+        let violations =
+            extra("validation_errors").and_then(|list| typed::<Vec<Violation>>(list).ok());
+        if let Some(violations) =
+            violations.filter(|list| list.iter().any(|one| !one.field_path.is_root()))
+        {
+            return self.invalid(&violations);
+        }
+        let hint = match (
+            refusal.code(),
+            extra("current_version").and_then(Value::as_u64),
+        ) {
+            ("version_mismatch", Some(version)) => {
+                format!("look at the record again, then repeat this with --if-version {version}")
+            }
+            ("auth_denied", _) => {
+                "run this as the daemon's user, or grant yours the right".to_owned()
+            }
+            ("replay_window_exceeded", _) => {
+                format!("{} has the older events", self.suggest("log"))
+            }
+            _ => return Failure::new(refusal),
+        };
+        Failure::new(refusal).hint(hint)
+    }
+}

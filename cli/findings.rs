@@ -1,0 +1,108 @@
+//! Showing what is wrong in a file.
+
+use std::io::{self, IsTerminal};
+
+use mixprops_backends::{Finding, Severity};
+use serde::Serialize;
+
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::output::{ERROR, HINT, Output, WARNING, escaped, paint};
+
+/// What the findings are to the command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// What it was asked for, so they go to standard output.
+    Result,
+    /// Why it cannot go on, so they go to standard error.
+    Obstacle,
+}
+
+#[derive(Serialize)]
+struct JsonFinding<'f> {
+    file: &'f str,
+    line: usize,
+    column: usize,
+    severity: Severity,
+    message: &'f str,
+    hint: Option<&'f str>,
+}
+
+/// Only a terminal is shown the lines at fault: they may hold secrets, and a pipe may end in a log.
+pub(crate) fn show(
+    output: &mut Output,
+    role: Role,
+    input: &Input,
+    findings: &[Finding],
+) -> Result<(), Failure> {
+    let is_terminal = match role {
+        Role::Result => io::stdout().is_terminal(),
+        Role::Obstacle => io::stderr().is_terminal(),
+    };
+    let source = str::from_utf8(&input.bytes).ok().filter(|_| is_terminal);
+    for finding in findings {
+        if output.is_json() {
+            output.json(&as_json(&input.name, finding))?;
+            continue;
+        }
+        let text = match source {
+            Some(source) => with_excerpt(&input.name, source, finding),
+            None => plain(&input.name, finding),
+        };
+        match role {
+            Role::Result => output.line(text)?,
+            Role::Obstacle => output.aside(text),
+        }
+    }
+    Ok(())
+}
+
+fn as_json<'f>(file: &'f str, finding: &'f Finding) -> JsonFinding<'f> {
+    let Finding {
+        line,
+        column,
+        severity,
+        ..
+    } = *finding;
+    JsonFinding {
+        file,
+        line,
+        column,
+        severity,
+        message: &finding.message,
+        hint: finding.hint.as_deref(),
+    }
+}
+
+/// The form that editors and build tools can jump to.
+pub(crate) fn plain(file: &str, finding: &Finding) -> String {
+    let severity = match finding.severity {
+        Severity::Warning => paint(WARNING, "warning:"),
+        _ => paint(ERROR, "error:"),
+    };
+    let Finding { line, column, .. } = finding;
+    let mut text = format!(
+        "{}:{line}:{column}: {severity} {}",
+        escaped(file),
+        escaped(&finding.message)
+    );
+    if let Some(hint) = &finding.hint {
+        text += &format!("\n  {} {}", paint(HINT, "hint:"), escaped(hint));
+    }
+    text
+}
+
+fn with_excerpt(file: &str, source: &str, finding: &Finding) -> String {
+    let mut error = mixdata::Error::new(escaped(&finding.message)).at(source, finding.span.clone());
+    if let Some(hint) = &finding.hint {
+        error = error.with_hint(escaped(hint));
+    }
+    if finding.severity == Severity::Warning {
+        error = error.into_warning();
+    }
+    error
+        .render(&escaped(file), source, true)
+        .trim_end()
+        .to_owned()
+        + "\n"
+}

@@ -1,0 +1,93 @@
+//! JSON files and arguments, with findings like those of the other formats.
+
+use mixdata::Value;
+use mixprops_backends::{Finding, Format, is_unprintable};
+use mixprops_schema::Violation;
+
+/// Refuses a repeated key, which most JSON readers would drop in silence.
+pub(crate) fn read(bytes: &[u8]) -> Result<Value, Finding> {
+    let text = mixdata::decode_utf8(bytes)?;
+    let content = text.strip_prefix('\u{feff}').unwrap_or(text);
+    serde_json::from_str(content).map_err(|error| {
+        let earlier_lines = content
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1));
+        let line_start = text.len() - content.len() + earlier_lines.map(str::len).sum::<usize>();
+        let start = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
+        let span = start..text.ceil_char_boundary(start + 1);
+        explain(&error, &text[span.clone()]).at(text, span).into()
+    })
+}
+
+fn explain(error: &serde_json::Error, blamed: &str) -> mixdata::Error {
+    let full = error.to_string();
+    let message = full
+        .rsplit_once(" at line ")
+        .map_or(&*full, |(message, _)| message);
+    let (message, hint) = match (message, blamed) {
+        ("recursion limit exceeded", _) => (
+            "this JSON nests 128 or more levels deep",
+            "flatten the data",
+        ),
+        ("trailing comma", _) => (
+            "JSON allows no comma after the last item",
+            "delete the comma",
+        ),
+        (_, "“" | "”" | "‘" | "’") => {
+            ("this is a curly quote", "use the straight quote `\"`")
+        }
+        (_, "\u{a0}") => ("this is a no-break space", "use a plain space"),
+        ("expected value" | "key must be a string", "'") => {
+            ("JSON has no single quotes", "use `\"`")
+        }
+        _ if error.is_syntax() && matches!(blamed, "#" | "/") => {
+            ("JSON has no comments", "delete it")
+        }
+        _ => {
+            return mixdata::Error::new(
+                message.replace("EOF while parsing", "the text ends inside"),
+            );
+        }
+    };
+    mixdata::Error::new(message).with_hint(hint)
+}
+
+/// An indented file that reads as exactly `value`.
+pub(crate) fn write(value: &Value) -> Result<String, Vec<Violation>> {
+    // JSON lacks just the numbers that Mix lacks, and serde_json would turn them into null.
+    let mut obstacles = value
+        .as_map()
+        .map(|map| Format::Mix.unrepresentable(map))
+        .unwrap_or_default();
+    obstacles.retain(|obstacle| {
+        value
+            .at(&obstacle.field_path)
+            .is_some_and(|at| at.as_number().is_some())
+    });
+    if !obstacles.is_empty() {
+        let reword = |obstacle: Violation| {
+            Violation::new(obstacle.field_path, "JSON cannot hold an infinity or a NaN")
+        };
+        return Err(obstacles.into_iter().map(reword).collect());
+    }
+    let text = serde_json::to_string_pretty(value);
+    let text =
+        text.map_err(|error| vec![Violation::new(mixdata::Path::root(), error.to_string())])?;
+    Ok(printable(text + "\n"))
+}
+
+/// Escapes the characters that JSON allows in a string but a terminal would act on.
+pub(crate) fn printable(json: String) -> String {
+    let is_risky = |c| c != '\n' && is_unprintable(c);
+    if !json.contains(is_risky) {
+        return json;
+    }
+    let escape = |c| {
+        if is_risky(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.into()
+        }
+    };
+    json.chars().map(escape).collect()
+}
