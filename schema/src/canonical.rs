@@ -109,6 +109,17 @@ pub fn same_record(a: &Map, b: &Map) -> bool {
     }) && in_order.next().is_none()
 }
 
+/// The shallow merge that turns `before` into `after`: what differs, and nil for what is gone.
+pub fn merge_between(before: &Map, mut after: Map) -> Map {
+    let unset: Vec<_> = before
+        .keys()
+        .filter(|name| !after.contains_key(name))
+        .collect();
+    after.retain(|name, value| !before.get(name).is_some_and(|old| same_value(old, value)));
+    after.extend(unset.into_iter().map(|name| (name, Value::Nil)));
+    after
+}
+
 /// Compact JSON with sorted keys, as `serde_json` prints it: the input of an audit digest.
 pub fn digest_json(value: &Value) -> Vec<u8> {
     serde_json::to_vec(&Sorted(value)).expect("a value has string keys, and a Vec takes any write")

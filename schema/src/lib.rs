@@ -35,7 +35,7 @@ mod version;
 mod violation;
 
 pub use canonical::{
-    canonical_bytes, canonical_record_bytes, digest_json, same_record, same_value,
+    canonical_bytes, canonical_record_bytes, digest_json, merge_between, same_record, same_value,
 };
 pub use declaration::{
     CardinalityKind, ConformanceLevel, Declaration, DeleteMode, Description, ExternalEditPolicy,
@@ -45,7 +45,7 @@ pub use declaration::{
 pub use field::{Field, FieldType};
 pub use filter::Filter;
 pub use property::{Property, PropertyType, derive_support};
-pub use schema::{Cardinality, LIFECYCLE_FIELD, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema};
+pub use schema::{Cardinality, LIFECYCLE_FIELD, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
 pub use service_file::{
     CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile, StoredError,
 };

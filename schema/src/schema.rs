@@ -242,6 +242,13 @@ impl Schema {
     }
 }
 
+/// The key that the value of a primary-key field stands for: the reverse of [`Schema::key_value`].
+pub fn key_text(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
 fn check_key_field(field: &Field) -> impl Iterator<Item = Violation> {
     let can_be_key = match &field.field_type {
         FieldType::Option(_) => false,
