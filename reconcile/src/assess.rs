@@ -2,7 +2,7 @@
 
 use mixdata::Map;
 use mixprops_backends::{AuditKey, Found, Ledger, RecordText};
-use mixprops_schema::Schema;
+use mixprops_schema::{Declaration, Schema};
 
 use crate::compare::{Divergence, RecordCheck, compare};
 use crate::decide::Situation;
@@ -72,4 +72,25 @@ pub fn assess(
             Err(Trouble::Invalid(findings))
         }
     })
+}
+
+/// As [`assess`], when the journal cannot say which records there were. All that the file has are
+/// new, and a missing or blank file is a loss. Tokens are then taken against an empty ledger.
+pub fn assess_without_history(
+    found: Found,
+    declaration: &Declaration,
+    audit_key: &AuditKey,
+    check: RecordCheck<'_>,
+) -> Assessment {
+    match found {
+        Found::Missing => Assessment(Err(Trouble::Lost(Loss::Missing))),
+        Found::Blank(_) => Assessment(Err(Trouble::Lost(Loss::Blank))),
+        found => assess(
+            found,
+            &declaration.schema,
+            &Ledger::new(declaration),
+            audit_key,
+            check,
+        ),
+    }
 }

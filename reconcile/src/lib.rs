@@ -12,7 +12,7 @@ mod decide;
 mod trouble;
 mod watcher;
 
-pub use assess::{Assessment, Reading, assess};
+pub use assess::{Assessment, Reading, assess, assess_without_history};
 pub use compare::{Divergence, RecordChange, RecordCheck, split_records};
 pub use decide::{Consent, Outcome, Situation, decide};
 pub use trouble::{Loss, Trouble, command_line};

@@ -1,1 +1,88 @@
-//! Typed, versioned, audited daemon state in files that an operator may also edit.
+//! Typed, versioned, audited state for a daemon, in plain files that an operator may also edit.
+//!
+//! ```
+//! use mixprops::{EventKind, Property, Service};
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Property, Serialize, Deserialize)]
+//! struct Account {
+//!     #[property(primary_key)]
+//!     email: String,
+//!     /// Mailbox size limit
+//!     #[property(default = 500, min = 1)]
+//!     quota_mb: u32,
+//!     #[property(secret)]
+//!     password_hash: Option<String>,
+//! }
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let state_dir = folder.path();
+//! let service = Service::builder("maild", state_dir)
+//!     .register(Account::spec("accounts"))
+//!     .open()?;
+//! let accounts = service.typed::<Account>("accounts")?;
+//! let mut events = accounts.watch()?;
+//!
+//! // An operator adds a record by hand, and the daemon hears of it.
+//! let file = state_dir.join("accounts.mix");
+//! std::fs::write(&file, "\"ann@example.org\": { quota_mb: 900 }  # for the archive\n")?;
+//! assert_eq!(events.next().unwrap()?.kind, EventKind::Reconciled);
+//!
+//! // The daemon's write changes only the bytes of that value.
+//! accounts.update("ann@example.org", |account| account.quota_mb += 100)?;
+//! assert_eq!(
+//!     std::fs::read_to_string(&file)?,
+//!     "\"ann@example.org\": { quota_mb: 1000 }  # for the archive\n",
+//! );
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Service`] owns a state folder and has namespaces, each declared by a [`NamespaceSpec`].
+//! [`Typed`] gives a namespace's records as structs, and [`Namespace`] as maps, with every verb of
+//! the wire. All are synchronous, `Send` and `Sync`. `mixprops-bus` serves a service on a socket.
+//!
+//! The `sqlite` feature, on by default, provides [`Storage::Sqlite`].
+
+mod auth;
+mod engine;
+mod error;
+mod events;
+mod flat;
+mod health;
+mod hooks;
+mod namespace;
+mod options;
+mod projection;
+mod replies;
+mod service;
+mod spec;
+mod typed;
+mod watch;
+
+pub use mixdata::{Map, Path as FieldPath, Value};
+pub use mixprops_backends::{Change, Lifecycle, Timestamp};
+pub use mixprops_derive::Property;
+#[doc(hidden)]
+pub use mixprops_schema as __schema;
+use mixprops_schema::Cardinality;
+pub use mixprops_schema::{
+    CardinalityKind, ConformanceLevel, DeleteMode, Description, ExternalEditPolicy, Field,
+    FieldType, LifecycleMode, PropertyType, ReplayWindow, SchemaPublic, SchemaVersion, Storage,
+    SubscribePayload, View, Violation,
+};
+
+pub use auth::{AuthPolicy, Capability, Peer};
+pub use error::{Error, ErrorCode, Result};
+pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, SurfaceEvent};
+pub use flat::{Leaf, PathDescription};
+pub use health::{Outage, OutageKind};
+pub use hooks::{HookCall, HookResult};
+pub use namespace::Namespace;
+pub use options::{GetOptions, ListOptions, WriteOptions};
+pub use replies::{
+    Completion, DeleteReply, GetReply, ListReply, ListedRecord, SetReply, ValidateReply,
+};
+pub use service::{Service, ServiceBuilder};
+pub use spec::NamespaceSpec;
+pub use typed::{Current, Property, Typed};
+pub use watch::{Watch, WatchStream};

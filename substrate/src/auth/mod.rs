@@ -1,0 +1,136 @@
+//! Who is calling, and what they may do.
+
+mod grants;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use nix::unistd::{Uid, geteuid};
+
+pub(crate) use grants::policy_of;
+
+/// The process at the other end of a socket, as the kernel names it.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    uid: u32,
+    gid: u32,
+    pid: Option<u32>,
+    groups: Arc<OnceLock<Vec<u32>>>,
+}
+
+impl Peer {
+    /// A peer with these credentials.
+    pub fn new(uid: u32, gid: u32, pid: Option<u32>) -> Self {
+        let groups = Arc::default();
+        Self {
+            uid,
+            gid,
+            pid,
+            groups,
+        }
+    }
+
+    /// Its user.
+    pub fn uid(&self) -> u32 {
+        self.uid
+    }
+
+    /// Its primary group.
+    pub fn gid(&self) -> u32 {
+        self.gid
+    }
+
+    /// Its process, where the system tells.
+    pub fn pid(&self) -> Option<u32> {
+        self.pid
+    }
+
+    /// Whether it runs as root or as the daemon's own user.
+    pub fn is_owner(&self) -> bool {
+        self.uid == 0 || Uid::from_raw(self.uid) == geteuid()
+    }
+
+    /// Whether `gid` is its primary group, or one that the group database gives its user. The
+    /// database is asked once for each peer.
+    pub fn is_in_group(&self, gid: u32) -> bool {
+        gid == self.gid
+            || self
+                .groups
+                .get_or_init(|| grants::groups_of(self.uid, self.gid))
+                .contains(&gid)
+    }
+}
+
+/// Something that a peer may be allowed to do in a namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Capability {
+    /// get, list and watch: `props.read:N`.
+    Read,
+    /// Naming a secret field in a read or a filter: `props.read:N:secrets`.
+    Secrets,
+    /// set, delete and validate: `props.write:N`.
+    Write,
+    /// The public view of the schema: `props.describe:N:public`.
+    Describe,
+    /// The full view of the schema: `props.describe:N:full`.
+    DescribeFull,
+    /// audit.watch: `props.audit:N`.
+    Audit,
+    /// audit.watch here and, if every namespace grants it, on `*`: `props.audit:*`.
+    AuditAll,
+}
+
+impl Capability {
+    /// Its name for the namespace with this qualified name.
+    pub(crate) fn name(self, qualified: &str) -> String {
+        match self {
+            Self::Read => format!("props.read:{qualified}"),
+            Self::Secrets => format!("props.read:{qualified}:secrets"),
+            Self::Write => format!("props.write:{qualified}"),
+            Self::Describe => format!("props.describe:{qualified}:public"),
+            Self::DescribeFull => format!("props.describe:{qualified}:full"),
+            Self::Audit => format!("props.audit:{qualified}"),
+            Self::AuditAll => "props.audit:*".to_owned(),
+        }
+    }
+}
+
+/// Decides what each peer may do in a namespace. By default the owner may do all, and others
+/// nothing.
+///
+/// ```
+/// use mixprops::{AuthPolicy, Capability};
+///
+/// let readable = AuthPolicy::new(|peer, capability| {
+///     peer.is_owner() || capability == Capability::Read
+/// });
+/// ```
+#[derive(Clone)]
+pub struct AuthPolicy(Arc<Decision>);
+
+type Decision = dyn Fn(&Peer, Capability) -> bool + Send + Sync;
+
+impl AuthPolicy {
+    /// A policy that asks `allows` for each request, so that should be quick.
+    pub fn new(allows: impl Fn(&Peer, Capability) -> bool + Send + Sync + 'static) -> Self {
+        Self(Arc::new(allows))
+    }
+
+    pub(crate) fn allows(&self, peer: &Peer, capability: Capability) -> bool {
+        self.0(peer, capability)
+            || (capability == Capability::Audit && self.0(peer, Capability::AuditAll))
+    }
+}
+
+impl Default for AuthPolicy {
+    fn default() -> Self {
+        Self::new(|peer, _| peer.is_owner())
+    }
+}
+
+impl fmt::Debug for AuthPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AuthPolicy").finish_non_exhaustive()
+    }
+}

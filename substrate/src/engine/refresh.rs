@@ -1,0 +1,324 @@
+//! Brings a namespace in line with its store and its file: at startup, before each commit, and
+//! when the watcher has seen something.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use mixprops_backends::{
+    AuditKey, Batch, FileStore, Found, Ledger, Origin, PropertyStore, RecordFile, Sighting,
+    StoreError, Transition,
+};
+use mixprops_reconcile::{
+    Assessment, Consent, Divergence, Gate, Outcome, Reading, Situation, Trouble, assess,
+    assess_without_history, command_line, decide, split_records,
+};
+
+use super::Core;
+use crate::OutageKind;
+use crate::hooks::Reconciled;
+
+/// How often to start over because the file was saved again meanwhile.
+const MAX_ATTEMPTS: usize = 50;
+
+type Result<T> = std::result::Result<T, StoreError>;
+
+/// What to do about a file that someone is still saving.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    Wait,
+    /// Leave it: the watcher will name it again once it has settled.
+    Skip,
+}
+
+impl Core {
+    /// Afterwards the namespace serves what its file holds, or has an outage.
+    pub(crate) fn refresh(&self, store: &mut dyn PropertyStore, patience: Patience) -> Result<()> {
+        let deadline = (patience == Patience::Wait).then(Gate::deadline);
+        let mut attempts = (0..MAX_ATTEMPTS).map(|_| self.refresh_once(store, deadline));
+        let result = attempts.find(|result| !matches!(result, Err(StoreError::Changed)));
+        let result = result.unwrap_or(Err(StoreError::Changed));
+        if self.state.read().store_failed != result.is_err() {
+            self.state.write().store_failed = result.is_err();
+        }
+        if let (Err(error), Some(service)) = (&result, self.service()) {
+            let status = command_line("status", &self.qualified, service.state_dir());
+            let cause = format!("{error}. It recovers once that is mended; check with `{status}`");
+            self.set_outage(Some((OutageKind::Broken, cause)));
+        }
+        result
+    }
+
+    fn refresh_once(&self, store: &mut dyn PropertyStore, deadline: Option<Instant>) -> Result<()> {
+        if let Some(file) = store.as_file() {
+            file.check_sidecar()?;
+        }
+        if !store.is_loaded() {
+            match (store.load(), store.as_file()) {
+                (Ok(loaded), _) => self.state.write().install(loaded, &self.declaration),
+                (Err(cause @ StoreError::Damaged { .. }), Some(file)) => {
+                    return self.face_damage(file, &cause, deadline);
+                }
+                (Err(error), _) => return Err(error),
+            }
+            // A commit whose outcome was unknown may have turned out to count.
+            self.signal.raise();
+            self.mirror_to_flat_tree();
+        }
+        match store.as_file() {
+            Some(file) => self.follow_file(file, deadline),
+            None => {
+                self.set_outage(None);
+                Ok(())
+            }
+        }
+    }
+
+    fn follow_file(&self, store: &mut FileStore, deadline: Option<Instant>) -> Result<()> {
+        // What a writer has written so far may happen to equal the accepted text.
+        if !self.gate.as_ref().is_some_and(Gate::has_writer) && store.is_unchanged()? {
+            if self.state.read().outage.is_some() {
+                self.serve(store.file(), store.file().sidecar().acknowledgement()?)?;
+            }
+            return Ok(());
+        }
+        let Some(audit_key) = self.state.read().audit_key.clone() else {
+            return Ok(());
+        };
+        // Before the file: an acknowledgement of a later edit must not be taken for a void one.
+        let acknowledgement = store.file().sidecar().acknowledgement()?;
+        let Some(sighting) = self.settled_sighting(store.file(), &audit_key, deadline)? else {
+            return Ok(());
+        };
+        let (hash, state) = (sighting.hash, self.state.read());
+        let assessment = self.assess(
+            store.knows(&sighting),
+            sighting.found,
+            &state.ledger,
+            &audit_key,
+        );
+        let situation = assessment.situation();
+        let Reading { text, divergence } = match assessment.0 {
+            Ok(reading) => reading,
+            Err(trouble) => {
+                drop(state);
+                self.report(store.file(), &trouble);
+                return Ok(());
+            }
+        };
+        let consent = Consent::of(acknowledgement.as_ref(), || {
+            divergence.token(&state.ledger, &audit_key)
+        });
+        if decide(situation, self.declaration.external_edit_policy, consent) == Outcome::Hold {
+            drop(state);
+            return self.hold(
+                store.file(),
+                &Trouble::Unacknowledged(divergence.changes.len()),
+                acknowledgement,
+            );
+        }
+
+        let by = acknowledgement
+            .as_ref()
+            .filter(|_| consent != Consent::None);
+        let origin = Origin::hand_edit(by.map(|given| given.by.clone()));
+        let mut batch = Batch::new(&state.ledger, &self.declaration, &audit_key);
+        let mut reconciled = Vec::new();
+        for change in divergence.changes {
+            let old = batch.get(&change.key).cloned();
+            let new = batch
+                .reconcile(&change.key, change.new, origin.clone())
+                .record
+                .clone();
+            reconciled.push(Reconciled {
+                key: change.key,
+                old,
+                new,
+            });
+        }
+        let (transitions, must_create) = (batch.finish(), text.is_none() && !state.has_served);
+        drop(state);
+        store.accept(text, hash, &transitions)?;
+        self.reveal(divergence.revealed);
+        self.announce(transitions, reconciled);
+        if must_create {
+            self.create_file(store, &audit_key)?;
+        }
+        self.serve(store.file(), acknowledgement)
+    }
+
+    /// With a file that the journal `knows`, there is nothing to compare.
+    fn assess(
+        &self,
+        known: bool,
+        found: Found,
+        ledger: &Ledger,
+        audit_key: &AuditKey,
+    ) -> Assessment {
+        let schema = &self.declaration.schema;
+        match found {
+            Found::Entries(text, entries) if known => {
+                let records = split_records(schema, ledger, entries).into_iter();
+                let revealed = records.filter_map(|(key, value)| match value {
+                    mixdata::Value::Map(fields) => Some((key, schema.stored_form(fields))),
+                    _ => None,
+                });
+                let divergence = Divergence {
+                    changes: Vec::new(),
+                    revealed: revealed.collect(),
+                };
+                Assessment(Ok(Reading {
+                    text: Some(text),
+                    divergence,
+                }))
+            }
+            found => assess(found, schema, ledger, audit_key, &|key, record| {
+                self.run_validators(key, record)
+            }),
+        }
+    }
+
+    /// A reading of the file that no save overlapped. With no `deadline` to wait for one, `None`.
+    fn settled_sighting(
+        &self,
+        file: &RecordFile,
+        key: &AuditKey,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Sighting>> {
+        let Some(gate) = &self.gate else {
+            return file.sight(key).map(Some);
+        };
+        loop {
+            match deadline {
+                Some(deadline) => gate.wait_until_settled(deadline),
+                None if gate.is_settled() => {}
+                None => return Ok(None),
+            }
+            let started = Instant::now();
+            let sighting = file.sight(key)?;
+            if gate.stayed_settled(started) || deadline.is_some_and(|deadline| deadline <= started)
+            {
+                return Ok(Some(sighting));
+            }
+        }
+    }
+
+    /// The journal cannot be trusted, so only an operator's word lets the file's records in.
+    fn face_damage(
+        &self,
+        store: &mut FileStore,
+        cause: &StoreError,
+        deadline: Option<Instant>,
+    ) -> Result<()> {
+        let (key, nothing) = (store.stand_in_key()?, Ledger::new(&self.declaration));
+        let acknowledgement = store.file().sidecar().acknowledgement()?;
+        let Some(sighting) = self.settled_sighting(store.file(), &key, deadline)? else {
+            return Ok(());
+        };
+        let assessment =
+            assess_without_history(sighting.found, &self.declaration, &key, &|key, record| {
+                self.run_validators(key, record)
+            });
+        let Reading { text, divergence } = match assessment.0 {
+            Ok(reading) => reading,
+            Err(trouble) => {
+                self.report(store.file(), &trouble);
+                return Ok(());
+            }
+        };
+        let consent = Consent::of(acknowledgement.as_ref(), || {
+            divergence.token(&nothing, &key)
+        });
+        let outcome = decide(
+            Situation::HistoryUntrusted,
+            self.declaration.external_edit_policy,
+            consent,
+        );
+        let (Outcome::BeginNewHistory, Some(text), Some(given)) = (outcome, text, &acknowledgement)
+        else {
+            return self.hold(
+                store.file(),
+                &Trouble::HistoryUntrusted(cause.to_string()),
+                acknowledgement,
+            );
+        };
+        let records = divergence
+            .changes
+            .into_iter()
+            .filter_map(|change| Some((change.key, change.new?)));
+        store.begin_new_history(
+            &text,
+            records.collect(),
+            &Origin::hand_edit(Some(given.by.clone())),
+        )?;
+        tracing::warn!(
+            "{} has begun a new history; the old one is in its sidecar's copies",
+            self.qualified
+        );
+        let loaded = store.load()?;
+        self.state.write().install(loaded, &self.declaration);
+        self.follow_file(store, deadline.or(Some(Gate::deadline())))?;
+        self.signal.raise();
+        let adopted: Vec<_> = (self.state.read().ledger.records())
+            .map(|(key, record)| Reconciled {
+                key: key.to_owned(),
+                old: None,
+                new: Some(Arc::clone(record)),
+            })
+            .collect();
+        self.follow_up(adopted);
+        Ok(())
+    }
+
+    /// A first start makes the file. A singleton's has its defaults, unless it has been deleted.
+    fn create_file(&self, store: &mut FileStore, audit_key: &AuditKey) -> Result<()> {
+        let (state, defaults) = (self.state.read(), store.file().first_fields()?);
+        let mut batch = Batch::new(&state.ledger, &self.declaration, audit_key);
+        if let Some(key) = self.declaration.schema.canonical_key()
+            && state.ledger.nseq == 0
+            && !defaults.is_empty()
+        {
+            batch.set(
+                key,
+                self.declaration.schema.stored_form(defaults),
+                self.own_origin(),
+            );
+        }
+        let transitions = batch.finish();
+        drop(state);
+        store.commit(&transitions)?;
+        self.publish(transitions);
+        Ok(())
+    }
+
+    pub(crate) fn own_origin(&self) -> Origin {
+        let actor = format!("daemon:{}", self.service_name);
+        Origin {
+            actor,
+            ..Origin::default()
+        }
+    }
+
+    fn reveal(&self, records: Vec<(String, mixdata::Map)>) {
+        if !records.is_empty() {
+            let mut state = self.state.write();
+            records
+                .into_iter()
+                .for_each(|(key, fields)| state.ledger.reveal(&key, fields));
+            state.unique.take();
+        }
+    }
+
+    fn announce(&self, transitions: Vec<Transition>, reconciled: Vec<Reconciled>) {
+        if let Some(last) = transitions.last() {
+            let (count, nseq) = (transitions.len(), last.event.nseq);
+            let records = if count == 1 { "record" } else { "records" };
+            tracing::info!(
+                "{}: took in a hand edit of {count} {records}, up to nseq {nseq}",
+                self.qualified
+            );
+            self.publish(transitions);
+            // The hooks must find the namespace serving.
+            self.set_outage_then(None, reconciled);
+        }
+    }
+}

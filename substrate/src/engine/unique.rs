@@ -1,0 +1,66 @@
+//! Finds the holders of a unique field's value without a scan.
+
+use std::collections::HashMap;
+
+use mixdata::Value;
+use mixprops_backends::{Ledger, Record};
+use mixprops_schema::{Schema, canonical_bytes};
+
+/// For each unique field, the keys by canonical value. A value has several holders only if they
+/// are older than the rule.
+pub(super) struct UniqueIndex(Vec<(String, Holders)>);
+
+type Holders = HashMap<Vec<u8>, Vec<Box<str>>>;
+
+impl UniqueIndex {
+    pub(super) fn of(schema: &Schema, ledger: &Ledger) -> Self {
+        let fields = schema
+            .unique_fields()
+            .map(|field| (field.name().to_owned(), Holders::new()));
+        let mut index = Self(fields.collect());
+        for (key, record) in ledger.records_in_any_order() {
+            index.replace(key, None, Some(record));
+        }
+        index
+    }
+
+    pub(super) fn holders(&self, field: &str, value: &Value) -> impl Iterator<Item = &str> {
+        let holders = self
+            .0
+            .iter()
+            .find(|(name, _)| name == field)
+            .map(|(_, holders)| holders);
+        let keys = holders.and_then(|holders| holders.get(&canonical(value)));
+        keys.into_iter().flatten().map(|key| &**key)
+    }
+
+    pub(super) fn replace(&mut self, key: &str, old: Option<&Record>, new: Option<&Record>) {
+        for (field, holders) in &mut self.0 {
+            let [old, new] =
+                [old, new].map(|record| record?.content.fields.get(field).map(canonical));
+            if old == new {
+                continue;
+            }
+            if let Some(value) = old
+                && let Some(keys) = holders.get_mut(&value)
+            {
+                keys.retain(|holder| &**holder != key);
+                if keys.is_empty() {
+                    holders.remove(&value);
+                }
+            }
+            if let Some(value) = new {
+                holders
+                    .entry(value)
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(key.into());
+            }
+        }
+    }
+}
+
+fn canonical(value: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    canonical_bytes(value, &mut bytes);
+    bytes
+}

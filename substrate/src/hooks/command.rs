@@ -1,0 +1,151 @@
+//! Hooks that are programs, from a service file.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mixdata::{Map, Value};
+use mixprops_schema::CommandHooks;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::{HookCall, HookResult, Hooks, Stage};
+
+/// Room for a whole record, so that a secret that is echoed is never cut short of its mask.
+const MAX_REASON_BYTES: usize = 4 << 20;
+/// How often to look for the exit of a command whose pipes say nothing.
+const EXIT_POLL_MS: u8 = 5;
+
+struct Program {
+    arguments: Vec<String>,
+    folder: PathBuf,
+    timeout: Duration,
+}
+
+/// Installs each of `commands`, to be run from `folder`.
+pub(crate) fn install_commands(hooks: &mut Hooks, commands: CommandHooks, folder: &Path) {
+    for (stage, arguments) in [
+        (Stage::BeforeSet, commands.before_set),
+        (Stage::AfterSet, commands.after_set),
+        (Stage::BeforeDelete, commands.before_delete),
+        (Stage::AfterDelete, commands.after_delete),
+        (Stage::AfterReconcile, commands.after_reconcile),
+    ] {
+        if let Some(arguments) = arguments {
+            let (folder, timeout) = (folder.to_owned(), commands.timeout);
+            let program = Program {
+                arguments,
+                folder,
+                timeout,
+            };
+            hooks.install(stage, Arc::new(move |call| program.run(call)));
+        }
+    }
+}
+
+impl Program {
+    fn run(&self, call: &HookCall<'_>) -> HookResult {
+        let (name, arguments) = self.arguments.split_first().ok_or("the command is empty")?;
+        let input = serde_json::to_vec(&Map::from([
+            ("namespace", Value::from(call.namespace())),
+            ("key", call.key().into()),
+            ("old", call.old.clone().into()),
+            ("new", call.new.clone().into()),
+        ]))?;
+        // `Command` leaves it open which folder a relative program is taken from.
+        let program = if name.contains('/') {
+            self.folder.join(name)
+        } else {
+            name.into()
+        };
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .process_group(0);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+
+        let locks = &call.service.shared.key_locks;
+        let mut child = locks
+            .spawn(|| command.spawn())
+            .map_err(|error| format!("cannot run {name}: {error}"))?;
+        let mut reason = Vec::new();
+        let ended = converse(&mut child, &input, &mut reason, self.timeout);
+        if !matches!(ended, Ok(Some(_))) {
+            // Not yet reaped, so the id is still that of our own group.
+            let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
+            let _ = child.wait();
+        }
+        locks.forget(&child);
+        let reason = String::from_utf8_lossy(&reason);
+        match ended? {
+            Some(status) if status.success() => Ok(()),
+            Some(status) if reason.trim().is_empty() => {
+                Err(format!("{name} ended with {status}").into())
+            }
+            Some(_) => Err(reason.into_owned().into()),
+            None => Err(format!("{name} timed out after {} s", self.timeout.as_secs_f64()).into()),
+        }
+    }
+}
+
+/// Feeds the child and collects its standard error until it exits; `None` if time runs out. It
+/// does not wait for the pipes to close, since the child may leave a daemon behind that has them.
+fn converse(
+    child: &mut Child,
+    mut input: &[u8],
+    reason: &mut Vec<u8>,
+    timeout: Duration,
+) -> io::Result<Option<ExitStatus>> {
+    let started = Instant::now();
+    let mut stdin = child.stdin.take().map(nonblocking).transpose()?;
+    let mut stderr = child.stderr.take().map(nonblocking).transpose()?;
+    loop {
+        let status = child.try_wait()?;
+        if let Some(pipe) = &mut stdin {
+            match pipe.write(input) {
+                Ok(written) if written < input.len() => input = &input[written..],
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                // A hook need not read its input.
+                _ => stdin = None,
+            }
+        }
+        if let Some(pipe) = &mut stderr {
+            const PIPEFUL: u64 = 1 << 20;
+            if matches!(pipe.take(PIPEFUL).read_to_end(reason), Ok(read) if (read as u64) < PIPEFUL)
+            {
+                stderr = None;
+            }
+            reason.truncate(MAX_REASON_BYTES);
+        }
+        if status.is_some() || started.elapsed() >= timeout {
+            return Ok(status);
+        }
+        let writable = stdin
+            .iter()
+            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
+        let readable = stderr
+            .iter()
+            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+        // An interrupted wait only brings the next look forward.
+        let _ = poll(
+            &mut writable.chain(readable).collect::<Vec<_>>(),
+            EXIT_POLL_MS,
+        );
+    }
+}
+
+fn nonblocking(pipe: impl Into<OwnedFd>) -> io::Result<std::fs::File> {
+    let pipe = pipe.into();
+    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(pipe.into())
+}

@@ -1,0 +1,115 @@
+//! Makes the writes of one key, with their hooks, run one after another.
+
+use std::collections::HashMap;
+use std::io;
+use std::process::Child;
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use nix::unistd::{Pid, getpgid};
+use parking_lot::{Condvar, Mutex};
+
+use crate::{Error, ErrorCode, Peer, Result};
+
+/// Ends a wait in a cycle that we cannot see, such as through a thread that a hook started.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+/// A namespace's position in its service, and a key.
+type Slot = (usize, String);
+
+/// The locks of a whole service, since a hook may write to another namespace.
+#[derive(Default)]
+pub(crate) struct KeyLocks {
+    table: Mutex<Table>,
+    released: Condvar,
+}
+
+#[derive(Default)]
+struct Table {
+    holders: HashMap<Slot, ThreadId>,
+    /// What each thread, or the command that it runs as a hook, waits for.
+    waits: Vec<(ThreadId, Slot)>,
+    /// The thread behind each command hook's process group.
+    commands: HashMap<i32, ThreadId>,
+}
+
+pub(crate) struct KeyGuard<'a> {
+    locks: &'a KeyLocks,
+    slot: Slot,
+}
+
+impl KeyLocks {
+    /// Waits for a key, unless its holder is waiting for the caller.
+    pub(crate) fn lock(
+        &self,
+        namespace: usize,
+        key: &str,
+        peer: Option<&Peer>,
+    ) -> Result<KeyGuard<'_>> {
+        let (slot, me) = ((namespace, key.to_owned()), thread::current().id());
+        let deadline = Instant::now() + LONGEST_WAIT;
+        let mut table = self.table.lock();
+        let hook_thread = table.thread_behind(peer);
+        let waiters = Vec::from_iter([me].into_iter().chain(hook_thread));
+        while table.holders.contains_key(&slot) {
+            if table.leads_to(&slot, &waiters) {
+                let message =
+                    "a hook cannot write the key that it runs for, or one whose hook waits for it";
+                return Err(Error::new(ErrorCode::HookError, message));
+            }
+            table
+                .waits
+                .extend(waiters.iter().map(|&waiter| (waiter, slot.clone())));
+            let timed_out = self.released.wait_until(&mut table, deadline).timed_out();
+            table
+                .waits
+                .retain(|(waiter, wanted)| !(waiters.contains(waiter) && *wanted == slot));
+            if timed_out {
+                return Err(Error::unavailable(
+                    "a hook has been running for this key for too long",
+                ));
+            }
+        }
+        table.holders.insert(slot.clone(), me);
+        Ok(KeyGuard { locks: self, slot })
+    }
+
+    /// Starts a command that leads its own process group. Until [`forget`](Self::forget), what
+    /// that group asks over the socket counts as asked by this thread.
+    pub(crate) fn spawn(&self, start: impl FnOnce() -> io::Result<Child>) -> io::Result<Child> {
+        let mut table = self.table.lock();
+        let child = start()?;
+        table
+            .commands
+            .insert(child.id().cast_signed(), thread::current().id());
+        Ok(child)
+    }
+
+    pub(crate) fn forget(&self, child: &Child) {
+        self.table.lock().commands.remove(&child.id().cast_signed());
+    }
+}
+
+impl Table {
+    fn thread_behind(&self, peer: Option<&Peer>) -> Option<ThreadId> {
+        let pid = peer?.pid().filter(|_| !self.commands.is_empty())?;
+        let group = getpgid(Some(Pid::from_raw(pid.cast_signed()))).ok()?;
+        self.commands.get(&group.as_raw()).copied()
+    }
+
+    /// Whether the holder of `slot` is one of `threads`, or waits for one. No cycle is ever let
+    /// in, so the search ends.
+    fn leads_to(&self, slot: &Slot, threads: &[ThreadId]) -> bool {
+        self.holders.get(slot).is_some_and(|holder| {
+            let mut wanted = self.waits.iter().filter(|(waiter, _)| waiter == holder);
+            threads.contains(holder) || wanted.any(|(_, next)| self.leads_to(next, threads))
+        })
+    }
+}
+
+impl Drop for KeyGuard<'_> {
+    fn drop(&mut self) {
+        self.locks.table.lock().holders.remove(&self.slot);
+        self.locks.released.notify_all();
+    }
+}

@@ -1,0 +1,194 @@
+//! set, delete and validate, with the hooks in their order.
+
+use mixdata::{Path, Value};
+use mixprops_backends::{Origin, Record};
+use mixprops_schema::ConformanceLevel::L4;
+use mixprops_schema::{LifecycleMode, Violation};
+
+use super::Namespace;
+use crate::engine::{Action, Applied, Patch, Patience, Request, Step};
+use crate::hooks::{KeyGuard, Stage};
+use crate::{Capability, DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
+
+const MAX_CAUSE_BYTES: usize = 1024;
+
+impl Namespace {
+    /// Merges `fields` into the record, which it creates if need be. A nil unsets a field.
+    pub fn set(&self, key: &str, fields: impl Into<Value>) -> Result<SetReply> {
+        self.set_with(key, fields, &WriteOptions::default())
+    }
+
+    /// Sets a record, some of its fields or one value in it. In a Saga namespace it returns when
+    /// the saga has ended; a saga that failed is no error.
+    pub fn set_with(
+        &self,
+        key: &str,
+        body: impl Into<Value>,
+        options: &WriteOptions,
+    ) -> Result<SetReply> {
+        self.admit(Capability::Write, L4)?;
+        let request = self.request(key, Action::Set(Patch::new(body.into(), options)?), options)?;
+        self.require_version(options)?;
+        let key = request.key.clone();
+        let _key_lock = self.lock_key(&key)?;
+        let step = self.commit_after(Stage::BeforeSet, request)?;
+        let (completion, warnings) = match self.core.declaration.lifecycle {
+            LifecycleMode::Saga => (Some(self.core.run_saga(&key, &step)?), Vec::new()),
+            _ => (None, self.warnings_of(Stage::AfterSet, &key, &step)),
+        };
+        Ok(SetReply {
+            namespace: self.name().to_owned(),
+            key,
+            version: step.version,
+            nseq: step.nseq,
+            created: step.old.is_none(),
+            completion,
+            warnings,
+        })
+    }
+
+    /// Removes a record.
+    pub fn delete(&self, key: &str) -> Result<DeleteReply> {
+        self.delete_with(key, &WriteOptions::default())
+    }
+
+    /// Removes a record, with an `if_version` or a `cause`.
+    pub fn delete_with(&self, key: &str, options: &WriteOptions) -> Result<DeleteReply> {
+        self.admit(Capability::Write, L4)?;
+        if options.field_path.is_some() {
+            return Err(Error::invalid(
+                "delete takes no field_path; to unset a field, set it to null",
+            ));
+        }
+        let request = self.request(key, Action::Delete, options)?;
+        self.require_version(options)?;
+        let key = request.key.clone();
+        let _key_lock = self.lock_key(&key)?;
+        let step = self.commit_after(Stage::BeforeDelete, request)?;
+        Ok(DeleteReply {
+            namespace: self.name().to_owned(),
+            warnings: self.warnings_of(Stage::AfterDelete, &key, &step),
+            key,
+            deleted: true,
+            tombstone_version: step.version,
+            nseq: step.nseq,
+        })
+    }
+
+    /// All that [`set_with`](Self::set_with) would find wrong. It writes nothing and runs no hook.
+    pub fn validate(
+        &self,
+        key: &str,
+        body: impl Into<Value>,
+        options: &WriteOptions,
+    ) -> Result<ValidateReply> {
+        self.admit(Capability::Write, L4)?;
+        let (key, patch) = (self.stored_key(key)?, Patch::new(body.into(), options)?);
+        let state = self.core.writable_state()?;
+        let batch = self.core.batch(&state)?;
+        let (current, exists) = (batch.version(key), batch.get(key).is_some());
+        let mismatch = options.if_version.filter(|&expected| expected != current);
+        let mismatch = mismatch.map(|expected| Error::version_mismatch(expected, current, exists));
+        let of_version = self.require_version(options).err().or(mismatch);
+        let mut validation_errors =
+            Vec::from_iter(of_version.map(|error| Violation::new(Path::root(), error.to_string())));
+        validation_errors.extend(
+            self.core
+                .plan(&state, &batch, key, &patch)
+                .err()
+                .into_iter()
+                .flat_map(|no| no.violations),
+        );
+        Ok(ValidateReply {
+            namespace: self.name().to_owned(),
+            key: key.to_owned(),
+            validation_errors,
+        })
+    }
+
+    fn request(&self, key: &str, action: Action, options: &WriteOptions) -> Result<Request> {
+        if options
+            .cause
+            .as_ref()
+            .is_some_and(|cause| cause.len() > MAX_CAUSE_BYTES)
+        {
+            return Err(Error::invalid(format!(
+                "cause is longer than the limit of {MAX_CAUSE_BYTES} bytes"
+            )));
+        }
+        let actor = match &self.service.peer {
+            Some(peer) => format!("operator:uid-{}", peer.uid()),
+            None => self.core.own_origin().actor,
+        };
+        Ok(Request {
+            key: self.stored_key(key)?.to_owned(),
+            action,
+            if_version: options.if_version,
+            basis: None,
+            origin: Origin {
+                actor,
+                cause: options.cause.clone(),
+                acknowledged_by: None,
+            },
+        })
+    }
+
+    fn require_version(&self, options: &WriteOptions) -> Result<()> {
+        if self.core.declaration.require_version && options.if_version.is_none() {
+            let message = format!(
+                "{} requires if_version on every write; 0 creates a record",
+                self.core.qualified
+            );
+            return Err(Error::invalid(message));
+        }
+        Ok(())
+    }
+
+    /// Without hooks there is nothing to keep apart, and writes to one key can share a commit.
+    fn lock_key(&self, key: &str) -> Result<Option<KeyGuard<'_>>> {
+        let core = &self.core;
+        let needed = !core.hooks.is_empty() || core.declaration.lifecycle == LifecycleMode::Saga;
+        let lock = || {
+            self.service
+                .shared
+                .key_locks
+                .lock(core.position, key, self.service.peer.as_ref())
+        };
+        needed.then(lock).transpose()
+    }
+
+    /// Commits exactly the change that the `before` hook has been shown.
+    fn commit_after(&self, before: Stage, mut request: Request) -> Result<Step> {
+        let core = &self.core;
+        loop {
+            if core.hooks.has(before) {
+                if let Some(owned) = core.store.lock().as_mut() {
+                    core.refresh(&mut *owned.store, Patience::Wait)
+                        .map_err(Error::storage)?;
+                }
+                request.basis = None;
+                if let Applied::Done(step) = core.rehearse(&request)? {
+                    core.run_hook(before, &request.key, fields(&step.old), fields(&step.new))?;
+                    request.basis = Some(step.version - 1);
+                }
+            }
+            if let Applied::Done(step) = core.submit(request.clone())? {
+                return Ok(step);
+            }
+        }
+    }
+
+    fn warnings_of(&self, after: Stage, key: &str, step: &Step) -> Vec<String> {
+        let failure = self
+            .core
+            .run_hook(after, key, fields(&step.old), fields(&step.new))
+            .err();
+        let failure =
+            failure.inspect(|failure| tracing::warn!("{} {key:?}: {failure}", self.core.qualified));
+        Vec::from_iter(failure.map(|failure| failure.to_string()))
+    }
+}
+
+fn fields(record: &Option<std::sync::Arc<Record>>) -> Option<&mixdata::Map> {
+    record.as_ref().map(|record| &record.content.fields)
+}

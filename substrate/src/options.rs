@@ -1,0 +1,117 @@
+//! The optional parts of a request.
+
+use mixdata::{Map, Path};
+
+/// Which part of a record to get.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct GetOptions {
+    /// Only these fields. Without it, all that are not secret.
+    pub fields: Option<Vec<String>>,
+    /// Only the value here.
+    pub field_path: Option<Path>,
+}
+
+impl GetOptions {
+    /// Asks for these fields, which may be secret.
+    #[must_use]
+    pub fn fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Asks for one value.
+    #[must_use]
+    pub fn field_path(mut self, path: impl Into<Path>) -> Self {
+        self.field_path = Some(path.into());
+        self
+    }
+}
+
+/// Which records to list, and which of their fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ListOptions {
+    /// For each field a value to equal, or a map of `regex`, `in`, `gt` and `lt`.
+    pub filter: Option<Map>,
+    /// Only these fields. Without it, all that are not secret.
+    pub fields: Option<Vec<String>>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+    /// The most records on a page: 1 to 1000, and 100 by default.
+    pub limit: Option<usize>,
+}
+
+impl ListOptions {
+    /// Lists only the records that match.
+    #[must_use]
+    pub fn filter(mut self, filter: impl Into<Map>) -> Self {
+        self.filter = Some(filter.into());
+        self
+    }
+
+    /// Asks for these fields, which may be secret.
+    #[must_use]
+    pub fn fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Goes on after an earlier page.
+    #[must_use]
+    pub fn cursor(mut self, cursor: impl Into<String>) -> Self {
+        self.cursor = Some(cursor.into());
+        self
+    }
+
+    /// Sets the size of a page.
+    #[must_use]
+    pub fn limit(mut self, limit: usize) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+}
+
+/// How to set, validate or delete.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// Write only if the record, or its tombstone, is at this version; 0 if there must be neither.
+    pub if_version: Option<u64>,
+    /// The body is the whole record, not fields to merge into it.
+    pub replace: bool,
+    /// The body is the value for this place in the record.
+    pub field_path: Option<Path>,
+    /// Why, for the history. At most 1 KiB.
+    pub cause: Option<String>,
+}
+
+impl WriteOptions {
+    /// Makes the write depend on a version.
+    #[must_use]
+    pub fn if_version(mut self, version: u64) -> Self {
+        self.if_version = Some(version);
+        self
+    }
+
+    /// Unsets the fields that the body leaves out.
+    #[must_use]
+    pub fn replace(mut self) -> Self {
+        self.replace = true;
+        self
+    }
+
+    /// Sets one value.
+    #[must_use]
+    pub fn field_path(mut self, path: impl Into<Path>) -> Self {
+        self.field_path = Some(path.into());
+        self
+    }
+
+    /// Records why.
+    #[must_use]
+    pub fn cause(mut self, cause: impl Into<String>) -> Self {
+        self.cause = Some(cause.into());
+        self
+    }
+}

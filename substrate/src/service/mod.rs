@@ -1,0 +1,261 @@
+//! A service: its namespaces, and the thread that keeps them in step with their files.
+
+mod builder;
+mod keeper;
+mod open;
+mod service_file;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use mixprops_backends::{Event, Lock, Tidy};
+use mixprops_reconcile::FileWatcher;
+use mixprops_schema::ConformanceLevel::{self, L2, L5};
+use parking_lot::Mutex;
+
+use crate::engine::{Core, Patience};
+use crate::flat::{FlatTree, PathFeed};
+use crate::hooks::KeyLocks;
+use crate::watch::{Feed, LogFeed};
+use crate::{
+    AuditEvent, Capability, Error, ErrorCode, Namespace, Outage, Peer, Result, SurfaceEvent, Watch,
+};
+pub use builder::ServiceBuilder;
+
+pub(crate) type OutageListener = Arc<dyn Fn(&str, Option<&Outage>) + Send + Sync>;
+
+/// A daemon's namespaces. Cloning it is cheap, and every clone can be used from any thread.
+///
+/// It closes when the last clone, and the last handle to one of its namespaces, is dropped.
+#[derive(Clone)]
+pub struct Service {
+    pub(crate) shared: Arc<Shared>,
+    /// `None` for the daemon itself, which may do anything.
+    pub(crate) peer: Option<Peer>,
+    /// `None` in the handles that hooks and our own threads use.
+    _closer: Option<Arc<Closer>>,
+}
+
+pub(crate) struct Shared {
+    name: String,
+    state_dir: PathBuf,
+    level: ConformanceLevel,
+    pub(crate) namespaces: Vec<Arc<Core>>,
+    pub(crate) flat: Arc<FlatTree>,
+    pub(crate) key_locks: KeyLocks,
+    watcher: FileWatcher,
+    keeper: Mutex<Option<JoinHandle<()>>>,
+    folder_lock: Mutex<Option<Lock>>,
+}
+
+struct Closer(Arc<Shared>);
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+impl Service {
+    /// Starts to describe the service `name`, whose files are in `state_dir`.
+    pub fn builder(name: impl Into<String>, state_dir: impl Into<PathBuf>) -> ServiceBuilder {
+        ServiceBuilder::new(name.into(), state_dir.into())
+    }
+
+    pub(crate) fn unowned(shared: Arc<Shared>) -> Self {
+        Self {
+            shared,
+            peer: None,
+            _closer: None,
+        }
+    }
+
+    /// Its name, such as `maild`.
+    pub fn name(&self) -> &str {
+        &self.shared.name
+    }
+
+    /// The folder of its files, as an absolute path.
+    pub fn state_dir(&self) -> &Path {
+        &self.shared.state_dir
+    }
+
+    /// The highest level that it serves to peers.
+    pub fn level(&self) -> ConformanceLevel {
+        self.shared.level
+    }
+
+    /// A handle that acts for `peer`: each call is checked against its capabilities and the
+    /// conformance levels, and its writes are audited under its uid.
+    #[must_use]
+    pub fn as_peer(&self, peer: Peer) -> Self {
+        Self {
+            peer: Some(peer),
+            ..self.clone()
+        }
+    }
+
+    /// The namespace with this name or alias.
+    pub fn namespace(&self, name: &str) -> Result<Namespace> {
+        let is_it = |core: &&Arc<Core>| {
+            core.declaration.name == name
+                || core.declaration.aliases.iter().any(|alias| alias == name)
+        };
+        if let Some(core) = self.shared.namespaces.iter().find(is_it) {
+            return Ok(Namespace {
+                service: self.clone(),
+                core: core.clone(),
+            });
+        }
+        let (service, shown) = (
+            self.name(),
+            name[..name.floor_char_boundary(128)].escape_debug(),
+        );
+        // A stranger is not told which namespaces there are.
+        if let Some(peer) = self.peer.as_ref().filter(|peer| !peer.is_owner()) {
+            let message = format!("uid {} has no capability for {service}.{shown}", peer.uid());
+            return Err(Error::new(ErrorCode::AuthDenied, message));
+        }
+        let known: Vec<_> = self
+            .shared
+            .namespaces
+            .iter()
+            .map(|core| core.declaration.name.as_str())
+            .collect();
+        let message = format!(
+            "{service} has no namespace `{shown}`; it has: {}",
+            known.join(", ")
+        );
+        Err(Error::new(ErrorCode::NotFound, message))
+    }
+
+    /// Every namespace, in the order of registration.
+    pub fn namespaces(&self) -> impl Iterator<Item = Namespace> {
+        (self.shared.namespaces.iter()).map(|core| Namespace {
+            service: self.clone(),
+            core: core.clone(),
+        })
+    }
+
+    /// The changes from now on in the flat tree, and in every namespace that the caller may read.
+    pub fn watch_all(&self) -> Result<Watch<SurfaceEvent>> {
+        self.admit(L2)?;
+        let present = |event: &Event, core: &Core| {
+            SurfaceEvent::Record(Box::new(Core::record_event(event, core)))
+        };
+        let readable = self
+            .namespaces()
+            .filter(|namespace| namespace.admit(Capability::Read, L2).is_ok());
+        let flat: Box<dyn Feed<_>> =
+            Box::new(PathFeed::new(&self.shared.flat, "", SurfaceEvent::Path));
+        Ok(Watch::new(
+            readable
+                .map(|namespace| live_feed(namespace, present))
+                .chain([flat]),
+        ))
+    }
+
+    /// The audit events of every namespace from now on. A peer needs [`Capability::AuditAll`].
+    pub fn audit_all(&self) -> Result<Watch<AuditEvent>> {
+        (self.namespaces()).try_for_each(|namespace| {
+            namespace.admit(Capability::AuditAll, ConformanceLevel::L0)
+        })?;
+        self.admit(L5)?;
+        let audited = self
+            .namespaces()
+            .filter(|namespace| namespace.admit(Capability::AuditAll, L5).is_ok());
+        Ok(Watch::new(
+            audited.map(|namespace| live_feed(namespace, Core::audit_event)),
+        ))
+    }
+
+    /// Lets the hooks run that [`ServiceBuilder::defer_hooks`] held back.
+    pub fn start_hooks(&self) {
+        self.shared
+            .namespaces
+            .iter()
+            .for_each(|core| core.start_follow_ups());
+    }
+
+    /// Takes in hand edits now, and waits for the hooks and saga replays that are due. A running
+    /// service does this by itself; the call is for tests, and for a service without
+    /// [`live_edits`](ServiceBuilder::live_edits). A hook must not call it.
+    pub fn settle(&self) {
+        for core in &self.shared.namespaces {
+            if let Some(owned) = core.store.lock().as_mut() {
+                // A failure becomes the namespace's outage.
+                let _ = core.refresh(&mut *owned.store, Patience::Wait);
+                core.tidy(&mut *owned.store, Tidy::All);
+            }
+            core.retry_completions();
+        }
+        self.shared
+            .namespaces
+            .iter()
+            .for_each(|core| core.follow_ups.wait());
+    }
+
+    /// Finishes the commits in progress, ends every watch and gives up the state folder. The record
+    /// files are left alone. Later calls on any handle fail as `unavailable`.
+    pub fn close(&self) {
+        self.shared.close();
+    }
+
+    pub(crate) fn admit(&self, needs: ConformanceLevel) -> Result<()> {
+        self.peer
+            .iter()
+            .try_for_each(|_| require_level(self.name(), self.level(), needs))
+    }
+}
+
+impl Shared {
+    fn close(&self) {
+        self.watcher.stop();
+        self.namespaces.iter().for_each(|core| core.close());
+        self.flat.close();
+        let keeper = self.keeper.lock().take();
+        if let Some(keeper) =
+            keeper.filter(|keeper| keeper.thread().id() != std::thread::current().id())
+        {
+            // It has reported its own panic.
+            let _ = keeper.join();
+        }
+        self.folder_lock.lock().take();
+    }
+}
+
+fn live_feed<T: 'static>(
+    Namespace { core, .. }: Namespace,
+    present: fn(&Event, &Core) -> T,
+) -> Box<dyn Feed<T>> {
+    let nseq = core.state.read().ledger.nseq;
+    Box::new(LogFeed {
+        core,
+        nseq,
+        present,
+    })
+}
+
+pub(crate) fn require_level(
+    subject: &str,
+    level: ConformanceLevel,
+    needs: ConformanceLevel,
+) -> Result<()> {
+    if level < needs {
+        let message =
+            format!("{subject} is served at conformance level {level}, and this needs {needs}");
+        return Err(Error::new(ErrorCode::AuthDenied, message));
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Service")
+            .field("name", &self.name())
+            .field("state_dir", &self.state_dir())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,49 @@
+//! A service as a service file declares it.
+
+use std::path::{self, Path, PathBuf};
+
+use mixprops_backends::{Disk, MAX_FILE_BYTES, OsDisk};
+use mixprops_schema::ServiceFile;
+
+use super::ServiceBuilder;
+use crate::auth::policy_of;
+use crate::hooks::install_commands;
+use crate::{Error, ErrorCode, NamespaceSpec, Result};
+
+impl ServiceBuilder {
+    /// The service that a service file declares, with its command hooks and grants. `state_dir`
+    /// is given the service's name, and returns the folder for its files.
+    pub fn from_file(
+        path: impl AsRef<Path>,
+        state_dir: impl FnOnce(&str) -> PathBuf,
+    ) -> Result<Self> {
+        let path = path.as_ref();
+        let unreadable = |error| {
+            Error::new(
+                ErrorCode::NotFound,
+                format!("cannot read {}: {error}", path.display()),
+            )
+        };
+        let bytes = OsDisk.read(path, MAX_FILE_BYTES).map_err(unreadable)?;
+        let text = mixdata::decode_utf8(&bytes).map_err(|error| vec![error]);
+        let file = text.and_then(ServiceFile::parse).map_err(|errors| {
+            let lines: Vec<_> = errors
+                .iter()
+                .map(|error| format!("{}: {error}", path.display()))
+                .collect();
+            Error::invalid(lines.join("\n"))
+        })?;
+        let absolute = path::absolute(path).map_err(unreadable)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+
+        let mut builder = Self::new(file.service.clone(), state_dir(&file.service));
+        for namespace in file.namespaces {
+            let mut spec = NamespaceSpec::of(namespace.declaration);
+            let place = format!("{}: {}", path.display(), spec.declaration.name);
+            spec.auth = policy_of(&namespace.grants).map_err(|error| error.during(place))?;
+            install_commands(&mut spec.hooks, namespace.hooks, folder);
+            builder = builder.register(spec);
+        }
+        Ok(builder)
+    }
+}
