@@ -1,9 +1,9 @@
 //! How a request can fail.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fmt, io};
 
-use mixdata::Value;
+use mixprops::ErrorCode;
 
 /// Why a request got no successful reply.
 #[derive(Debug, thiserror::Error)]
@@ -23,41 +23,18 @@ pub enum ClientError {
     Closed,
     /// The daemon answered with an error.
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Refused(#[from] mixprops::Error),
     /// The request cannot be sent, or the answer cannot be understood.
     #[error("{0}")]
     Protocol(String),
 }
 
-/// An error reply. `Display` gives its message.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Refusal {
-    pub(super) body: Value,
-}
-
-impl Refusal {
-    /// The `error_code`, such as `not_found`.
-    pub fn code(&self) -> &str {
-        self.text("error_code")
-    }
-
-    /// The whole body, with extras such as `validation_errors`.
-    pub fn body(&self) -> &Value {
-        &self.body
-    }
-
-    fn text(&self, member: &str) -> &str {
-        self.body
-            .get(member)
-            .and_then(Value::as_str)
-            .unwrap_or_default()
+impl ClientError {
+    /// The daemon's error code, if it refused the request.
+    pub fn code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Refused(refusal) => Some(refusal.code()),
+            _ => None,
+        }
     }
 }
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.text("message"))
-    }
-}
-
-impl std::error::Error for Refusal {}

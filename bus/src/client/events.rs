@@ -1,7 +1,7 @@
 //! The live events of one watch.
 
+use std::collections::VecDeque;
 use std::fmt;
-use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -14,21 +14,37 @@ use super::ClientError;
 use super::request::{outcome, parse};
 use crate::Socket;
 
-/// The bodies of a watch's live events, as a `Stream`. Dropping it ends the watch.
+/// A watch's events, as a `Stream`. Dropping it ends the watch.
 ///
 /// It has a connection of its own, so reading it slowly delays no request. It ends only after an
 /// error: the daemon went away, or the watch fell out of the replay window.
 pub struct Events<T = Value> {
     socket: Option<Socket>,
-    item: PhantomData<fn() -> T>,
+    replayed: VecDeque<T>,
+    caught_up: Option<u64>,
 }
+
+// No `T` is ever pinned.
+impl<T> Unpin for Events<T> {}
 
 impl<T: DeserializeOwned> Events<T> {
     pub(super) fn new(socket: Socket) -> Self {
         Self {
             socket: Some(socket),
-            item: PhantomData,
+            replayed: VecDeque::new(),
+            caught_up: None,
         }
+    }
+
+    pub(super) fn after_replay(mut self, replayed: Vec<T>, caught_up: u64) -> Self {
+        (self.replayed, self.caught_up) = (replayed.into(), Some(caught_up));
+        self
+    }
+
+    /// For a watch from a [`RemoteNamespace`](super::RemoteNamespace), the namespace's last event
+    /// when it began: the replay ends there, and live events follow.
+    pub fn caught_up(&self) -> Option<u64> {
+        self.caught_up
     }
 
     /// Waits for the next event. If the wait is cancelled, no event is lost.
@@ -41,6 +57,9 @@ impl<T: DeserializeOwned> Stream for Events<T> {
     type Item = Result<T, ClientError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        if let Some(event) = self.replayed.pop_front() {
+            return Poll::Ready(Some(Ok(event)));
+        }
         let Some(socket) = &mut self.socket else {
             return Poll::Ready(None);
         };

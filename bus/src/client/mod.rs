@@ -2,7 +2,9 @@
 
 mod error;
 mod events;
+mod namespace;
 mod request;
+mod typed;
 
 use std::collections::HashMap;
 use std::future::poll_fn;
@@ -18,12 +20,14 @@ use serde::de::DeserializeOwned;
 use tokio::net::UnixStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{Message as Frame, Utf8Bytes};
+use tokio_tungstenite::tungstenite::{Error as SocketError, Message as Frame, Utf8Bytes};
 
-pub use error::{ClientError, Refusal};
+pub use error::ClientError;
 pub use events::Events;
+pub use namespace::RemoteNamespace;
 pub use request::Request;
 use request::{outcome, parse};
+pub use typed::RemoteTyped;
 
 use crate::{ENDPOINT, READ_BUFFER_BYTES, Socket};
 
@@ -92,7 +96,7 @@ async fn open(socket: &Path) -> Result<Socket, ClientError> {
         let stream = UnixStream::connect(socket).await?;
         let url = format!("ws://localhost{ENDPOINT}");
         let opened = tokio_tungstenite::client_async_with_config(url, stream, Some(config)).await;
-        opened.map(|(socket, _)| socket).map_err(io::Error::other)
+        opened.map(|(socket, _)| socket).map_err(handshake_failure)
     };
     let opened = tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await;
     opened
@@ -101,6 +105,18 @@ async fn open(socket: &Path) -> Result<Socket, ClientError> {
             socket: socket.into(),
             cause,
         })
+}
+
+/// A daemon that has no room says so in the body of its HTTP answer.
+fn handshake_failure(error: SocketError) -> io::Error {
+    match &error {
+        SocketError::Http(answer)
+            if let Some(reason) = answer.body().as_ref().filter(|body| !body.is_empty()) =>
+        {
+            io::Error::other(String::from_utf8_lossy(reason).escape_debug().to_string())
+        }
+        _ => io::Error::other(error),
+    }
 }
 
 /// Runs a connection until it ends or its last `Client` is dropped. Reading goes on while a write

@@ -5,24 +5,34 @@ use std::fmt::Display;
 use mixdata::Value;
 use serde::de::DeserializeOwned;
 
-use super::{ClientError, Refusal};
+use super::ClientError;
 use crate::message::to_json;
 use crate::{MAX_MESSAGE_BYTES, Message};
 
 /// A command with its headers and body. The client adds the `id`.
 #[derive(Clone, Debug)]
-pub struct Request(Message<'static>);
+pub struct Request {
+    message: Message<'static>,
+    /// JSON would turn an infinity or NaN into null, which unsets a field.
+    all_finite: bool,
+}
 
 impl Request {
     /// A request for a command such as `maild.props.get` or `INFO`.
     pub fn new(command: impl Into<String>) -> Self {
-        Self(Message::new().with("command", command.into()))
+        Self {
+            message: Message::new().with("command", command.into()),
+            all_finite: true,
+        }
     }
 
     /// Sets a header. The value may be any text.
     #[must_use]
     pub fn header(self, name: &'static str, value: impl Display) -> Self {
-        Self(self.0.with(name, value.to_string()))
+        Self {
+            message: self.message.with(name, value.to_string()),
+            ..self
+        }
     }
 
     /// Sets a header if there is a value for it.
@@ -36,18 +46,34 @@ impl Request {
     /// Sets the body, which travels as JSON.
     #[must_use]
     pub fn body(self, body: &Value) -> Self {
-        Self(self.0.with_body(to_json(body)))
+        Self {
+            message: self.message.with_body(to_json(body)),
+            all_finite: is_finite(body),
+        }
     }
 
     /// An oversized message would cost the connection, and with it other callers' requests.
     pub(super) fn into_text(self, id: u64) -> Result<String, ClientError> {
-        let text = self.0.with("id", id.to_string()).to_string();
+        if !self.all_finite {
+            return Err(ClientError::Protocol(
+                "JSON cannot carry an infinity or NaN".into(),
+            ));
+        }
+        let text = self.message.with("id", id.to_string()).to_string();
         if text.len() > MAX_MESSAGE_BYTES {
             let reason =
                 format!("the request is larger than the limit of {MAX_MESSAGE_BYTES} bytes");
             return Err(ClientError::Protocol(reason));
         }
         Ok(text)
+    }
+}
+
+fn is_finite(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().all(is_finite),
+        Value::Map(map) => map.values().all(is_finite),
+        scalar => scalar.as_f64().is_none_or(f64::is_finite),
     }
 }
 
@@ -60,10 +86,7 @@ pub(super) fn parse(text: &str) -> Result<Message<'_>, ClientError> {
 pub(super) fn outcome<T: DeserializeOwned>(message: &Message) -> Result<T, ClientError> {
     match message.header("rc") {
         None | Some("0") => decode(message.body()),
-        Some(_) => Err(Refusal {
-            body: decode(message.body())?,
-        }
-        .into()),
+        Some(_) => Err(ClientError::Refused(decode(message.body())?)),
     }
 }
 

@@ -1,0 +1,169 @@
+//! The verbs of one namespace, with the library's own options and replies.
+
+use mixdata::{Map, Path, Value};
+use mixprops::{
+    AuditEvent, DeleteReply, Description, GetOptions, GetReply, ListOptions, ListReply,
+    RecordEvent, SetReply, ValidateReply, View, WriteOptions,
+};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Client, ClientError, Events, Request};
+
+/// A namespace of a daemon, with records as maps: [`mixprops::Namespace`] over the socket.
+#[derive(Clone, Debug)]
+pub struct RemoteNamespace {
+    client: Client,
+    service: String,
+    name: String,
+}
+
+impl Client {
+    /// The namespace `name` of `service`. Whether it exists shows with the first request.
+    pub fn namespace(
+        &self,
+        service: impl Into<String>,
+        name: impl Into<String>,
+    ) -> RemoteNamespace {
+        RemoteNamespace {
+            client: self.clone(),
+            service: service.into(),
+            name: name.into(),
+        }
+    }
+}
+
+impl RemoteNamespace {
+    /// A record, without its secret fields. A singleton's key is `""`.
+    pub async fn get(&self, key: &str) -> Result<GetReply, ClientError> {
+        self.get_with(key, &GetOptions::default()).await
+    }
+
+    /// Some fields of a record, or one value in it.
+    pub async fn get_with(&self, key: &str, options: &GetOptions) -> Result<GetReply, ClientError> {
+        let request = self.keyed("get", key, options.field_path.as_ref());
+        self.client
+            .request(with_query(request, options.fields.clone(), None))
+            .await
+    }
+
+    /// One page of records.
+    pub async fn list(&self, options: &ListOptions) -> Result<ListReply, ClientError> {
+        let request = self
+            .verb("list")
+            .optional_header("cursor", options.cursor.as_ref())
+            .optional_header("limit", options.limit);
+        self.client
+            .request(with_query(
+                request,
+                options.fields.clone(),
+                options.filter.clone(),
+            ))
+            .await
+    }
+
+    /// Merges `fields` into the record, which it creates if need be. A nil unsets a field.
+    pub async fn set(&self, key: &str, fields: impl Into<Value>) -> Result<SetReply, ClientError> {
+        self.set_with(key, fields, &WriteOptions::default()).await
+    }
+
+    /// Sets a record, some of its fields or one value in it.
+    pub async fn set_with(
+        &self,
+        key: &str,
+        body: impl Into<Value>,
+        options: &WriteOptions,
+    ) -> Result<SetReply, ClientError> {
+        self.client
+            .request(self.write("set", key, options).body(&body.into()))
+            .await
+    }
+
+    /// All that [`set_with`](Self::set_with) would find wrong. It writes nothing.
+    pub async fn validate(
+        &self,
+        key: &str,
+        body: impl Into<Value>,
+        options: &WriteOptions,
+    ) -> Result<ValidateReply, ClientError> {
+        self.client
+            .request(self.write("validate", key, options).body(&body.into()))
+            .await
+    }
+
+    /// Removes a record.
+    pub async fn delete(&self, key: &str) -> Result<DeleteReply, ClientError> {
+        self.delete_with(key, &WriteOptions::default()).await
+    }
+
+    /// Removes a record, with an `if_version` or a `cause`.
+    pub async fn delete_with(
+        &self,
+        key: &str,
+        options: &WriteOptions,
+    ) -> Result<DeleteReply, ClientError> {
+        self.client
+            .request(self.write("delete", key, options))
+            .await
+    }
+
+    /// The schema.
+    pub async fn describe(&self, view: View) -> Result<Description, ClientError> {
+        self.client
+            .request(self.verb("describe").header("view", view))
+            .await
+    }
+
+    /// Every change from now on; with `since`, every one after that `nseq`.
+    pub async fn watch(&self, since: Option<u64>) -> Result<Events<RecordEvent>, ClientError> {
+        self.follow("watch", since).await
+    }
+
+    /// As [`watch`](Self::watch), with the digest of each change.
+    pub async fn audit(&self, since: Option<u64>) -> Result<Events<AuditEvent>, ClientError> {
+        self.follow("audit.watch", since).await
+    }
+
+    async fn follow<E: DeserializeOwned>(
+        &self,
+        verb: &str,
+        since: Option<u64>,
+    ) -> Result<Events<E>, ClientError> {
+        #[derive(Deserialize)]
+        struct Replay<E> {
+            observed_nseq: u64,
+            events: Vec<E>,
+        }
+        let request = self.verb(verb).optional_header("since_nseq", since);
+        let (replay, live): (Replay<E>, _) = self.client.subscribe(request).await?;
+        Ok(live.after_replay(replay.events, replay.observed_nseq))
+    }
+
+    fn verb(&self, verb: &str) -> Request {
+        Request::new([&self.service, ".props.", verb].concat()).header("namespace", &self.name)
+    }
+
+    fn keyed(&self, verb: &str, key: &str, field_path: Option<&Path>) -> Request {
+        let field_path = field_path.map(|path| serde_json::json!(path));
+        self.verb(verb)
+            .header("key", key)
+            .optional_header("field_path", field_path)
+    }
+
+    fn write(&self, verb: &str, key: &str, options: &WriteOptions) -> Request {
+        self.keyed(verb, key, options.field_path.as_ref())
+            .optional_header("if_version", options.if_version)
+            .optional_header("merge", options.replace.then_some(false))
+            .optional_header("cause", options.cause.as_ref())
+    }
+}
+
+fn with_query(request: Request, fields: Option<Vec<String>>, filter: Option<Map>) -> Request {
+    let mut query = Map::from([("fields", Value::from(fields)), ("filter", filter.into())]);
+    query.retain(|_, value| !value.is_nil());
+    if query.is_empty() {
+        request
+    } else {
+        request.body(&query.into())
+    }
+}

@@ -1,0 +1,108 @@
+//! The requests of one connection that run off the runtime.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use mixprops::{Error, ErrorCode};
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio_tungstenite::tungstenite::Utf8Bytes;
+
+use super::dispatch::{Session, Verb};
+use crate::MAX_MESSAGE_BYTES;
+
+const MAX_IN_FLIGHT: usize = 64;
+
+/// The requests in one lane run one after another, in the order of their arrival.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Lane {
+    /// The writes to one key of one namespace, which a client expects in order.
+    Record(String, String),
+    /// Long reads. Their replies are large, and only one should wait for a slow client.
+    Reading,
+}
+
+struct Job {
+    verb: Verb,
+    request: Utf8Bytes,
+}
+
+struct Done {
+    lane: Lane,
+    request_bytes: usize,
+    reply: String,
+}
+
+pub(super) struct Jobs {
+    session: Arc<Session>,
+    workers: Arc<Semaphore>,
+    running: JoinSet<Done>,
+    /// For each lane with a running job, those that wait behind it.
+    lanes: HashMap<Lane, VecDeque<Job>>,
+    count: usize,
+    bytes: usize,
+}
+
+impl Jobs {
+    pub(super) fn new(session: Arc<Session>, workers: Arc<Semaphore>) -> Self {
+        Self {
+            session,
+            workers,
+            running: JoinSet::new(),
+            lanes: HashMap::new(),
+            count: 0,
+            bytes: 0,
+        }
+    }
+
+    /// Whether the connection may read another request.
+    pub(super) fn have_room(&self) -> bool {
+        self.count < MAX_IN_FLIGHT && self.bytes < MAX_MESSAGE_BYTES
+    }
+
+    pub(super) fn add(&mut self, verb: Verb, lane: Lane, request: Utf8Bytes) {
+        self.count += 1;
+        self.bytes += request.len();
+        let job = Job { verb, request };
+        match self.lanes.get_mut(&lane) {
+            Some(waiting) => waiting.push_back(job),
+            None => {
+                self.lanes.insert(lane.clone(), VecDeque::new());
+                self.start(lane, job);
+            }
+        }
+    }
+
+    /// The reply of the next job to end; `None` if there is no job. Cancelling loses nothing.
+    pub(super) async fn next_reply(&mut self) -> Option<String> {
+        let done = self.running.join_next().await?.ok()?;
+        self.count -= 1;
+        self.bytes -= done.request_bytes;
+        match self.lanes.get_mut(&done.lane).and_then(VecDeque::pop_front) {
+            Some(job) => self.start(done.lane, job),
+            None => drop(self.lanes.remove(&done.lane)),
+        }
+        Some(done.reply)
+    }
+
+    /// A task of its own, so that a stalled connection keeps no worker from the user's others.
+    fn start(&mut self, lane: Lane, Job { verb, request }: Job) {
+        let (session, workers) = (self.session.clone(), self.workers.clone());
+        self.running.spawn(async move {
+            let _worker = workers.acquire().await;
+            let (worker_session, text) = (session.clone(), request.clone());
+            let ran = tokio::task::spawn_blocking(move || worker_session.finish(&text, verb)).await;
+            let reply = ran.unwrap_or_else(|_| {
+                let message = "the daemon failed while answering; a write may have been committed";
+                session.finish(&request, |_, _| {
+                    Err(Error::new(ErrorCode::Unavailable, message))
+                })
+            });
+            Done {
+                lane,
+                request_bytes: request.len(),
+                reply,
+            }
+        });
+    }
+}

@@ -1,0 +1,142 @@
+//! The server: one task for each connection, which answers reads itself and hands off writes.
+
+mod admission;
+mod connection;
+mod dispatch;
+mod handshake;
+mod jobs;
+mod listener;
+mod meta;
+mod params;
+mod reply;
+mod verbs;
+mod watches;
+
+use std::io;
+use std::path::Path;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mixprops::{Peer, Service};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
+
+use admission::Admission;
+use dispatch::Session;
+use listener::SocketFile;
+
+/// The pause after a failed accept, which is most often for want of file descriptors.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// How many connections may be waiting to be told that there is no room. More are just closed.
+const MAX_TURNED_AWAY: usize = 16;
+
+/// Serves one [`Service`] on a Unix socket.
+#[derive(Debug)]
+pub struct Server {
+    service: Service,
+    listener: std::os::unix::net::UnixListener,
+    file: SocketFile,
+}
+
+impl Server {
+    /// Starts to listen; clients wait until [`serve`](Self::serve) runs.
+    ///
+    /// Makes the socket's folder if need be, and replaces a socket that a dead daemon left. Anyone
+    /// who can reach the socket may connect; the service's policies decide what they may do.
+    pub fn bind(service: &Service, socket: impl AsRef<Path>) -> io::Result<Self> {
+        let (listener, file) = listener::bind(socket.as_ref())?;
+        Ok(Self {
+            service: service.clone(),
+            listener,
+            file,
+        })
+    }
+
+    /// Serves until `shutdown` completes or the owner sends `QUIT`. It then removes the socket,
+    /// finishes and answers the writes that it has accepted, and returns.
+    pub async fn serve(self, shutdown: impl Future<Output = ()>) -> io::Result<()> {
+        let listener = UnixListener::from_std(self.listener)?;
+        let mut host = Host {
+            service: self.service,
+            admission: Admission::within_descriptor_limit(),
+            turned_away: Arc::new(Semaphore::new(MAX_TURNED_AWAY)),
+            stop: Stop::default(),
+            connections: JoinSet::new(),
+        };
+        let mut shutdown = pin!(shutdown);
+        loop {
+            tokio::select! {
+                () = &mut shutdown => break,
+                () = host.stop.requested() => break,
+                Some(_) = host.connections.join_next() => {}
+                accepted = listener.accept() => {
+                    if let Err(error) = accepted.and_then(|(stream, _)| host.receive(stream)) {
+                        tracing::warn!(%error, "cannot accept a connection");
+                        tokio::time::sleep(ACCEPT_RETRY).await;
+                    }
+                }
+            }
+        }
+        drop((self.file, listener));
+        host.stop.request();
+        while host.connections.join_next().await.is_some() {}
+        Ok(())
+    }
+}
+
+/// A running server.
+struct Host {
+    service: Service,
+    admission: Arc<Admission>,
+    turned_away: Arc<Semaphore>,
+    stop: Stop,
+    connections: JoinSet<()>,
+}
+
+impl Host {
+    fn receive(&mut self, stream: UnixStream) -> io::Result<()> {
+        let credentials = stream.peer_cred()?;
+        let uid = credentials.uid();
+        let pid = credentials.pid().and_then(|pid| pid.try_into().ok());
+        let peer = Peer::new(uid, credentials.gid(), pid);
+        match self.admission.admit(uid, !peer.is_owner()) {
+            Ok(seat) => {
+                let session = Session {
+                    service: self.service.as_peer(peer.clone()),
+                    peer,
+                    stop: self.stop.clone(),
+                };
+                self.connections
+                    .spawn(connection::run(stream, session, seat));
+            }
+            Err(limit) => {
+                if let Ok(permit) = self.turned_away.clone().try_acquire_owned() {
+                    tracing::warn!(uid, limit, "too many connections");
+                    self.connections.spawn(async move {
+                        handshake::turn_away(stream, limit).await;
+                        drop(permit);
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The signal that the server is stopping.
+#[derive(Clone, Default)]
+struct Stop(watch::Sender<bool>);
+
+impl Stop {
+    fn request(&self) {
+        self.0.send_replace(true);
+    }
+
+    async fn requested(&self) {
+        // The wait fails only without a sender, and this is one.
+        let _ = self.0.subscribe().wait_for(|&stopping| stopping).await;
+    }
+}

@@ -1,0 +1,86 @@
+//! The verbs that have one reply. Each gives that reply's body.
+//!
+//! Arguments are read before the namespace is looked up, so that a faulty request cannot tell a
+//! stranger which namespaces exist.
+
+use mixprops::{Result, Service};
+
+use super::params::{self, Target};
+use super::reply::{invalid, json};
+use crate::Message;
+
+pub(super) fn get(service: &Service, request: &Message) -> Result<String> {
+    Ok(match params::target(request)? {
+        Target::Namespace(name) => {
+            let options = params::get_options(request)?;
+            json(
+                &service
+                    .namespace(name)?
+                    .get_with(params::key(request), &options)?,
+            )
+        }
+        Target::Path(path) => json(&service.get_path(path)?),
+        Target::Everything => json(&service.get_path("")?),
+    })
+}
+
+pub(super) fn list(service: &Service, request: &Message) -> Result<String> {
+    Ok(match params::target(request)? {
+        Target::Namespace(name) => {
+            let options = params::list_options(request)?;
+            json(&service.namespace(name)?.list(&options)?)
+        }
+        Target::Path(path) => json(&service.list_paths(path)?),
+        Target::Everything => json(&service.list_paths("")?),
+    })
+}
+
+pub(super) fn describe(service: &Service, request: &Message) -> Result<String> {
+    Ok(match params::target(request)? {
+        Target::Namespace(name) => {
+            let view = params::view(request)?;
+            json(&service.namespace(name)?.describe(view)?)
+        }
+        Target::Path(path) => json(&service.describe_path(path)?),
+        Target::Everything => json(&service.describe_path("")?),
+    })
+}
+
+pub(super) fn set(service: &Service, request: &Message) -> Result<String> {
+    let (name, options) = (written_namespace(request)?, params::write_options(request)?);
+    let value = params::written_value(request)?;
+    Ok(json(&service.namespace(name)?.set_with(
+        params::key(request),
+        value,
+        &options,
+    )?))
+}
+
+pub(super) fn validate(service: &Service, request: &Message) -> Result<String> {
+    let (name, options) = (written_namespace(request)?, params::write_options(request)?);
+    let value = params::written_value(request)?;
+    Ok(json(&service.namespace(name)?.validate(
+        params::key(request),
+        value,
+        &options,
+    )?))
+}
+
+pub(super) fn delete(service: &Service, request: &Message) -> Result<String> {
+    let (name, options) = (written_namespace(request)?, params::write_options(request)?);
+    Ok(json(
+        &service
+            .namespace(name)?
+            .delete_with(params::key(request), &options)?,
+    ))
+}
+
+fn written_namespace<'a>(request: &'a Message) -> Result<&'a str> {
+    match params::target(request)? {
+        Target::Namespace(name) => Ok(name),
+        Target::Path(_) => Err(invalid(
+            "flat_path_mutation_deferred: a path cannot be written; name its `namespace`",
+        )),
+        Target::Everything => Err(invalid("the request needs a `namespace` header")),
+    }
+}

@@ -1,0 +1,199 @@
+//! The verbs whose reply is followed by live events.
+
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt};
+use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, SurfaceEvent, Watch};
+use serde::Serialize;
+
+use super::params::{self, Target};
+use super::reply::{EventHead, invalid, json};
+use crate::Message;
+
+const FLAT_TOPIC: &str = "changed";
+const RECORD_TOPIC: &str = "records.changed";
+const AUDIT_TOPIC: &str = "audit";
+
+/// The messages of one watch. Nothing is queued: each is made when the socket has room for it.
+pub(super) type Feed = BoxStream<'static, String>;
+
+/// The body of the reply, and what follows it.
+pub(super) type Started = (String, Feed);
+
+#[derive(Serialize)]
+struct Replay<'a, T> {
+    namespace: &'a str,
+    observed_nseq: u64,
+    events: Vec<T>,
+    live: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caught_up: Option<CaughtUp<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "event_type", rename = "caught_up")]
+struct CaughtUp<'a> {
+    namespace: &'a str,
+    nseq: u64,
+}
+
+impl<'a, T> Replay<'a, T> {
+    fn of(namespace: &'a str, watch: &mut Watch<T>) -> Self {
+        Self {
+            namespace,
+            observed_nseq: watch.caught_up().unwrap_or_default(),
+            events: watch.take_replayed(),
+            live: true,
+            caught_up: None,
+        }
+    }
+}
+
+pub(super) fn watch(service: &Service, request: &Message) -> Result<Started> {
+    let head = |topic| props_head(service, request, topic);
+    match (
+        params::target(request)?,
+        params::number(request, "since_nseq")?,
+    ) {
+        (Target::Namespace(name), since) => {
+            let namespace = service.namespace(name)?;
+            let (namespace, mut watch) = (namespace.name(), namespace.watch(since)?);
+            let mut reply = Replay::of(namespace, &mut watch);
+            let nseq = reply.observed_nseq;
+            reply.caught_up = Some(CaughtUp { namespace, nseq });
+            Ok((
+                json(&reply),
+                feed(head(RECORD_TOPIC), watch.into_stream(), EventHead::event),
+            ))
+        }
+        (_, Some(_)) => Err(no_replay()),
+        (Target::Path(path), None) => Ok(live(
+            head(FLAT_TOPIC),
+            service.watch_path(path)?.into_stream(),
+        )),
+        (Target::Everything, None) => {
+            let flat = head(FLAT_TOPIC);
+            let present = move |records: &EventHead, event: &SurfaceEvent| match event {
+                SurfaceEvent::Path(_) => flat.event(event),
+                _ => records.event(event),
+            };
+            Ok((
+                LIVE.into(),
+                feed(
+                    head(RECORD_TOPIC),
+                    service.watch_all()?.into_stream(),
+                    present,
+                ),
+            ))
+        }
+    }
+}
+
+pub(super) fn audit(service: &Service, request: &Message) -> Result<Started> {
+    let head = props_head(service, request, AUDIT_TOPIC);
+    match (
+        params::target(request)?,
+        params::number(request, "since_nseq")?,
+    ) {
+        (Target::Namespace("*"), None) => Ok(live(head, service.audit_all()?.into_stream())),
+        (Target::Namespace("*"), Some(_)) => Err(no_replay()),
+        (Target::Namespace(name), since) => {
+            let namespace = service.namespace(name)?;
+            let mut watch = namespace.audit(since)?;
+            let reply = json(&Replay::of(namespace.name(), &mut watch));
+            Ok((reply, feed(head, watch.into_stream(), EventHead::event)))
+        }
+        _ => Err(invalid(
+            "the request needs a `namespace` header, which may be `*`",
+        )),
+    }
+}
+
+pub(super) fn subscribe(service: &Service, request: &Message) -> Result<Started> {
+    let topic = request
+        .header("name")
+        .ok_or_else(|| invalid("the request needs a `name` header"))?;
+    let (own, head) = (service.name(), head(service, request, topic.into()));
+    if topic.strip_prefix("world.") == Some(own) {
+        return Ok(live(head, world(service)?));
+    }
+    let (code, message) = match topic.split_once(".props.") {
+        Some((name, FLAT_TOPIC)) if name == own => {
+            return Ok(live(head, service.watch_path("")?.into_stream()));
+        }
+        Some((_, RECORD_TOPIC)) => (
+            ErrorCode::AuthDenied,
+            format!("the topic is reserved; use {own}.props.watch"),
+        ),
+        Some((_, AUDIT_TOPIC)) => (
+            ErrorCode::AuthDenied,
+            format!("the topic is reserved; use {own}.props.audit.watch"),
+        ),
+        _ => (
+            ErrorCode::NotFound,
+            format!("the topics here are {own}.props.changed and world.{own}"),
+        ),
+    };
+    Err(Error::new(code, message))
+}
+
+/// The whole flat tree now, and again after each run of changes.
+fn world(service: &Service) -> Result<impl Stream<Item = Result<mixdata::Value>> + use<>> {
+    let (service, level) = (service.clone(), service.level());
+    if level < ConformanceLevel::L3 {
+        let message = format!(
+            "{} is served at conformance level {level}, and this needs L3",
+            service.name()
+        );
+        return Err(Error::new(ErrorCode::AuthDenied, message));
+    }
+    let changes = service.watch_path("")?.into_stream().ready_chunks(64);
+    let changes = changes.map(|run| run.into_iter().try_for_each(|change| change.map(drop)));
+    let occasions = stream::iter([Ok(())]).chain(changes);
+    Ok(occasions.map(move |occasion| occasion.and_then(|()| service.get_path(""))))
+}
+
+const LIVE: &str = r#"{"live":true}"#;
+
+fn live<T: Serialize + 'static>(
+    head: EventHead,
+    events: impl Stream<Item = Result<T>> + Send + 'static,
+) -> Started {
+    (LIVE.into(), feed(head, events, EventHead::event))
+}
+
+/// A watch never just falls silent: its last message is an error.
+fn feed<T>(
+    head: EventHead,
+    events: impl Stream<Item = Result<T>> + Send + 'static,
+    present: impl Fn(&EventHead, &T) -> String + Send + 'static,
+) -> Feed {
+    let closed =
+        stream::once(async { Err(Error::new(ErrorCode::Unavailable, "the service has closed")) });
+    let messages = events.chain(closed).scan(false, move |ended, event| {
+        std::future::ready((!*ended).then(|| {
+            *ended = event.is_err();
+            event.map_or_else(|error| head.ending(&error), |event| present(&head, &event))
+        }))
+    });
+    messages.boxed()
+}
+
+fn props_head(service: &Service, request: &Message, topic: &str) -> EventHead {
+    head(
+        service,
+        request,
+        format!("{}.props.{topic}", service.name()),
+    )
+}
+
+fn head(service: &Service, request: &Message, topic: String) -> EventHead {
+    EventHead::new(
+        topic,
+        request.header("id").unwrap_or_default(),
+        service.name(),
+    )
+}
+
+fn no_replay() -> Error {
+    invalid("`since_nseq` counts the events of one namespace, so the request must name one")
+}

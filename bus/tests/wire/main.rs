@@ -1,0 +1,12 @@
+//! The server as a client in any language sees it, and our own client against it.
+
+mod bad_input;
+mod capabilities;
+mod client;
+mod connections;
+mod derive;
+mod flat;
+mod messages;
+mod support;
+mod verbs;
+mod watches;
