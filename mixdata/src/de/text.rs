@@ -77,16 +77,37 @@ impl<'de> Next<'_, 'de> {
         }
     }
 
+    /// The general way, for when the shortcut for the wanted type declines.
+    #[inline(never)]
+    fn read_unusual<V: Visitor<'de>>(
+        self,
+        visitor: V,
+        visit: impl FnOnce(Number, V) -> Result<V::Value, Error>,
+    ) -> Result<V::Value, Error> {
+        match self.0.reader.any_item()? {
+            Item::Number(number) => visit(number, visitor),
+            other => self.visit(other, visitor),
+        }
+    }
+
     #[inline]
     fn read_number<V: Visitor<'de>>(
         self,
         visitor: V,
         visit: impl FnOnce(Number, V) -> Result<V::Value, Error>,
     ) -> Result<V::Value, Error> {
-        match self.0.reader.item()? {
-            Item::Number(number) => visit(number, visitor),
-            other => self.visit(other, visitor),
+        match self.0.reader.short_number() {
+            Some(number) => visit(number, visitor),
+            None => self.read_unusual(visitor, visit),
         }
+    }
+
+    #[inline]
+    fn read_container<V: Visitor<'de>>(self, form: Form, visitor: V) -> Result<V::Value, Error> {
+        if self.0.reader.open(form) {
+            return Entries::new(self.0, form).visit(visitor);
+        }
+        self.read_unusual(visitor, scalar::number)
     }
 }
 
@@ -100,9 +121,45 @@ impl<'de> de::Deserializer<'de> for Next<'_, 'de> {
     }
 
     #[inline]
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0.reader.boolean() {
+            Some(flag) => visitor.visit_bool(flag),
+            None => self.read_unusual(visitor, scalar::number),
+        }
+    }
+
+    #[inline]
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0.reader.plain_string() {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => self.read_unusual(visitor, scalar::number),
+        }
+    }
+
+    #[inline]
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    #[inline]
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.read_container(Form::List, visitor)
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.read_container(Form::Map, visitor)
+    }
+
+    #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let mut ahead = self.0.reader;
-        if ahead.peek() == Some(b'n') && matches!(ahead.item(), Ok(Item::Nil)) {
+        if ahead.peek() == Some(b'n') && matches!(ahead.any_item(), Ok(Item::Nil)) {
             self.0.reader = ahead;
             return visitor.visit_none();
         }
@@ -123,7 +180,7 @@ impl<'de> de::Deserializer<'de> for Next<'_, 'de> {
         _: &[&str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        match self.0.reader.item()? {
+        match self.0.reader.any_item()? {
             Item::String(name) => visitor.visit_enum(name.into_deserializer()),
             Item::Open(form) => Entries::new(self.0, form).visit_variant(visitor),
             other => self.visit(other, visitor),
@@ -138,7 +195,6 @@ impl<'de> de::Deserializer<'de> for Next<'_, 'de> {
     deserialize_numbers!();
 
     forward_to_deserialize_any! {
-        bool char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
-        identifier
+        char bytes byte_buf unit unit_struct tuple tuple_struct map identifier
     }
 }

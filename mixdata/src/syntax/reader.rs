@@ -77,15 +77,9 @@ impl<'a> Reader<'a> {
     }
 
     /// Moves to the start of the next entry, or else past the end of the container.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn more(&mut self, form: Form, first: bool) -> Result<bool, Stop> {
-        let mut separated = first;
-        if !first && self.eat(b',') {
-            separated = true;
-        } else {
-            separated |= self.skip_space() && form == Form::Body;
-            separated |= !first && self.eat(b',');
-        }
+        let separated = first || self.eat(b',') || self.separator(form);
         self.skip_space();
         match (form, self.peek()) {
             (Form::Body, None) => Ok(false),
@@ -99,12 +93,30 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads a separator that does not touch the value before it.
     #[inline]
+    fn separator(&mut self, form: Form) -> bool {
+        let line_ended = self.skip_space();
+        self.eat(b',') || (line_ended && form == Form::Body)
+    }
+
+    #[inline(always)]
     pub(crate) fn key(&mut self) -> Result<Cow<'a, str>, Stop> {
-        match self.plain_string() {
+        match self.plain_key() {
             Some(key) => Ok(key.into()),
             None => self.lex_key(),
         }
+    }
+
+    /// Reads a key that needs no decoding, if one is next.
+    #[inline(always)]
+    pub(crate) fn plain_key(&mut self) -> Option<&'a str> {
+        if self.peek() == Some(b'"') {
+            return self.plain_string();
+        }
+        let start = self.at;
+        self.at = scan::word_end(self.text.as_bytes(), start)?;
+        Some(&self.text[start..self.at])
     }
 
     /// Moves from the start of an entry to its value, and returns its key if it has one.
@@ -118,25 +130,49 @@ impl<'a> Reader<'a> {
     }
 
     /// Moves from the end of a key to the start of its value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn colon(&mut self) -> Result<(), Stop> {
-        if !self.eat(b':') && (self.skip_space() && self.depth == 0 || !self.eat(b':')) {
+        if let Some([b':', b' ', next]) = self.rest().first_chunk()
+            && !may_be_space(*next)
+        {
+            self.at += 2;
+            return Ok(());
+        }
+        self.spaced_colon()
+    }
+
+    fn spaced_colon(&mut self) -> Result<(), Stop> {
+        if self.skip_space() && self.depth == 0 || !self.eat(b':') {
             return Err(Stop);
         }
         self.skip_space();
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn item(&mut self) -> Result<Item<'a>, Stop> {
-        if let Some(text) = self.plain_string() {
-            return Ok(Item::String(text.into()));
+        let quick = match self.peek() {
+            Some(b'"') => self.plain_string().map(|text| Item::String(text.into())),
+            Some(b'0'..=b'9') => self.short_number().map(Item::Number),
+            Some(b't' | b'f') => self.boolean().map(Item::Bool),
+            Some(b'{') => self.open(Form::Map).then_some(Item::Open(Form::Map)),
+            Some(b'[') => self.open(Form::List).then_some(Item::Open(Form::List)),
+            _ => None,
+        };
+        match quick {
+            Some(item) => Ok(item),
+            None => self.lex_item(),
         }
-        self.lex_item()
+    }
+
+    /// The same as [`item`](Self::item), for callers that are not worth a copy of its code.
+    #[inline(never)]
+    pub(crate) fn any_item(&mut self) -> Result<Item<'a>, Stop> {
+        self.item()
     }
 
     /// Reads a double-quoted string that needs no decoding, if one is next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plain_string(&mut self) -> Option<&'a str> {
         if self.peek() != Some(b'"') {
             return None;
@@ -145,6 +181,38 @@ impl<'a> Reader<'a> {
         let end = scan::plain_string_end(self.text.as_bytes(), start)?;
         self.at = end + 1;
         Some(&self.text[start..end])
+    }
+
+    /// Reads a number of a few plain digits, if one is next.
+    #[inline]
+    pub(crate) fn short_number(&mut self) -> Option<Number> {
+        let (number, end) = scan::short_number(self.text.as_bytes(), self.at)?;
+        self.at = end;
+        Some(number)
+    }
+
+    /// Reads `true` or `false`, if one is next and plainly ends there.
+    #[inline]
+    pub(crate) fn boolean(&mut self) -> Option<bool> {
+        // Comparing both at once spares a branch that no processor could predict.
+        let next: &[u8; 6] = self.rest().first_chunk()?;
+        let flag = next.starts_with(b"true");
+        let length = 5 - usize::from(flag);
+        let found =
+            (flag | next.starts_with(b"false")) && matches!(next[length], b',' | b'\n' | b' ');
+        found.then(|| {
+            self.at += length;
+            flag
+        })
+    }
+
+    /// Opens a map or a list, if its bracket is next and within the limit.
+    #[inline]
+    pub(crate) fn open(&mut self, form: Form) -> bool {
+        let opened =
+            self.depth < MAX_DEPTH && self.eat(if form == Form::List { b'[' } else { b'{' });
+        self.depth += usize::from(opened);
+        opened
     }
 
     fn lex_key(&mut self) -> Result<Cow<'a, str>, Stop> {
@@ -160,8 +228,6 @@ impl<'a> Reader<'a> {
     fn lex_item(&mut self) -> Result<Item<'a>, Stop> {
         let number = |digits, negative| number::decode(digits, negative).map_err(|_| Stop);
         Ok(match self.lex() {
-            (Token::OpenMap, _) => self.open(Form::Map)?,
-            (Token::OpenList, _) => self.open(Form::List)?,
             (Token::Word, "nil") => Item::Nil,
             (Token::Word, "true") => Item::Bool(true),
             (Token::Word, "false") => Item::Bool(false),
@@ -179,15 +245,6 @@ impl<'a> Reader<'a> {
         })
     }
 
-    #[inline]
-    fn open(&mut self, form: Form) -> Result<Item<'a>, Stop> {
-        if self.depth >= MAX_DEPTH {
-            return Err(Stop);
-        }
-        self.depth += 1;
-        Ok(Item::Open(form))
-    }
-
     fn lex(&mut self) -> (Token, &'a str) {
         let (token, span) = token_at(self.text, self.at);
         self.at = span.end;
@@ -195,29 +252,39 @@ impl<'a> Reader<'a> {
     }
 
     /// Skips white space and comments, and tells whether a line ended.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_space(&mut self) -> bool {
+        let bytes = self.text.as_bytes();
+        let line_ended = bytes.get(self.at) == Some(&b'\n');
+        let mut at = self.at + usize::from(line_ended);
+        while bytes.get(at) == Some(&b' ') {
+            at += 1;
+        }
+        self.at = at;
+        match bytes.get(at) {
+            Some(&next) if may_be_space(next) => self.skip_any_space() | line_ended,
+            _ => line_ended,
+        }
+    }
+
+    fn skip_any_space(&mut self) -> bool {
         let mut line_ended = false;
         loop {
-            match self.peek() {
-                Some(b' ' | b'\t' | b'\r') => self.at += 1,
-                Some(b'\n') => {
-                    line_ended = true;
-                    self.at += 1;
-                }
-                Some(b'#' | b'-' | b'\\') if self.skip_comment() => {}
+            match self.rest() {
+                [b' ' | b'\t' | b'\r', ..] => self.at += 1,
+                [b'\n', ..] => (self.at, line_ended) = (self.at + 1, true),
+                [b'#' | b'\\', ..] | [b'-', b'-', ..] => match token_at(self.text, self.at) {
+                    (Token::Comment | Token::Continuation, span) => self.at = span.end,
+                    _ => return line_ended,
+                },
                 _ => return line_ended,
             }
         }
     }
 
-    fn skip_comment(&mut self) -> bool {
-        let (token, span) = token_at(self.text, self.at);
-        let skip = matches!(token, Token::Comment | Token::Continuation);
-        if skip {
-            self.at = span.end;
-        }
-        skip
+    #[inline]
+    fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
     }
 
     #[inline]
@@ -233,4 +300,21 @@ impl<'a> Reader<'a> {
         }
         found
     }
+}
+
+/// Whether white space, a comment or a continuation can start with `byte`.
+#[inline]
+fn may_be_space(byte: u8) -> bool {
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < table.len() {
+            table[byte] = matches!(
+                byte as u8,
+                b' ' | b'\t' | b'\r' | b'\n' | b'#' | b'-' | b'\\'
+            );
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }

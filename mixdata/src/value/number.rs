@@ -92,6 +92,7 @@ impl fmt::Debug for Number {
 }
 
 impl From<u64> for Number {
+    #[inline]
     fn from(n: u64) -> Self {
         Self(Repr::Unsigned(n))
     }
@@ -104,6 +105,7 @@ impl From<i64> for Number {
 }
 
 impl From<f64> for Number {
+    #[inline]
     fn from(x: f64) -> Self {
         Self(Repr::Float(x))
     }
