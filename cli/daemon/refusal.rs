@@ -3,9 +3,8 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use mixdata::Value;
-use mixprops_bus::{ClientError, Refusal};
-use mixprops_schema::Violation;
+use mixprops::{Error, ErrorCode, Violation};
+use mixprops_bus::ClientError;
 
 use super::{Daemon, typed};
 use crate::args::Globals;
@@ -33,7 +32,9 @@ pub(super) fn unreachable(globals: &Globals, socket: &Path, error: ClientError) 
 impl Daemon<'_> {
     pub(super) fn explain(&self, error: ClientError) -> Failure {
         match error {
-            ClientError::Refused(refusal) => self.refused(&refusal).body(refusal.body().clone()),
+            ClientError::Refused(refusal) => self
+                .refused(&refusal)
+                .body(mixdata::to_value(&refusal).unwrap_or_default()),
             ClientError::Closed => {
                 let message = format!("the daemon at {} has gone away", self.socket.display());
                 Failure::with_status(Status::NoDaemon, message)
@@ -59,26 +60,19 @@ impl Daemon<'_> {
             ))
     }
 
-    fn refused(&self, refusal: &Refusal) -> Failure {
-        let extra = |name| refusal.body().get(name);
-        let violations =
-            extra("validation_errors").and_then(|list| typed::<Vec<Violation>>(list).ok());
-        if let Some(violations) =
-            violations.filter(|list| list.iter().any(|one| !one.field_path.is_root()))
-        {
-            return self.invalid(&violations);
+    fn refused(&self, refusal: &Error) -> Failure {
+        let violations = refusal.violations();
+        if violations.iter().any(|one| !one.field_path.is_root()) {
+            return self.invalid(violations);
         }
-        let hint = match (
-            refusal.code(),
-            extra("current_version").and_then(Value::as_u64),
-        ) {
-            ("version_mismatch", Some(version)) => {
+        let hint = match (refusal.code(), refusal.current_version()) {
+            (ErrorCode::VersionMismatch, Some(version)) => {
                 format!("look at the record again, then repeat this with --if-version {version}")
             }
-            ("auth_denied", _) => {
+            (ErrorCode::AuthDenied, _) => {
                 "run this as the daemon's user, or grant yours the right".to_owned()
             }
-            ("replay_window_exceeded", _) => {
+            (ErrorCode::ReplayWindowExceeded, _) => {
                 format!("{} has the older events", self.suggest("log"))
             }
             _ => return Failure::new(refusal),
