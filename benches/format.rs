@@ -20,7 +20,7 @@ const ROUNDS: usize = 40;
 const MEMORY_PROBE: &str = "MIX_BENCH_MEMORY_PROBE";
 
 /// The records as a list, which measures the parser and not the building of a map.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Listed {
     accounts: Vec<Account>,
 }
@@ -101,18 +101,26 @@ fn compare<const N: usize>(
     }
 }
 
-fn into_structs<T: Serialize + DeserializeOwned + PartialEq>(data: &T) {
+fn into_structs<T: Clone + Serialize + DeserializeOwned + PartialEq>(data: &T) {
     let Texts { mix, json, toml } = &Texts::of(data);
     assert!(mixdata::from_str::<T>(mix).unwrap() == *data);
     compare(
         Target::AtMost(1.0),
-        ["serde_json", "mixdata", "sonic-rs", "json5", "toml"],
+        [
+            "serde_json",
+            "mixdata",
+            "sonic-rs",
+            "json5",
+            "toml",
+            "cloning the result, for scale",
+        ],
         [
             &mut || warm(|| serde_json::from_str::<T>(json).unwrap()),
             &mut || warm(|| mixdata::from_str::<T>(mix).unwrap()),
             &mut || warm(|| sonic_rs::from_str::<T>(json).unwrap()),
             &mut || warm(|| json5::from_str::<T>(json).unwrap()),
             &mut || warm(|| toml::from_str::<T>(toml).unwrap()),
+            &mut || warm(|| data.clone()),
         ],
     );
 }

@@ -1,6 +1,9 @@
-//! How we spell keys and strings, so that every Mix parser reads them alike.
+//! How we spell keys and values, so that every Mix parser reads them alike.
 
 use std::fmt::{self, Write};
+
+use crate::syntax::scan;
+use crate::{Map, Value};
 
 /// Whether `text` matches `[A-Za-z_][A-Za-z0-9_]*`.
 pub(crate) fn is_word(text: &str) -> bool {
@@ -43,8 +46,7 @@ pub(crate) fn key(out: &mut impl Write, key: &str) -> fmt::Result {
 pub(crate) fn string(out: &mut impl Write, text: &str) -> fmt::Result {
     out.write_str(if text.starts_with('~') { "\"\\" } else { "\"" })?;
     let mut rest = text;
-    let needs_a_look = |b| !(b' '..=b'~').contains(&b) || matches!(b, b'"' | b'\\' | b'$');
-    while let Some(at) = rest.bytes().position(needs_a_look) {
+    while let Some(at) = next_special(rest.as_bytes()) {
         out.write_str(&rest[..at])?;
         let mut chars = rest[at..].chars();
         let Some(c) = chars.next() else { break };
@@ -63,4 +65,41 @@ pub(crate) fn string(out: &mut impl Write, text: &str) -> fmt::Result {
     }
     out.write_str(rest)?;
     out.write_char('"')
+}
+
+/// The first byte that may need an escape.
+#[inline]
+fn next_special(bytes: &[u8]) -> Option<usize> {
+    scan::find(bytes, 0, |c| {
+        !c.is_between(b' ', b'~') | c.is(b'"') | c.is(b'\\') | c.is(b'$')
+    })
+}
+
+/// Writes `value` on one line.
+pub(crate) fn value(out: &mut impl Write, value: &Value) -> fmt::Result {
+    match value {
+        Value::Nil => out.write_str("nil"),
+        Value::Bool(flag) => out.write_str(if *flag { "true" } else { "false" }),
+        Value::Number(number) => number.spell(out),
+        Value::String(text) => string(out, text),
+        Value::Map(entries) => map(out, entries),
+        Value::List(items) => {
+            out.write_str("[")?;
+            for (position, item) in items.iter().enumerate() {
+                out.write_str(if position == 0 { "" } else { ", " })?;
+                self::value(out, item)?;
+            }
+            out.write_str("]")
+        }
+    }
+}
+
+pub(crate) fn map(out: &mut impl Write, map: &Map) -> fmt::Result {
+    for (position, (name, entry)) in map.iter().enumerate() {
+        out.write_str(if position == 0 { "{ " } else { ", " })?;
+        key(out, name)?;
+        out.write_str(": ")?;
+        value(out, entry)?;
+    }
+    out.write_str(if map.is_empty() { "{}" } else { " }" })
 }

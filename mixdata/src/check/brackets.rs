@@ -7,12 +7,18 @@ use crate::syntax::line_start;
 
 /// How many more brackets open than close.
 pub(super) fn missing_closers(text: &str) -> usize {
-    let balance = tokens(text, 0).map(|(token, _)| match token {
-        Token::OpenMap | Token::OpenList => 1,
-        Token::CloseMap | Token::CloseList => -1,
-        _ => 0_isize,
-    });
-    balance.sum::<isize>().try_into().unwrap_or(0)
+    let mut balance = 0_isize;
+    for (token, span) in tokens(text, 0) {
+        match token {
+            Token::OpenMap | Token::OpenList => balance += 1,
+            Token::CloseMap | Token::CloseList => balance -= 1,
+            // After a string that never closes the count means nothing, and each further one
+            // would be searched to the end of the text.
+            Token::Invalid if text[span].starts_with(['"', '\'', '<']) => return 0,
+            _ => {}
+        }
+    }
+    balance.try_into().unwrap_or(0)
 }
 
 /// An opening bracket.

@@ -1,5 +1,8 @@
 //! The entries of a container in text, as serde's sequences, maps and enums.
 
+use std::borrow::Cow;
+use std::mem;
+
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
@@ -14,6 +17,10 @@ pub(super) struct Entries<'w, 'de> {
     form: Form,
     mark: Mark,
     progress: Progress,
+    /// The fields of the struct being read, for as long as the keys follow their order. Such keys
+    /// need no lexing, and cannot repeat.
+    fields: &'static [&'static str],
+    fields_read: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +39,29 @@ impl<'w, 'de> Entries<'w, 'de> {
             form,
             mark,
             progress: Progress::Opened,
+            fields: &[],
+            fields_read: 0,
         }
+    }
+
+    #[inline]
+    pub(super) fn expecting(mut self, fields: &'static [&'static str]) -> Self {
+        if !fields.is_empty() && self.walker.keys.are_words(fields) {
+            self.fields = fields;
+        }
+        self
+    }
+
+    /// Reads a key that is not the field that was expected next.
+    #[inline(never)]
+    fn other_key(&mut self) -> Result<Cow<'de, str>, Stop> {
+        let Walker { reader, keys, .. } = self.walker;
+        for field in &mem::take(&mut self.fields)[..mem::take(&mut self.fields_read)] {
+            keys.add(field);
+        }
+        let key = reader.key()?;
+        keys.add(&key);
+        reader.colon().map(|()| key)
     }
 
     #[inline]
@@ -41,7 +70,7 @@ impl<'w, 'de> Entries<'w, 'de> {
             Form::List => visitor.visit_seq(&mut self),
             Form::Map | Form::Body => visitor.visit_map(&mut self),
         }?;
-        if self.more()? {
+        if self.progress != Progress::Closed && self.has_rest()? {
             Err(too_many_entries())
         } else {
             Ok(value)
@@ -57,25 +86,33 @@ impl<'w, 'de> Entries<'w, 'de> {
             return Err(not_one_variant());
         }
         let value = visitor.visit_enum(MapAccessDeserializer::new(&mut self))?;
-        if self.more()? {
+        if self.has_rest()? {
             Err(not_one_variant())
         } else {
             Ok(value)
         }
     }
 
-    #[inline]
-    fn more(&mut self) -> Result<bool, Stop> {
+    /// Whether the visitor left entries unread.
+    fn has_rest(&mut self) -> Result<bool, Stop> {
+        self.more(self.form)
+    }
+
+    #[inline(always)]
+    fn more(&mut self, form: Form) -> Result<bool, Stop> {
         if self.progress == Progress::Closed {
             return Ok(false);
         }
         let Walker { reader, keys, .. } = self.walker;
-        if reader.more(self.form, self.progress == Progress::Opened)? {
+        if reader.more(form, self.progress == Progress::Opened)? {
             self.progress = Progress::Reading;
             return Ok(true);
         }
         self.progress = Progress::Closed;
-        keys.close(self.mark, self.form, reader).map(|()| false)
+        if form.has_keys() {
+            keys.close(self.mark, form, reader)?;
+        }
+        Ok(false)
     }
 
     #[inline]
@@ -94,7 +131,7 @@ impl<'de> SeqAccess<'de> for Entries<'_, 'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        if self.more()? {
+        if self.more(Form::List)? {
             self.value(seed).map(Some)
         } else {
             Ok(None)
@@ -110,16 +147,19 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        if !self.more()? {
+        if !self.more(self.form)? {
             return Ok(None);
         }
         let start = self.walker.reader.at;
-        let key = self.walker.reader.key()?;
-        self.walker.keys.add(&key);
-        self.walker.reader.colon()?;
-        seed.deserialize(Key(key))
-            .map(Some)
-            .map_err(|error| error.near(start))
+        let key = match self.fields.get(self.fields_read) {
+            Some(&field) if self.walker.reader.known_key(field) => {
+                self.fields_read += 1;
+                self.walker.reader.colon()?;
+                seed.deserialize(Key(field.into()))
+            }
+            _ => seed.deserialize(Key(self.other_key()?)),
+        };
+        key.map(Some).map_err(|error| error.near(start))
     }
 
     #[inline]

@@ -103,9 +103,14 @@ impl<'de> Next<'_, 'de> {
     }
 
     #[inline]
-    fn read_container<V: Visitor<'de>>(self, form: Form, visitor: V) -> Result<V::Value, Error> {
+    fn read_container<V: Visitor<'de>>(
+        self,
+        form: Form,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         if self.0.reader.open(form) {
-            return Entries::new(self.0, form).visit(visitor);
+            return Entries::new(self.0, form).expecting(fields).visit(visitor);
         }
         self.read_unusual(visitor, scalar::number)
     }
@@ -143,17 +148,17 @@ impl<'de> de::Deserializer<'de> for Next<'_, 'de> {
 
     #[inline]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.read_container(Form::List, visitor)
+        self.read_container(Form::List, &[], visitor)
     }
 
     #[inline]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &str,
-        _: &[&str],
+        fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.read_container(Form::Map, visitor)
+        self.read_container(Form::Map, fields, visitor)
     }
 
     #[inline]

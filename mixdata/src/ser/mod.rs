@@ -25,7 +25,9 @@ pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Result<Value, Error> {
 pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
     let value = to_document_value(value)?;
     check_writable(&value, 0)?;
-    Ok(value.to_string())
+    let mut writer = Writer::new(Style::default(), "");
+    writer.one_line(&value);
+    Ok(writer.finish())
 }
 
 /// Writes a document as a person would: indented, one entry a line, and with no outer braces.

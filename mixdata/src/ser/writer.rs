@@ -1,7 +1,5 @@
 //! Laying values out on lines.
 
-use std::fmt::Write;
-
 use crate::error::Slip;
 use crate::syntax::MAX_DEPTH;
 use crate::{Error, ErrorKind, Map, Segment, Value, spell};
@@ -118,7 +116,7 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn one_line(&mut self, value: &Value) {
-        let _ = write!(self.out, "{value}");
+        let _ = spell::value(&mut self.out, value);
     }
 
     fn block<'v>(

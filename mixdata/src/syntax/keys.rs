@@ -14,6 +14,8 @@ const PAIRWISE_LIMIT: usize = 16;
 pub(crate) struct KeyLog {
     hashes: Vec<u64>,
     hasher: DefaultHashBuilder,
+    /// The field lists of the structs met so far, and whether each is all plain words.
+    structs: Vec<(&'static [&'static str], bool)>,
 }
 
 /// Where a map begins, in the log and in the text.
@@ -38,6 +40,21 @@ impl KeyLog {
         self.hashes.push(self.hasher.hash_one(key));
     }
 
+    /// Whether `fields` can be matched against the text byte for byte.
+    #[inline]
+    pub(crate) fn are_words(&mut self, fields: &'static [&'static str]) -> bool {
+        if let Some(&(_, words)) = self
+            .structs
+            .iter()
+            .find(|(known, _)| std::ptr::eq(*known, fields))
+        {
+            return words;
+        }
+        let words = fields.iter().all(|field| crate::spell::is_word(field));
+        self.structs.push((fields, words));
+        words
+    }
+
     /// Ends the map that `reader` has just closed, and stops if it repeats a key.
     #[inline]
     pub(crate) fn close(
@@ -46,8 +63,15 @@ impl KeyLog {
         form: Form,
         reader: &Reader<'_>,
     ) -> Result<(), Stop> {
-        let hashes = &self.hashes[mark.logged..];
-        let suspect = hashes.len() > 1 && has_repeat(hashes);
+        if self.hashes.len() == mark.logged {
+            Ok(())
+        } else {
+            self.close_logged(mark, form, reader)
+        }
+    }
+
+    fn close_logged(&mut self, mark: Mark, form: Form, reader: &Reader<'_>) -> Result<(), Stop> {
+        let suspect = has_repeat(&self.hashes[mark.logged..]);
         self.hashes.truncate(mark.logged);
         if suspect {
             let depth = reader.depth + usize::from(form != Form::Body);

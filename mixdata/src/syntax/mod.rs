@@ -5,7 +5,8 @@ mod keys;
 pub(crate) mod lexer;
 pub(crate) mod number;
 mod reader;
-mod scan;
+pub(crate) mod scan;
+mod shortcuts;
 pub(crate) mod string;
 mod walk;
 

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::lexer::{Token, token_at};
-use super::{MAX_DEPTH, content_start, number, scan, string};
+use super::{MAX_DEPTH, content_start, number, string};
 use crate::Number;
 
 /// The text does not fit the grammar. Reading keeps no context, so as to be fast: the checker
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads a separator that does not touch the value before it.
-    #[inline]
+    #[inline(always)]
     fn separator(&mut self, form: Form) -> bool {
         let line_ended = self.skip_space();
         self.eat(b',') || (line_ended && form == Form::Body)
@@ -106,17 +106,6 @@ impl<'a> Reader<'a> {
             Some(key) => Ok(key.into()),
             None => self.lex_key(),
         }
-    }
-
-    /// Reads a key that needs no decoding, if one is next.
-    #[inline(always)]
-    pub(crate) fn plain_key(&mut self) -> Option<&'a str> {
-        if self.peek() == Some(b'"') {
-            return self.plain_string();
-        }
-        let start = self.at;
-        self.at = scan::word_end(self.text.as_bytes(), start)?;
-        Some(&self.text[start..self.at])
     }
 
     /// Moves from the start of an entry to its value, and returns its key if it has one.
@@ -171,41 +160,6 @@ impl<'a> Reader<'a> {
         self.item()
     }
 
-    /// Reads a double-quoted string that needs no decoding, if one is next.
-    #[inline(always)]
-    pub(crate) fn plain_string(&mut self) -> Option<&'a str> {
-        if self.peek() != Some(b'"') {
-            return None;
-        }
-        let start = self.at + 1;
-        let end = scan::plain_string_end(self.text.as_bytes(), start)?;
-        self.at = end + 1;
-        Some(&self.text[start..end])
-    }
-
-    /// Reads a number of a few plain digits, if one is next.
-    #[inline]
-    pub(crate) fn short_number(&mut self) -> Option<Number> {
-        let (number, end) = scan::short_number(self.text.as_bytes(), self.at)?;
-        self.at = end;
-        Some(number)
-    }
-
-    /// Reads `true` or `false`, if one is next and plainly ends there.
-    #[inline]
-    pub(crate) fn boolean(&mut self) -> Option<bool> {
-        // Comparing both at once spares a branch that no processor could predict.
-        let next: &[u8; 6] = self.rest().first_chunk()?;
-        let flag = next.starts_with(b"true");
-        let length = 5 - usize::from(flag);
-        let found =
-            (flag | next.starts_with(b"false")) && matches!(next[length], b',' | b'\n' | b' ');
-        found.then(|| {
-            self.at += length;
-            flag
-        })
-    }
-
     /// Opens a map or a list, if its bracket is next and within the limit.
     #[inline]
     pub(crate) fn open(&mut self, form: Form) -> bool {
@@ -215,7 +169,7 @@ impl<'a> Reader<'a> {
         opened
     }
 
-    fn lex_key(&mut self) -> Result<Cow<'a, str>, Stop> {
+    pub(super) fn lex_key(&mut self) -> Result<Cow<'a, str>, Stop> {
         match self.lex() {
             (Token::Word, word) => Ok(word.into()),
             (token @ (Token::Quoted | Token::Raw), source) => {
@@ -225,7 +179,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn lex_item(&mut self) -> Result<Item<'a>, Stop> {
+    pub(super) fn lex_item(&mut self) -> Result<Item<'a>, Stop> {
         let number = |digits, negative| number::decode(digits, negative).map_err(|_| Stop);
         Ok(match self.lex() {
             (Token::Word, "nil") => Item::Nil,
@@ -254,17 +208,18 @@ impl<'a> Reader<'a> {
     /// Skips white space and comments, and tells whether a line ended.
     #[inline(always)]
     pub(crate) fn skip_space(&mut self) -> bool {
-        let bytes = self.text.as_bytes();
-        let line_ended = bytes.get(self.at) == Some(&b'\n');
-        let mut at = self.at + usize::from(line_ended);
-        while bytes.get(at) == Some(&b' ') {
-            at += 1;
+        // Branches, not arithmetic: the processor predicts them and need not wait for the bytes.
+        let (line_ended, mut rest) = match self.rest() {
+            [b'\n', rest @ ..] => (true, rest),
+            [b' ', rest @ ..] => (false, rest),
+            [next, ..] if may_be_space(*next) => return self.skip_any_space(),
+            _ => return false,
+        };
+        while let Some(indented) = rest.strip_prefix(b"  ") {
+            rest = indented;
         }
-        self.at = at;
-        match bytes.get(at) {
-            Some(&next) if may_be_space(next) => self.skip_any_space() | line_ended,
-            _ => line_ended,
-        }
+        self.at = self.text.len() - rest.len();
+        (rest.first().is_some_and(|&next| may_be_space(next)) && self.skip_any_space()) | line_ended
     }
 
     fn skip_any_space(&mut self) -> bool {
@@ -283,7 +238,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn rest(&self) -> &'a [u8] {
+    pub(super) fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
 

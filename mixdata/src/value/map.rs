@@ -11,6 +11,9 @@ use super::Value;
 /// Up to this many entries a scan is as quick as a hash, and needs no memory.
 const SCAN_LIMIT: usize = 16;
 
+/// Room for a typical record, so that one of unknown length is allocated once.
+const FIRST_ENTRIES: usize = 8;
+
 pub(crate) type Entry = (CompactString, Value);
 
 /// A map from strings to values that keeps insertion order. Equality ignores the order.
@@ -30,21 +33,33 @@ struct Index {
 }
 
 impl Index {
-    fn of(entries: &[Entry]) -> Option<Box<Self>> {
-        (entries.len() > SCAN_LIMIT).then(|| {
-            let mut index = Self {
-                positions: HashTable::with_capacity(entries.len()),
-                hasher: DefaultHashBuilder::default(),
-            };
-            (0..entries.len()).for_each(|position| index.add(entries, position));
-            Box::new(index)
+    fn with_capacity(capacity: usize) -> Box<Self> {
+        Box::new(Self {
+            positions: HashTable::with_capacity(capacity),
+            hasher: DefaultHashBuilder::default(),
         })
     }
 
-    fn add(&mut self, entries: &[Entry], position: usize) {
+    fn of(entries: &[Entry]) -> Option<Box<Self>> {
+        (entries.len() > SCAN_LIMIT).then(|| {
+            let mut index = Self::with_capacity(entries.len());
+            for position in 0..entries.len() {
+                index.add(entries, position);
+            }
+            index
+        })
+    }
+
+    /// Notes the key at `position`, and tells whether it is new.
+    fn add(&mut self, entries: &[Entry], position: usize) -> bool {
         let hash = |&position: &usize| self.hasher.hash_one(entries[position].0.as_str());
-        self.positions
-            .insert_unique(hash(&position), position, hash);
+        let same = |&other: &usize| entries[other].0 == entries[position].0;
+        *self
+            .positions
+            .entry(hash(&position), same, hash)
+            .or_insert(position)
+            .get()
+            == position
     }
 }
 
@@ -152,22 +167,51 @@ impl Map {
 
     /// The map of `entries`, unless a key repeats.
     pub(crate) fn from_distinct(entries: Vec<Entry>) -> Option<Self> {
-        let index = Index::of(&entries);
-        let map = Self { entries, index };
-        let is_only = |(at, key)| map.position(key) == Some(at);
-        let distinct = map.keys().enumerate().all(is_only);
-        distinct.then_some(map)
+        if entries.len() <= SCAN_LIMIT {
+            let repeats = |at: usize| entries[..at].iter().any(|(key, _)| *key == entries[at].0);
+            return (!(1..entries.len()).any(repeats)).then_some(Self {
+                entries,
+                index: None,
+            });
+        }
+        let mut index = Index::with_capacity(entries.len());
+        let distinct = (0..entries.len()).all(|position| index.add(&entries, position));
+        distinct.then_some(Self {
+            entries,
+            index: Some(index),
+        })
+    }
+
+    /// Appends `key` and returns the place for its value, or gives the key back if it is taken.
+    #[inline]
+    pub(crate) fn push_new(&mut self, key: CompactString) -> Result<&mut Value, CompactString> {
+        if self.contains_key(&key) {
+            return Err(key);
+        }
+        let position = self.entries.len();
+        if self.entries.capacity() == 0 {
+            self.entries.reserve_exact(FIRST_ENTRIES);
+        }
+        self.push(key, Value::Nil);
+        Ok(&mut self.entries[position].1)
+    }
+
+    pub(super) fn trim(&mut self) {
+        super::trim(&mut self.entries);
     }
 
     /// Appends an entry whose key is known to be new.
+    #[inline]
     pub(crate) fn push(&mut self, key: CompactString, value: Value) {
         self.entries.push((key, value));
         match &mut self.index {
-            Some(index) => index.add(&self.entries, self.entries.len() - 1),
-            None => self.index = Index::of(&self.entries),
+            Some(index) => _ = index.add(&self.entries, self.entries.len() - 1),
+            None if self.entries.len() > SCAN_LIMIT => self.index = Index::of(&self.entries),
+            None => {}
         }
     }
 
+    #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
             None => self.entries.iter().position(|entry| entry.0 == key),

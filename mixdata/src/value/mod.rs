@@ -148,33 +148,20 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Nil => f.write_str("nil"),
-            Self::Bool(flag) => write!(f, "{flag}"),
-            Self::Number(number) => number.spell(f),
-            Self::String(text) => spell::string(f, text),
-            Self::Map(map) => map.fmt(f),
-            Self::List(items) => {
-                f.write_str("[")?;
-                for (position, item) in items.iter().enumerate() {
-                    f.write_str(if position == 0 { "" } else { ", " })?;
-                    item.fmt(f)?;
-                }
-                f.write_str("]")
-            }
-        }
+        spell::value(f, self)
     }
 }
 
 impl fmt::Display for Map {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, (key, value)) in self.iter().enumerate() {
-            f.write_str(if position == 0 { "{ " } else { ", " })?;
-            spell::key(f, key)?;
-            f.write_str(": ")?;
-            value.fmt(f)?;
-        }
-        f.write_str(if self.is_empty() { "{}" } else { " }" })
+        spell::map(f, self)
+    }
+}
+
+/// Gives back spare room, unless there is too little to be worth a reallocation.
+fn trim<T>(parts: &mut Vec<T>) {
+    if parts.capacity() - parts.len() > 2 {
+        parts.shrink_to_fit();
     }
 }
 

@@ -6,7 +6,10 @@ use compact_str::CompactString;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
 
-use super::{Map, Number, Repr, Value};
+use super::{Map, Number, Repr, Value, trim};
+
+/// A length that a format announces is trusted only this far.
+const MAX_HINT: usize = 4096;
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -109,11 +112,11 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(access.size_hint().unwrap_or(0).min(MAX_HINT));
         while let Some(item) = access.next_element()? {
             items.push(item);
         }
-        items.shrink_to_fit();
+        trim(&mut items);
         Ok(Value::List(items))
     }
 
@@ -132,14 +135,13 @@ impl<'de> Visitor<'de> for MapVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Map, A::Error> {
-        let mut map = Map::new();
+        let mut map = Map::with_capacity(access.size_hint().unwrap_or(0).min(MAX_HINT));
         while let Some(Key(key)) = access.next_key()? {
-            if map.contains_key(&key) {
-                return Err(de::Error::custom(format_args!("duplicate key {key:?}")));
-            }
-            map.push(key, access.next_value()?);
+            let repeated = |key| de::Error::custom(format_args!("duplicate key {key:?}"));
+            let value = map.push_new(key).map_err(repeated)?;
+            *value = access.next_value()?;
         }
-        map.shrink_to_fit();
+        map.trim();
         Ok(map)
     }
 }
@@ -162,6 +164,7 @@ impl Visitor<'_> for KeyVisitor {
         f.write_str("a string key")
     }
 
+    #[inline]
     fn visit_str<E>(self, key: &str) -> Result<Key, E> {
         Ok(Key(key.into()))
     }

@@ -112,3 +112,11 @@ fn long_tokens_take_no_stack() {
         }
     });
 }
+
+/// Searching the rest of the text for each opening would take hours.
+#[test]
+fn a_text_of_unclosed_strings_is_searched_once() {
+    for piece in ["<<T\n", "\\'", "\\\""] {
+        assert!(piece.repeat(200_000).parse::<Value>().is_err());
+    }
+}
