@@ -41,7 +41,10 @@
 //! [`Typed`] gives a namespace's records as structs, and [`Namespace`] as maps, with every verb of
 //! the wire. All are synchronous, `Send` and `Sync`. `mixprops-bus` serves a service on a socket.
 //!
-//! The `sqlite` feature, on by default, provides [`Storage::Sqlite`].
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `sqlite` | on | [`Storage::Sqlite`], with SQLite compiled in |
+//! | `tokio` | off | awaitable writes, such as `Typed::update_async` |
 
 mod auth;
 mod engine;
@@ -84,5 +87,5 @@ pub use replies::{
 };
 pub use service::{Service, ServiceBuilder};
 pub use spec::NamespaceSpec;
-pub use typed::{Current, Property, Typed};
+pub use typed::{Current, Property, Typed, Versioned};
 pub use watch::{Watch, WatchStream};

@@ -1,7 +1,7 @@
 //! Between a sparse stored record and a dense struct.
 
 use mixdata::{Map, Value};
-use mixprops_schema::{Field, FieldType, Schema, Violation};
+use mixprops_schema::{Field, FieldType, Schema, Violation, key_text};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
 use serde::de::{DeserializeSeed, MapAccess};
 
@@ -48,12 +48,8 @@ pub(super) fn encode<T: Property>(record: &T) -> Result<(String, Map)> {
         Ok(_) => return Err(Error::invalid("the record does not serialize as a map")),
         Err(error) => return Err(Violation::new(error.path(), error.message()).into()),
     };
-    let key = match T::PRIMARY_KEY.and_then(|name| fields.get(name)) {
-        Some(Value::String(key)) => key.clone(),
-        Some(number) => number.to_string(),
-        None => String::new(),
-    };
-    Ok((key, fields))
+    let key = T::PRIMARY_KEY.and_then(|name| fields.get(name));
+    Ok((key.map(key_text).unwrap_or_default(), fields))
 }
 
 fn has_members(field_type: &FieldType) -> bool {

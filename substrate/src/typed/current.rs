@@ -3,56 +3,69 @@
 use std::fmt;
 use std::sync::Arc;
 
+use mixprops_backends::Record;
 use parking_lot::RwLock;
 
 use super::{Property, Typed};
-use crate::Result;
+use crate::{Error, Result};
 
 /// The settings of a daemon: ask for them whenever they are needed, and a set or a hand edit takes
 /// effect at once. While the namespace is held or broken it gives the last good record.
 pub struct Current<T> {
     typed: Typed<T>,
-    /// The record, and the event that it reflects.
-    cached: Arc<RwLock<(u64, Arc<T>)>>,
+    cached: Arc<RwLock<Decoded<T>>>,
+}
+
+struct Decoded<T> {
+    /// Compared by address: every change makes a new record.
+    source: Option<Arc<Record>>,
+    record: Arc<T>,
 }
 
 impl<T: Property> Typed<T> {
-    /// A view of a singleton. It fails if the namespace has never served, or has no record and a
-    /// field with no default.
+    /// A view of a singleton. It fails if the namespace has been held or broken since it was
+    /// opened, or has no record and a field with no default.
     pub fn current(&self) -> Result<Current<T>> {
-        let cached = Arc::new(RwLock::new(self.snapshot()?));
+        if T::PRIMARY_KEY.is_some() {
+            let qualified = &self.namespace.core.qualified;
+            return Err(Error::invalid(format!("{qualified} is not a singleton")));
+        }
+        let source = self.stored("")?;
+        let record = Arc::new(self.decode_or_defaults("", source.as_deref())?);
         Ok(Current {
             typed: self.clone(),
-            cached,
+            cached: Arc::new(RwLock::new(Decoded { source, record })),
         })
-    }
-
-    fn snapshot(&self) -> Result<(u64, Arc<T>)> {
-        // Taken first: a record that is newer than its number is only read once more.
-        let nseq = self.nseq();
-        let record = self.get("")?.map_or_else(|| self.defaults(), Ok)?;
-        Ok((nseq, Arc::new(record)))
-    }
-
-    fn nseq(&self) -> u64 {
-        self.namespace.core.state.read().ledger.nseq
     }
 }
 
 impl<T: Property> Current<T> {
     /// The record as of the last commit. It never waits for the disk, and decodes each change once.
     ///
-    /// If the record is deleted, this gives the defaults, or else the last record there was.
+    /// If the record is deleted, this gives the defaults. If a field has none, or the service is
+    /// closed, it gives what it gave last.
     pub fn get(&self) -> Arc<T> {
-        let (nseq, record) = self.cached.read().clone();
-        if nseq == self.typed.nseq() {
-            return record;
+        let cached = self.cached.read();
+        if self.news_since(&cached).is_none() {
+            return cached.record.clone();
         }
+        drop(cached);
         let mut cached = self.cached.write();
-        if let Ok(fresh) = self.typed.snapshot() {
-            *cached = fresh;
+        if let Some(source) = self.news_since(&cached) {
+            match self.typed.decode_or_defaults("", source.as_deref()) {
+                Ok(record) => cached.record = Arc::new(record),
+                Err(error) => tracing::warn!("{error}; the earlier record stays in use"),
+            }
+            cached.source = source;
         }
-        cached.1.clone()
+        cached.record.clone()
+    }
+
+    /// What is stored now, if it can be read and is not what was decoded.
+    fn news_since(&self, cached: &Decoded<T>) -> Option<Option<Arc<Record>>> {
+        let address = |source: &Option<Arc<Record>>| source.as_ref().map(Arc::as_ptr);
+        let stored = self.typed.stored("").ok();
+        stored.filter(|stored| address(stored) != address(&cached.source))
     }
 }
 

@@ -1,20 +1,25 @@
 //! A namespace whose records are the daemon's own structs.
 
+#[cfg(feature = "tokio")]
+mod awaitable;
 mod codec;
 mod current;
+mod merge;
+mod write;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use mixdata::{Map, Value};
+use mixdata::Map;
+use mixprops_backends::Record;
 use mixprops_schema::ConformanceLevel::L1;
-use mixprops_schema::{Declaration, Field, Violation, same_value};
+use mixprops_schema::{Declaration, Field, Schema, Violation};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Capability, DeleteReply, Error, ErrorCode, Namespace, NamespaceSpec, RecordEvent, Result,
-    Service, SetReply, Watch, WriteOptions,
+    Capability, Error, Lifecycle, Namespace, NamespaceSpec, RecordEvent, Result, Service, Watch,
 };
 pub(crate) use codec::decode;
 pub use current::Current;
@@ -35,33 +40,51 @@ impl<T: mixprops_schema::Property + Serialize + DeserializeOwned + 'static> Prop
 
 /// A namespace whose records are `T`s, with defaults filled in and secrets included.
 ///
-/// A singleton's key is `""`.
+/// A singleton's key is `""`, and an integer key is given in decimal. Reads never wait for the
+/// disk, so async code can call them; writes return once they are durable.
 pub struct Typed<T> {
     namespace: Namespace,
+    /// The fields that `T` has, which may be fewer than the namespace's.
+    own_fields: Arc<[Field]>,
+    cause: Option<String>,
     record: PhantomData<fn() -> T>,
 }
 
+/// A record, with what its namespace knows about it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Versioned<T> {
+    /// The record.
+    pub record: T,
+    /// Its version, for a write with `if_version`.
+    pub version: u64,
+    /// Where its saga stands, in a Saga namespace.
+    pub lifecycle: Option<Lifecycle>,
+}
+
 impl Service {
-    /// The namespace `name`, with its records as `T`s. It must have `T`'s key and fields.
+    /// The namespace `name`, with its records as `T`s. `T` must have the namespace's primary key,
+    /// and may have just some of its fields; the others are neither read nor written.
     pub fn typed<T: Property>(&self, name: &str) -> Result<Typed<T>> {
         let namespace = self.namespace(name)?;
-        let (ours, theirs) = (T::schema(), &namespace.core.declaration.schema);
-        if ours.primary_key() != theirs.primary_key() {
-            let message = format!(
-                "{} and the struct have different primary keys",
-                namespace.core.qualified
-            );
+        let (qualified, schema) = (
+            &namespace.core.qualified,
+            &namespace.core.declaration.schema,
+        );
+        if T::PRIMARY_KEY != schema.primary_key() {
+            let message = format!("{qualified} and the struct have different primary keys");
             return Err(Error::invalid(message));
         }
-        let unknown = theirs.check_names(ours.fields().iter().map(Field::name));
+        let own_fields = T::fields();
+        let unknown = schema.check_names(own_fields.iter().map(Field::name));
         if !unknown.is_empty() {
-            return Err(Error::from(unknown).during(format_args!(
-                "the struct does not fit {}",
-                namespace.core.qualified
-            )));
+            let error = Error::from(unknown);
+            return Err(error.during(format_args!("the struct does not fit {qualified}")));
         }
         Ok(Typed {
             namespace,
+            own_fields: own_fields.into(),
+            cause: None,
             record: PhantomData,
         })
     }
@@ -75,22 +98,18 @@ impl<T: Property> Typed<T> {
 
     /// The record at `key`, if there is one.
     pub fn get(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.get_versioned(key)?.map(|(record, _)| record))
+        self.read(key, |key, stored| self.decode(key, stored))
     }
 
-    /// The record at `key` and its version, for a write with `if_version`.
-    pub fn get_versioned(&self, key: &str) -> Result<Option<(T, u64)>> {
-        self.admit_reading()?;
-        let (core, key) = (&self.namespace.core, self.namespace.stored_key(key)?);
-        let state = core.readable_state()?;
-        let Some(record) = state.ledger.get(key) else {
-            return Ok(None);
-        };
-        core.require_secrets(true, record, &state)?;
-        Ok(Some((
-            decode(&core.declaration.schema, key, &record.content.fields)?,
-            record.version,
-        )))
+    /// The record at `key`, with its version and the state of its saga.
+    pub fn get_versioned(&self, key: &str) -> Result<Option<Versioned<T>>> {
+        self.read(key, |key, stored| {
+            Ok(Versioned {
+                record: self.decode(key, stored)?,
+                version: stored.version,
+                lifecycle: stored.lifecycle.clone(),
+            })
+        })
     }
 
     /// Every record at one moment, in key order.
@@ -98,127 +117,77 @@ impl<T: Property> Typed<T> {
         self.admit_reading()?;
         let core = &self.namespace.core;
         let state = core.readable_state()?;
-        let records = state.ledger.records().map(|(key, record)| {
-            core.require_secrets(true, record, &state)?;
-            decode(&core.declaration.schema, key, &record.content.fields)
+        let records = state.ledger.records().map(|(key, stored)| {
+            core.require_secrets(true, stored, &state)?;
+            self.decode(key, stored)
         });
         records.collect()
     }
 
-    /// Stores `record` under its primary key, in place of any that is there.
-    pub fn set(&self, record: &T) -> Result<SetReply> {
-        self.set_with(record, &WriteOptions::default())
-    }
-
-    /// As [`set`](Self::set), with an `if_version` or a `cause`.
-    pub fn set_with(&self, record: &T, options: &WriteOptions) -> Result<SetReply> {
-        let (key, fields) = codec::encode(record)?;
-        self.namespace
-            .set_with(&key, fields, &options.clone().replace())
-    }
-
-    /// Stores `record` unless its key is taken, which is a
-    /// [`VersionMismatch`](ErrorCode::VersionMismatch).
-    pub fn create(&self, record: &T) -> Result<SetReply> {
-        let (key, _) = codec::encode(record)?;
-        loop {
-            let version = self.vacant_version(&key)?;
-            match self.set_with(
-                record,
-                &WriteOptions::default().if_version(version.unwrap_or(0)),
-            ) {
-                Err(error) if error.code() == ErrorCode::VersionMismatch && version.is_some() => {}
-                outcome => return outcome,
-            }
-        }
-    }
-
-    /// Changes a record, and writes only the fields that differ. If another write or a hand edit
-    /// gets in first, `change` runs again on the new record. A singleton that does not exist starts
-    /// from its defaults.
-    pub fn update(&self, key: &str, mut change: impl FnMut(&mut T)) -> Result<SetReply> {
-        let core = &self.namespace.core;
-        loop {
-            let vacant = self.vacant_version(key)?;
-            let (mut record, version) = match (self.get_versioned(key)?, vacant) {
-                (Some(found), _) => found,
-                (None, None) => continue,
-                (None, Some(version)) => {
-                    (self.defaults().map_err(|_| core.no_record(key))?, version)
-                }
-            };
-            let (_, before) = codec::encode(&record)?;
-            change(&mut record);
-            let (_, after) = codec::encode(&record)?;
-            match self.namespace.set_with(
-                key,
-                difference(&before, after),
-                &WriteOptions::default().if_version(version),
-            ) {
-                Err(error) if error.code() == ErrorCode::VersionMismatch => {}
-                outcome => return outcome,
-            }
-        }
-    }
-
-    /// Removes a record.
-    pub fn delete(&self, key: &str) -> Result<DeleteReply> {
-        self.namespace.delete(key)
-    }
-
-    /// Every change from now on, by a write or by hand.
+    /// Every change from now on, by a write or by hand. To miss none, watch first and then read.
     pub fn watch(&self) -> Result<Watch<RecordEvent>> {
         self.namespace.watch(None)
     }
 
-    /// The record of a singleton that has none stored.
-    fn defaults(&self) -> Result<T> {
-        let core = &self.namespace.core;
-        let schema = &core.declaration.schema;
-        let key = schema
-            .canonical_key()
-            .ok_or_else(|| Error::invalid(format!("{} is not a singleton", core.qualified)))?;
-        decode(schema, key, &Map::new()).map_err(|_| core.no_record(key))
+    /// What `take` makes of the record at `key`, if there is one.
+    fn read<R>(
+        &self,
+        key: &str,
+        take: impl FnOnce(&str, &Arc<Record>) -> Result<R>,
+    ) -> Result<Option<R>> {
+        self.admit_reading()?;
+        let (core, key) = (&self.namespace.core, self.namespace.stored_key(key)?);
+        let state = core.readable_state()?;
+        let taken = state.ledger.get(key).map(|stored| {
+            core.require_secrets(true, stored, &state)?;
+            take(key, stored)
+        });
+        taken.transpose()
     }
 
-    /// The version of the tombstone at `key`, or 0; `None` if there is a record.
-    fn vacant_version(&self, key: &str) -> Result<Option<u64>> {
-        let (key, state) = (
-            self.namespace.stored_key(key)?,
-            self.namespace.core.readable_state()?,
-        );
-        Ok(state
-            .ledger
-            .get(key)
-            .is_none()
-            .then(|| state.ledger.version(key, crate::Timestamp::now())))
+    /// The record at `key` as it is stored, to work on without holding up a commit.
+    fn stored(&self, key: &str) -> Result<Option<Arc<Record>>> {
+        self.read(key, |_, stored| Ok(stored.clone()))
+    }
+
+    fn decode(&self, key: &str, stored: &Record) -> Result<T> {
+        decode(self.schema(), key, &stored.content.fields)
+    }
+
+    /// The struct for `stored`; for a singleton with no record, its defaults.
+    fn decode_or_defaults(&self, key: &str, stored: Option<&Record>) -> Result<T> {
+        let key = self.namespace.stored_key(key)?;
+        let missing = || self.namespace.core.no_record(key);
+        match stored {
+            Some(stored) => self.decode(key, stored),
+            None if T::PRIMARY_KEY.is_some() => Err(missing()),
+            None => decode(self.schema(), key, &Map::new()).map_err(|error| {
+                let message = format!("{}, and there is no default: {error}", missing());
+                Error::new(crate::ErrorCode::NotFound, message)
+            }),
+        }
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.namespace.core.declaration.schema
     }
 
     fn admit_reading(&self) -> Result<()> {
-        if self.namespace.service.peer.is_some()
-            && self.namespace.core.declaration.schema.has_secret()
-        {
+        self.namespace.admit(Capability::Read, L1)?;
+        let is_secret = |field: &Field| self.schema().is_secret(field.name());
+        if self.namespace.service.peer.is_some() && self.own_fields.iter().any(is_secret) {
             self.namespace.admit(Capability::Secrets, L1)?;
         }
-        self.namespace.admit(Capability::Read, L1)
+        Ok(())
     }
-}
-
-/// The merge that turns `before` into `after`.
-fn difference(before: &Map, mut after: Map) -> Map {
-    let unset: Vec<_> = before
-        .keys()
-        .filter(|name| !after.contains_key(name))
-        .collect();
-    after.retain(|name, value| !before.get(name).is_some_and(|old| same_value(old, value)));
-    after.extend(unset.into_iter().map(|name| (name, Value::Nil)));
-    after
 }
 
 impl<T> Clone for Typed<T> {
     fn clone(&self) -> Self {
         Self {
             namespace: self.namespace.clone(),
+            own_fields: self.own_fields.clone(),
+            cause: self.cause.clone(),
             record: PhantomData,
         }
     }
