@@ -1,0 +1,84 @@
+//! A service in a real folder, which a test can restart.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mixprops::{Namespace, NamespaceSpec, Service, Storage};
+use mixprops_backends::{OsDisk, Retention};
+use tempfile::TempDir;
+
+pub(crate) const FILE_STORES: [Storage; 2] = [Storage::Mix, Storage::Toml];
+
+pub(crate) struct Rig {
+    service: Option<Service>,
+    pub(crate) spec: NamespaceSpec,
+    pub(crate) storage: Storage,
+    retention: Retention,
+    folder: TempDir,
+}
+
+/// Compacts every few writes.
+pub(crate) fn keeping(events: usize) -> Retention {
+    Retention {
+        events,
+        slack_bytes: 2000,
+        ..Retention::default()
+    }
+}
+
+impl Rig {
+    pub(crate) fn new(storage: Storage, spec: NamespaceSpec) -> Self {
+        Self::retaining(storage, spec, Retention::default())
+    }
+
+    pub(crate) fn retaining(storage: Storage, spec: NamespaceSpec, retention: Retention) -> Self {
+        let mut rig = Self {
+            service: None,
+            spec: spec.storage(storage),
+            storage,
+            retention,
+            folder: TempDir::new().unwrap(),
+        };
+        rig.start().unwrap();
+        rig
+    }
+
+    pub(crate) fn start(&mut self) -> mixprops::Result<()> {
+        self.stop();
+        let builder = Service::builder("maild", self.folder())
+            .register(self.spec.clone().storage(self.storage))
+            .__simulate(Arc::new(OsDisk), self.retention);
+        self.service = Some(builder.open()?);
+        Ok(())
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.service.take().inspect(|service| service.close());
+    }
+
+    /// The namespace after a restart, or as it is if the store does not outlive one.
+    pub(crate) fn reopened(&mut self) -> Namespace {
+        if self.storage != Storage::Memory {
+            self.start().unwrap();
+        }
+        let namespace = self.namespace();
+        assert_eq!(namespace.outage(), None);
+        namespace
+    }
+
+    pub(crate) fn service(&self) -> &Service {
+        self.service.as_ref().unwrap()
+    }
+
+    pub(crate) fn namespace(&self) -> Namespace {
+        self.service().namespaces().next().unwrap()
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(name)
+    }
+}
