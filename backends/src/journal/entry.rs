@@ -29,6 +29,14 @@ pub(crate) enum Head {
     Abort,
 }
 
+impl Head {
+    /// One value of Mix. A lone string is no document, so it is written as the item of a list.
+    pub(crate) fn encode(&self) -> Result<String> {
+        let list = encode(&(self,))?;
+        Ok(list[1..list.len() - 1].trim().to_owned())
+    }
+}
+
 /// Closes a snapshot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {

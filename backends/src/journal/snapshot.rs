@@ -40,15 +40,15 @@ pub(crate) fn snapshot(
         .chain(history.iter().map(AsRef::as_ref));
     let mut bytes = Vec::with_capacity(items.map(|item| item.len() + 2).sum::<usize>() + 4096);
     let tip = Tip::begin(audit_key, &mut bytes)
-        .then(audit_key, &encode(&Head::Records)?, records, &mut bytes)
+        .then(audit_key, &Head::Records.encode()?, records, &mut bytes)
         .then(
             audit_key,
-            &encode(&Head::Tombstones)?,
+            &Head::Tombstones.encode()?,
             tombstones,
             &mut bytes,
         )
-        .then(audit_key, &encode(&Head::History)?, history, &mut bytes)
-        .then(audit_key, &encode(&checkpoint)?, [""; 0], &mut bytes);
+        .then(audit_key, &Head::History.encode()?, history, &mut bytes)
+        .then(audit_key, &checkpoint.encode()?, [""; 0], &mut bytes);
     Ok((bytes, tip))
 }
 

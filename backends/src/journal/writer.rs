@@ -60,7 +60,7 @@ impl Journal {
     pub(crate) fn intend(&mut self, intent: Intent, transitions: &[Transition]) -> Result<()> {
         let (mut line, tip) = self.line(&Head::Intent(intent), transitions)?;
         let end = line.len();
-        tip.then(&self.key, &encode(&Head::Done)?, [""; 0], &mut line);
+        tip.then(&self.key, &Head::Done.encode()?, [""; 0], &mut line);
         line[end..].fill(b' ');
         self.write(&line, tip)
     }
@@ -76,7 +76,7 @@ impl Journal {
         let events = transitions.iter().map(|step| encode(&step.event));
         let events = events.collect::<Result<Vec<_>, StoreError>>()?;
         let mut line = Vec::with_capacity(events.iter().map(|e| e.len() + 2).sum::<usize>() + 512);
-        let tip = self.tip.then(&self.key, &encode(head)?, events, &mut line);
+        let tip = self.tip.then(&self.key, &head.encode()?, events, &mut line);
         Ok((line, tip))
     }
 

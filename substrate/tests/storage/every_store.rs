@@ -162,7 +162,10 @@ fn a_singleton_is_set_emptied_and_deleted(storage: Storage) {
     let written = Map::from([("port", Value::from(587)), ("token", SECRET.into())]);
     let replace = WriteOptions::default().replace();
     for body in [written.clone(), Map::new(), written] {
-        let reply = rig.namespace().set_with("", body.clone(), &replace).unwrap();
+        let reply = rig
+            .namespace()
+            .set_with("", body.clone(), &replace)
+            .unwrap();
         let read = rig.reopened().get_with("", &both).unwrap();
         assert_eq!(read.fields, Some(body));
         assert_eq!((read.version, read.nseq), (reply.version, reply.nseq));
@@ -221,7 +224,10 @@ fn concurrent_writers_each_get_their_own_result(storage: Storage) {
     let mut stored = records(&accounts);
     assert_eq!(winners.len(), 1);
     assert_eq!(stored.remove("prize"), Some((1, quota(winners[0]))));
-    assert_eq!(Vec::from_iter(stored.into_values()), vec![(5, account(5)); 8]);
+    assert_eq!(
+        Vec::from_iter(stored.into_values()),
+        vec![(5, account(5)); 8]
+    );
     let numbers = events_after(&accounts, 0).into_iter().map(|e| e.nseq);
     assert!(numbers.eq(1..=41));
 }

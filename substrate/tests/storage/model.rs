@@ -24,7 +24,12 @@ fn agrees_with_a_plain_map(storage: Storage) {
 #[test]
 #[ignore = "takes a minute or more"]
 fn long_runs_agree_with_a_plain_map() {
-    for storage in [Storage::Mix, Storage::Toml, Storage::Sqlite, Storage::Memory] {
+    for storage in [
+        Storage::Mix,
+        Storage::Toml,
+        Storage::Sqlite,
+        Storage::Memory,
+    ] {
         (2..22).for_each(|seed| run(storage, seed, 400));
     }
 }
