@@ -121,6 +121,12 @@ impl AuthPolicy {
         self.0(peer, capability)
             || (capability == Capability::Audit && self.0(peer, Capability::AuditAll))
     }
+
+    pub(crate) fn allows_anything(&self, peer: &Peer) -> bool {
+        use Capability::*;
+        let all = [Read, Secrets, Write, Describe, DescribeFull, Audit];
+        all.into_iter().any(|wanted| self.allows(peer, wanted))
+    }
 }
 
 impl Default for AuthPolicy {

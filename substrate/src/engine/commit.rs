@@ -7,7 +7,7 @@ use mixprops_backends::{
     Batch, Lifecycle, Origin, PropertyStore, Record, StoreError, Tidy, Transition,
 };
 
-use super::{Core, Patch, Patience, State};
+use super::{Basis, Core, Patch, Patience, State};
 use crate::{Error, ErrorCode, Result};
 
 /// How often a commit starts over because the file was saved under it.
@@ -19,8 +19,8 @@ pub(crate) struct Request {
     pub(crate) action: Action,
     /// The caller's condition.
     pub(crate) if_version: Option<u64>,
-    /// The version that a hook was shown. If the record has moved on, nothing is done.
-    pub(crate) basis: Option<u64>,
+    /// What a hook was shown. If the record has moved on, nothing is done.
+    pub(crate) basis: Option<Basis>,
     pub(crate) origin: Origin,
 }
 
@@ -134,7 +134,7 @@ impl Core {
     fn stage(&self, state: &State, batch: &mut Batch<'_>, request: &Request) -> Result<Applied> {
         let (key, origin) = (request.key.as_str(), request.origin.clone());
         let (old, current) = (batch.get(key).cloned(), batch.version(key));
-        if request.basis.is_some_and(|basis| basis != current) {
+        if (request.basis).is_some_and(|basis| basis != Basis::of(old.as_deref())) {
             return Ok(Applied::Overtaken);
         }
         if let Some(expected) = request.if_version.filter(|&expected| expected != current) {

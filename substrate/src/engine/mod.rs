@@ -5,9 +5,11 @@
 
 mod commit;
 mod outage;
+mod patch;
 mod plan;
 mod queue;
 mod refresh;
+mod spelling;
 mod state;
 mod unique;
 
@@ -25,10 +27,10 @@ use crate::spec::Validator;
 use crate::watch::Signal;
 use crate::{AuthPolicy, Error, Result, Service};
 pub(crate) use commit::{Action, Applied, Request, Step};
-pub(crate) use plan::Patch;
+pub(crate) use patch::Patch;
 use queue::Queue;
 pub(crate) use refresh::Patience;
-pub(crate) use state::State;
+pub(crate) use state::{Basis, State};
 
 pub(crate) struct Core {
     /// Its place among the service's namespaces.

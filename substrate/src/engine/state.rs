@@ -1,17 +1,37 @@
 //! What readers and watchers see of a namespace.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use mixprops_backends::{AuditKey, Content, Event, Ledger, Loaded, Timestamp, Transition};
-use mixprops_schema::{Declaration, SubscribePayload};
+use mixprops_backends::{
+    AuditKey, Change, Content, Digest, Event, Ledger, Lifecycle, Loaded, Record, Timestamp,
+    Transition, Verb,
+};
+use mixprops_schema::{Declaration, LifecycleMode, SubscribePayload};
 
 use super::unique::UniqueIndex;
 use crate::{Error, Outage, Result};
 
 /// An expired tombstone has no effect, so the scan that frees its memory can be rare.
 const TOMBSTONE_SCAN_INTERVAL: Duration = Duration::from_secs(60);
+
+/// What a hook was shown at a key. The version alone would not tell: after a hard delete it starts
+/// again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Basis {
+    Absent,
+    Record { version: u64, hash: Digest },
+}
+
+impl Basis {
+    pub(crate) fn of(record: Option<&Record>) -> Self {
+        record.map_or(Self::Absent, |&Record { version, hash, .. }| Self::Record {
+            version,
+            hash,
+        })
+    }
+}
 
 pub(crate) struct State {
     pub(crate) ledger: Ledger,
@@ -21,6 +41,8 @@ pub(crate) struct State {
     log: VecDeque<Event>,
     /// Built when a write first needs it, so that opening does not pay for it.
     pub(super) unique: OnceLock<UniqueIndex>,
+    /// The keys whose saga an earlier process began and did not end.
+    pub(crate) interrupted: HashSet<String>,
     pub(crate) outage: Option<Outage>,
     /// Whether the ledger has ever matched the file, so that it has the secrets.
     pub(crate) has_served: bool,
@@ -37,6 +59,7 @@ impl State {
             audit_key: None,
             log: VecDeque::new(),
             unique: OnceLock::new(),
+            interrupted: HashSet::new(),
             outage: None,
             has_served: false,
             store_failed: false,
@@ -50,6 +73,9 @@ impl State {
         loaded.ledger.inherit_secrets(&self.ledger);
         loaded.ledger.expire_tombstones(Timestamp::now());
         self.ledger = loaded.ledger;
+        if self.audit_key.is_none() && declaration.lifecycle == LifecycleMode::Saga {
+            self.interrupted = self.open_sagas().collect();
+        }
         self.audit_key = Some(loaded.audit_key);
         self.log = loaded
             .recent
@@ -74,19 +100,29 @@ impl State {
                     record.as_deref(),
                 );
             }
+            if (event.verb, event.change) != (Verb::Reconcile, Change::Updated) {
+                self.interrupted.remove(&event.key);
+            }
             self.ledger.apply(&event, record);
             self.log.push_back(slimmed(event, declaration));
         }
     }
 
+    /// The keys of the records that are provisioning, in order.
+    pub(crate) fn open_sagas(&self) -> impl Iterator<Item = String> {
+        (self.ledger.records())
+            .filter(|(_, record)| record.lifecycle == Some(Lifecycle::Provisioning))
+            .map(|(key, _)| key.to_owned())
+    }
+
     /// The event that follows `nseq`; `None` if there is none yet.
     pub(crate) fn event_after(&self, nseq: u64) -> Option<Result<&Event>> {
-        let behind = self
-            .ledger
-            .nseq
-            .checked_sub(nseq)
-            .filter(|&behind| behind > 0)?;
-        let position = (self.log.len() as u64).checked_sub(behind);
+        if nseq == self.ledger.nseq {
+            return None;
+        }
+        // A watcher is ahead only if the history was replaced, and then it has lost its place too.
+        let behind = self.ledger.nseq.checked_sub(nseq);
+        let position = behind.and_then(|behind| (self.log.len() as u64).checked_sub(behind));
         let oldest = self.ledger.nseq + 1 - self.log.len() as u64;
         Some(
             position

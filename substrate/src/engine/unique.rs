@@ -59,8 +59,37 @@ impl UniqueIndex {
     }
 }
 
-fn canonical(value: &Value) -> Vec<u8> {
+pub(super) fn canonical(value: &Value) -> Vec<u8> {
     let mut bytes = Vec::new();
     canonical_bytes(value, &mut bytes);
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use mixdata::Map;
+
+    use super::*;
+    use crate::{Field, FieldType, NamespaceSpec, Service, Storage};
+
+    /// A scan, or an index that was built again, would find the holder that this index forgot.
+    #[test]
+    fn a_write_asks_the_index_and_scans_no_records() {
+        let [id, login] = ["id", "login"].map(|name| Field::new(name, FieldType::String));
+        let spec = NamespaceSpec::collection("accounts", "id", [id, login.unique()]);
+        let folder = tempfile::tempdir().unwrap();
+        let builder = Service::builder("maild", folder.path());
+        let service = builder
+            .register(spec.storage(Storage::Memory))
+            .open()
+            .unwrap();
+        let accounts = service.namespace("accounts").unwrap();
+        let claim = |key, login| accounts.set(key, Map::from([("login", login)])).is_ok();
+        assert!(claim("ann", "a") && !claim("bob", "a"));
+
+        let mut state = accounts.core.state.write();
+        state.unique.get_mut().unwrap().0[0].1.clear();
+        drop(state);
+        assert!(claim("bob", "b") && claim("cy", "a"));
+    }
 }

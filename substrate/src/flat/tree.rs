@@ -117,11 +117,17 @@ impl FlatTree {
         if let Some(uptime) = inner.nodes.get_mut(UPTIME) {
             uptime.value = Some(self.started.elapsed().as_secs().into());
         }
-        if let Some(node) = inner.nodes.get(path) {
-            let value = node.value.as_ref().map(|value| node.show(value));
-            return value.ok_or_else(|| {
-                Error::unavailable(format!("the namespace of {path} is held or broken"))
-            });
+        if inner.within(path).all(|(_, node)| node.value.is_none()) {
+            let message = format!("the namespace of {path} is held or broken");
+            return Err(Error::unavailable(message));
+        }
+        if let Some(
+            node @ Node {
+                value: Some(value), ..
+            },
+        ) = inner.nodes.get(path)
+        {
+            return Ok(node.show(value));
         }
         let mut subtree = Map::new();
         for (leaf, node) in inner.within(path) {
@@ -229,6 +235,9 @@ impl FlatTree {
             check_path(path)?;
         }
         let inner = self.inner.lock();
+        if inner.closed {
+            return Err(Error::unavailable("the service is closed"));
+        }
         let exists = inner.within(path).next().is_some();
         exists
             .then_some(inner)

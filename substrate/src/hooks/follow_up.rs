@@ -1,6 +1,6 @@
 //! The hooks that no caller waits for: `after_reconcile`, and the replay of sagas.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::thread;
 
@@ -8,11 +8,8 @@ use mixprops_backends::{Lifecycle, Record};
 use mixprops_schema::LifecycleMode;
 use parking_lot::{Condvar, Mutex};
 
-use super::Stage;
-use crate::engine::Core;
-
-/// The reason of a saga that was cut off by a crash, and then failed in its replay.
-const REPLAY_EXHAUSTED: &str = "provisioning_crash_replay_exhausted";
+use super::{KeyLocks, Stage};
+use crate::engine::{Basis, Core};
 
 /// A record that a hand edit changed.
 pub(crate) struct Reconciled {
@@ -32,12 +29,11 @@ pub(crate) struct FollowUps {
 struct Backlog {
     started: bool,
     running: bool,
-    reconciled: VecDeque<Reconciled>,
+    /// Each with the last `nseq` of the commit that took it in.
+    reconciled: VecDeque<(u64, Reconciled)>,
     replay_wanted: bool,
-    /// Provisioning records whose hook has never run, so that their failure is no crash's.
-    added_by_hand: HashSet<String>,
     /// What a hook returned for a version whose completion could not be committed yet.
-    results: HashMap<String, (u64, Lifecycle)>,
+    results: HashMap<String, (Basis, Lifecycle)>,
 }
 
 impl FollowUps {
@@ -47,11 +43,22 @@ impl FollowUps {
             .wait_while(&mut self.backlog.lock(), |backlog| backlog.running);
     }
 
-    pub(crate) fn keep_result(&self, key: &str, version: u64, lifecycle: Lifecycle) {
-        self.backlog
-            .lock()
-            .results
-            .insert(key.to_owned(), (version, lifecycle));
+    pub(crate) fn keep_result(&self, key: &str, basis: Basis, lifecycle: Lifecycle) {
+        let result = (basis, lifecycle);
+        self.backlog.lock().results.insert(key.to_owned(), result);
+    }
+
+    /// What `after_set` has already returned, and for which record.
+    pub(crate) fn take_result(&self, key: &str) -> Option<(Basis, Lifecycle)> {
+        self.backlog.lock().results.remove(key)
+    }
+
+    /// The oldest hand edit of `key`, up to `nseq`, that `after_reconcile` has not been told of.
+    fn take_edit(&self, key: &str, nseq: u64) -> Option<Reconciled> {
+        let waiting = &mut self.backlog.lock().reconciled;
+        let mut due = waiting.iter().take_while(|(taken_in, _)| *taken_in <= nseq);
+        let position = due.position(|(_, edit)| edit.key == key)?;
+        waiting.remove(position).map(|(_, edit)| edit)
     }
 }
 
@@ -73,14 +80,11 @@ impl Core {
     /// Queues `after_reconcile` for these records, and then the replay of every open saga.
     pub(crate) fn follow_up(&self, reconciled: impl IntoIterator<Item = Reconciled>) {
         let is_saga = self.declaration.lifecycle == LifecycleMode::Saga;
+        let nseq = self.state.read().ledger.nseq;
         let mut backlog = self.follow_ups.backlog.lock();
-        for record in reconciled {
-            if is_saga && record.old.is_none() {
-                backlog.added_by_hand.insert(record.key.clone());
-            }
-            if self.hooks.has(Stage::AfterReconcile) {
-                backlog.reconciled.push_back(record);
-            }
+        if self.hooks.has(Stage::AfterReconcile) {
+            let edits = reconciled.into_iter().map(|edit| (nseq, edit));
+            backlog.reconciled.extend(edits);
         }
         backlog.replay_wanted |= is_saga;
         let has_work = backlog.replay_wanted || !backlog.reconciled.is_empty();
@@ -90,23 +94,37 @@ impl Core {
         {
             let position = self.position;
             let worker = thread::Builder::new().name("mixprops-hooks".into());
-            let spawned =
-                worker.spawn(move || service.shared.namespaces[position].work_off_backlog());
+            let spawned = worker.spawn(move || {
+                let shared = &service.shared;
+                shared.namespaces[position].work_off_backlog(&shared.key_locks);
+            });
             backlog.running = spawned
                 .inspect_err(|error| tracing::error!("cannot run hooks: {error}"))
                 .is_ok();
         }
     }
 
-    fn work_off_backlog(&self) {
+    /// Runs `after_reconcile` now for the edits of `key` up to `nseq`, so that the hook of a later
+    /// write does not overtake it. The caller holds the key's lock.
+    pub(crate) fn tell_of_edits(&self, key: &str, nseq: u64) {
+        while let Some(edit) = self.follow_ups.take_edit(key, nseq) {
+            self.tell_of(&edit);
+        }
+    }
+
+    fn work_off_backlog(&self, key_locks: &KeyLocks) {
         loop {
             let mut backlog = self.follow_ups.backlog.lock();
-            if let Some(record) = backlog.reconciled.pop_front() {
+            if let Some((nseq, edit)) = backlog.reconciled.front() {
+                // It stays queued until we have the key, for a writer that gets there first.
+                let (nseq, key) = (*nseq, edit.key.clone());
                 drop(backlog);
-                self.tell_of(&record);
+                let _key_lock = key_locks.lock(self.position, &key, None);
+                let edit = self.follow_ups.take_edit(&key, nseq);
+                edit.iter().for_each(|edit| self.tell_of(edit));
             } else if std::mem::take(&mut backlog.replay_wanted) {
                 drop(backlog);
-                self.replay_sagas();
+                self.replay_sagas(key_locks);
             } else {
                 backlog.running = false;
                 self.follow_ups.idle.notify_all();
@@ -116,63 +134,22 @@ impl Core {
     }
 
     fn tell_of(&self, Reconciled { key, old, new }: &Reconciled) {
-        let Some(service) = self.service() else {
-            return;
-        };
-        let _key_lock = service.shared.key_locks.lock(self.position, key, None);
-        let [old, new] =
-            [old, new].map(|record| record.as_ref().map(|record| &record.content.fields));
-        if let Err(failure) = self.run_hook(Stage::AfterReconcile, key, old, new) {
-            tracing::warn!("{} {key:?}: {failure}", self.qualified);
-        }
+        self.run_after(Stage::AfterReconcile, key, old.as_deref(), new.as_deref());
     }
 
-    fn replay_sagas(&self) {
-        let Some(service) = self.service() else {
+    fn replay_sagas(&self, key_locks: &KeyLocks) {
+        let mut keys: BTreeSet<_> = self.state.read().open_sagas().collect();
+        // Also so that the result for a record that has moved on is dropped.
+        keys.extend(self.follow_ups.backlog.lock().results.keys().cloned());
+        // A hand edit that has not been noticed yet comes first.
+        if keys.is_empty() || self.catch_up().is_err() {
             return;
-        };
-        let open: Vec<String> = (self.state.read().ledger.records())
-            .filter(|(_, record)| record.lifecycle == Some(Lifecycle::Provisioning))
-            .map(|(key, _)| key.to_owned())
-            .collect();
-        self.follow_ups
-            .backlog
-            .lock()
-            .results
-            .retain(|key, _| open.binary_search(key).is_ok());
-        for key in open {
+        }
+        for key in keys {
             // A saga whose hook is running has this lock, and is over by the time we get it.
-            let Ok(_key_lock) = service.shared.key_locks.lock(self.position, &key, None) else {
-                continue;
-            };
-            let Ok(record) = self
-                .writable_state()
-                .map(|state| state.ledger.get(&key).cloned())
-            else {
-                return;
-            };
-            let mut backlog = self.follow_ups.backlog.lock();
-            let (is_first_run, result) = (
-                backlog.added_by_hand.remove(&key),
-                backlog.results.remove(&key),
-            );
-            drop(backlog);
-            let Some(record) =
-                record.filter(|record| record.lifecycle == Some(Lifecycle::Provisioning))
-            else {
-                continue;
-            };
-            let lifecycle = match result {
-                Some((version, lifecycle)) if version == record.version => lifecycle,
-                _ => match self.provision(&key, None, &record) {
-                    Lifecycle::Failed { .. } if !is_first_run => Lifecycle::Failed {
-                        reason: REPLAY_EXHAUSTED.into(),
-                    },
-                    lifecycle => lifecycle,
-                },
-            };
-            // A hand edit or an outage in the way asks for another replay when it is over.
-            let _ = self.complete(&key, record.version, lifecycle);
+            if let Ok(_key_lock) = key_locks.lock(self.position, &key, None) {
+                self.replay_saga(&key);
+            }
         }
     }
 }

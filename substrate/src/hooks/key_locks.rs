@@ -1,6 +1,6 @@
 //! Makes the writes of one key, with their hooks, run one after another.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::process::Child;
 use std::thread::{self, ThreadId};
@@ -26,11 +26,17 @@ pub(crate) struct KeyLocks {
 
 #[derive(Default)]
 struct Table {
-    holders: HashMap<Slot, ThreadId>,
+    holders: HashMap<Slot, Holder>,
     /// What each thread, or the command that it runs as a hook, waits for.
     waits: Vec<(ThreadId, Slot)>,
     /// The thread behind each command hook's process group.
     commands: HashMap<i32, ThreadId>,
+}
+
+struct Holder {
+    thread: ThreadId,
+    /// The process group that asked, if it is a command hook's.
+    asked_by: Option<i32>,
 }
 
 pub(crate) struct KeyGuard<'a> {
@@ -49,7 +55,8 @@ impl KeyLocks {
         let (slot, me) = ((namespace, key.to_owned()), thread::current().id());
         let deadline = Instant::now() + LONGEST_WAIT;
         let mut table = self.table.lock();
-        let hook_thread = table.thread_behind(peer);
+        let asked_by = table.command_behind(peer);
+        let hook_thread = asked_by.map(|group| table.commands[&group]);
         let waiters = Vec::from_iter([me].into_iter().chain(hook_thread));
         while table.holders.contains_key(&slot) {
             if table.leads_to(&slot, &waiters) {
@@ -70,7 +77,13 @@ impl KeyLocks {
                 ));
             }
         }
-        table.holders.insert(slot.clone(), me);
+        table.holders.insert(
+            slot.clone(),
+            Holder {
+                thread: me,
+                asked_by,
+            },
+        );
         Ok(KeyGuard { locks: self, slot })
     }
 
@@ -91,19 +104,39 @@ impl KeyLocks {
 }
 
 impl Table {
-    fn thread_behind(&self, peer: Option<&Peer>) -> Option<ThreadId> {
+    fn command_behind(&self, peer: Option<&Peer>) -> Option<i32> {
         let pid = peer?.pid().filter(|_| !self.commands.is_empty())?;
         let group = getpgid(Some(Pid::from_raw(pid.cast_signed()))).ok()?;
-        self.commands.get(&group.as_raw()).copied()
+        Some(group.as_raw()).filter(|group| self.commands.contains_key(group))
     }
 
-    /// Whether the holder of `slot` is one of `threads`, or waits for one. No cycle is ever let
-    /// in, so the search ends.
+    /// Whether the holder of `slot` is one of `threads`, or waits for one.
     fn leads_to(&self, slot: &Slot, threads: &[ThreadId]) -> bool {
-        self.holders.get(slot).is_some_and(|holder| {
-            let mut wanted = self.waits.iter().filter(|(waiter, _)| waiter == holder);
-            threads.contains(holder) || wanted.any(|(_, next)| self.leads_to(next, threads))
-        })
+        let (mut to_visit, mut seen) = (vec![slot], HashSet::new());
+        while let Some(slot) = to_visit.pop() {
+            let Some(Holder { thread, .. }) = self.holders.get(slot) else {
+                continue;
+            };
+            if threads.contains(thread) {
+                return true;
+            }
+            if seen.insert(thread) {
+                to_visit.extend(self.awaited_by(thread));
+            }
+        }
+        false
+    }
+
+    /// The keys that `thread` wants, and those that are being written for its command.
+    fn awaited_by<'a>(&'a self, thread: &'a ThreadId) -> impl Iterator<Item = &'a Slot> {
+        let wanted = self
+            .waits
+            .iter()
+            .filter(move |(waiter, _)| waiter == thread);
+        let delegated = self.holders.iter().filter(move |(_, holder)| {
+            holder.asked_by.and_then(|group| self.commands.get(&group)) == Some(thread)
+        });
+        (wanted.map(|(_, slot)| slot)).chain(delegated.map(|(slot, _)| slot))
     }
 }
 

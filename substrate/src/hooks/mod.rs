@@ -10,6 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use mixdata::Map;
+use mixprops_backends::Record;
 use mixprops_schema::Violation;
 
 use crate::engine::Core;
@@ -98,12 +99,21 @@ impl HookCall<'_> {
         self.new.as_ref()
     }
 
+    /// The record before as a struct, with defaults filled in. It fails if a required secret is
+    /// missing; see [`old_fields`](Self::old_fields).
+    pub fn old_record<T: Property>(&self) -> Result<Option<T>> {
+        self.decode(self.old.as_ref())
+    }
+
     /// The record afterwards as a struct, with defaults filled in.
     pub fn new_record<T: Property>(&self) -> Result<Option<T>> {
+        self.decode(self.new.as_ref())
+    }
+
+    fn decode<T: Property>(&self, fields: Option<&Map>) -> Result<Option<T>> {
         let schema = &self.core.declaration.schema;
-        (self.new.as_ref())
-            .map(|fields| crate::typed::decode(schema, self.key, fields))
-            .transpose()
+        let decode = |fields| crate::typed::decode(schema, self.key, fields);
+        fields.map(decode).transpose()
     }
 }
 
@@ -140,13 +150,26 @@ impl From<HookFailure> for Error {
 }
 
 impl Core {
+    /// Runs a hook that follows a commit. Its failure is logged, and undoes nothing.
+    pub(crate) fn run_after(
+        &self,
+        stage: Stage,
+        key: &str,
+        old: Option<&Record>,
+        new: Option<&Record>,
+    ) -> Option<HookFailure> {
+        let failure = self.run_hook(stage, key, old, new).err()?;
+        tracing::warn!("{} {key:?}: {failure}", self.qualified);
+        Some(failure)
+    }
+
     /// Runs a hook, if there is one. The caller holds the key's lock, and no other.
     pub(crate) fn run_hook(
         &self,
         stage: Stage,
         key: &str,
-        old: Option<&Map>,
-        new: Option<&Map>,
+        old: Option<&Record>,
+        new: Option<&Record>,
     ) -> Result<(), HookFailure> {
         let Some(hook) = &self.hooks.0[stage as usize] else {
             return Ok(());
@@ -162,6 +185,7 @@ impl Core {
             return failure("the service is closed".to_owned(), Vec::new());
         };
         let schema = &self.declaration.schema;
+        let [old, new] = [old, new].map(|record| Some(&record?.content.fields));
         let call = HookCall {
             core: self,
             service,

@@ -1,8 +1,11 @@
 //! Keeps a record's secrets out of what the daemon's own code reports about it.
 
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use mixdata::{Map, Path, Segment, Value};
 use mixprops_backends::is_unprintable;
-use mixprops_schema::{Schema, Violation};
+use mixprops_schema::{Field, Schema, Violation};
 
 const MASK: &str = "***";
 const MAX_TEXT_BYTES: usize = 1024;
@@ -10,7 +13,7 @@ const MAX_TEXT_BYTES: usize = 1024;
 /// The ways in which a program is likely to print the secrets of some records.
 pub(crate) struct Scrubber<'a> {
     schema: &'a Schema,
-    spellings: Vec<String>,
+    spellings: Result<AhoCorasick, BuildError>,
 }
 
 impl<'a> Scrubber<'a> {
@@ -20,37 +23,43 @@ impl<'a> Scrubber<'a> {
         for (_, value) in fields.filter(|(name, _)| schema.is_secret(name)) {
             spell(value, &mut spellings);
         }
+        // The daemon's code sees an unset field as its default.
+        let secrets = schema.fields().iter().filter(|field| field.is_secret());
+        for default in secrets.filter_map(Field::default_value) {
+            spell(default, &mut spellings);
+        }
         spellings.retain(|spelling| !spelling.is_empty());
         spellings.sort_unstable();
         spellings.dedup();
+        // The default would be a DFA, which for a long secret is enormous.
+        let kind = Some(AhoCorasickKind::NoncontiguousNFA);
+        let spellings = AhoCorasick::builder().kind(kind).build(spellings);
         Self { schema, spellings }
     }
 
     /// One short, printable line with each secret masked.
     pub(crate) fn text(&self, text: &str) -> String {
+        let Ok(spellings) = &self.spellings else {
+            return MASK.to_owned();
+        };
         // Secrets may overlap in the text, so all are found before any is replaced.
-        let mut hidden = vec![false; text.len()];
-        for spelling in &self.spellings {
-            for (start, found) in text.match_indices(spelling.as_str()) {
-                hidden[start..start + found.len()].fill(true);
+        let mut hidden: Vec<Range<usize>> = Vec::new();
+        for found in spellings.find_overlapping_iter(text) {
+            // Matches come in the order of their ends.
+            let mut span = found.range();
+            while let Some(touching) = hidden.pop_if(|earlier| earlier.end >= span.start) {
+                span.start = span.start.min(touching.start);
             }
+            hidden.push(span);
         }
-        let mut shown = String::new();
-        for (at, character) in text.char_indices() {
-            if shown.len() >= MAX_TEXT_BYTES {
-                shown.push('…');
-                break;
-            } else if !hidden[at] {
-                shown.push(if is_unprintable(character) {
-                    ' '
-                } else {
-                    character
-                });
-            } else if at == 0 || !hidden[at - 1] {
-                shown.push_str(MASK);
-            }
+        let mut masked = String::new();
+        let mut shown_from = 0;
+        for span in hidden {
+            masked.extend([&text[shown_from..span.start], MASK]);
+            shown_from = span.end;
         }
-        shown.trim().to_owned()
+        masked.push_str(&text[shown_from..]);
+        one_short_line(&masked)
     }
 
     pub(crate) fn violation(&self, mut violation: Violation) -> Violation {
@@ -66,6 +75,12 @@ impl<'a> Scrubber<'a> {
     }
 }
 
+fn one_short_line(text: &str) -> String {
+    let text = text.trim();
+    let (kept, cut) = text.split_at(text.floor_char_boundary(MAX_TEXT_BYTES));
+    kept.replace(is_unprintable, " ") + if cut.is_empty() { "" } else { "…" }
+}
+
 fn spell(value: &Value, spellings: &mut Vec<String>) {
     match value {
         Value::Nil | Value::Bool(_) => {}
@@ -74,7 +89,10 @@ fn spell(value: &Value, spellings: &mut Vec<String>) {
         }
         Value::String(text) => spell_text(text, spellings),
         Value::List(items) => items.iter().for_each(|item| spell(item, spellings)),
-        Value::Map(map) => map.values().for_each(|item| spell(item, spellings)),
+        Value::Map(map) => map.iter().for_each(|(key, item)| {
+            spell_text(key, spellings);
+            spell(item, spellings);
+        }),
     }
 }
 

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use mixprops_schema::{ConformanceLevel, Description, SchemaPublic, View};
 
-use crate::engine::Core;
-use crate::{Capability, Error, ErrorCode, Outage, Result, Service};
+use crate::engine::{Core, Patience};
+use crate::{Capability, Error, ErrorCode, Outage, Peer, Result, Service};
 
 /// One namespace, with records as maps. For structs, see [`Service::typed`].
 ///
@@ -83,6 +83,25 @@ impl Namespace {
             }
             None => Ok(key),
         }
+    }
+}
+
+impl Core {
+    /// Takes in a hand edit now, so that a hook is not shown a record that is out of date.
+    pub(crate) fn catch_up(&self) -> Result<()> {
+        match self.store.lock().as_mut() {
+            Some(owned) => {
+                (self.refresh(&mut *owned.store, Patience::Wait)).map_err(Error::storage)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether `peer` must not learn that the namespace exists.
+    pub(crate) fn is_hidden_from(&self, peer: &Peer) -> bool {
+        self.declaration.schema_public == SchemaPublic::Deny
+            && !peer.is_owner()
+            && !self.auth.allows_anything(peer)
     }
 }
 

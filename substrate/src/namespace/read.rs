@@ -2,10 +2,10 @@
 
 use std::io;
 
-use mixdata::{Segment, Value};
+use mixdata::{Map, Segment, Value};
 use mixprops_backends::{Event, Record};
 use mixprops_schema::ConformanceLevel::{L1, L2, L5};
-use mixprops_schema::{Filter, LIFECYCLE_FIELD, LifecycleMode};
+use mixprops_schema::{Filter, LIFECYCLE_FIELD, LifecycleMode, Violation};
 
 use super::Namespace;
 use crate::engine::{Core, State};
@@ -90,11 +90,8 @@ impl Namespace {
                 .map(String::as_str)
                 .chain(filtered),
         )?;
-        let filter = options
-            .filter
-            .as_ref()
-            .map(|filter| Filter::new(&declaration.schema, filter))
-            .transpose()?;
+        let filter = options.filter.as_ref().map(|filter| self.compile(filter));
+        let filter = filter.transpose()?;
         let limit = options.limit.unwrap_or(DEFAULT_PAGE);
         if !(1..=MAX_PAGE).contains(&limit) {
             return Err(Error::invalid(format!(
@@ -172,6 +169,14 @@ impl Namespace {
             present,
         });
         Ok(Watch::new([feed]).after_replay(replayed, nseq))
+    }
+
+    fn compile(&self, filter: &Map) -> Result<Filter<'_>> {
+        if filter.contains_key(LIFECYCLE_FIELD) {
+            let fault = Violation::new(LIFECYCLE_FIELD, "a filter cannot look at a saga's state");
+            return Err(fault.with_hint("every listed record has it").into());
+        }
+        Ok(Filter::new(&self.core.declaration.schema, filter)?)
     }
 
     /// Checks the fields that a read names, and says whether one is secret.

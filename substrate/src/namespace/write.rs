@@ -1,12 +1,12 @@
 //! set, delete and validate, with the hooks in their order.
 
 use mixdata::{Path, Value};
-use mixprops_backends::{Origin, Record};
+use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L4;
 use mixprops_schema::{LifecycleMode, Violation};
 
 use super::Namespace;
-use crate::engine::{Action, Applied, Patch, Patience, Request, Step};
+use crate::engine::{Action, Applied, Basis, Patch, Request, Step};
 use crate::hooks::{KeyGuard, Stage};
 use crate::{Capability, DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
 
@@ -84,6 +84,7 @@ impl Namespace {
     ) -> Result<ValidateReply> {
         self.admit(Capability::Write, L4)?;
         let (key, patch) = (self.stored_key(key)?, Patch::new(body.into(), options)?);
+        check_cause(options)?;
         let state = self.core.writable_state()?;
         let batch = self.core.batch(&state)?;
         let (current, exists) = (batch.version(key), batch.get(key).is_some());
@@ -107,15 +108,7 @@ impl Namespace {
     }
 
     fn request(&self, key: &str, action: Action, options: &WriteOptions) -> Result<Request> {
-        if options
-            .cause
-            .as_ref()
-            .is_some_and(|cause| cause.len() > MAX_CAUSE_BYTES)
-        {
-            return Err(Error::invalid(format!(
-                "cause is longer than the limit of {MAX_CAUSE_BYTES} bytes"
-            )));
-        }
+        check_cause(options)?;
         let actor = match &self.service.peer {
             Some(peer) => format!("operator:uid-{}", peer.uid()),
             None => self.core.own_origin().actor,
@@ -162,14 +155,11 @@ impl Namespace {
         let core = &self.core;
         loop {
             if core.hooks.has(before) {
-                if let Some(owned) = core.store.lock().as_mut() {
-                    core.refresh(&mut *owned.store, Patience::Wait)
-                        .map_err(Error::storage)?;
-                }
+                core.catch_up()?;
                 request.basis = None;
-                if let Applied::Done(step) = core.rehearse(&request)? {
-                    core.run_hook(before, &request.key, fields(&step.old), fields(&step.new))?;
-                    request.basis = Some(step.version - 1);
+                if let Applied::Done(Step { old, new, .. }) = core.rehearse(&request)? {
+                    core.run_hook(before, &request.key, old.as_deref(), new.as_deref())?;
+                    request.basis = Some(Basis::of(old.as_deref()));
                 }
             }
             if let Applied::Done(step) = core.submit(request.clone())? {
@@ -179,16 +169,20 @@ impl Namespace {
     }
 
     fn warnings_of(&self, after: Stage, key: &str, step: &Step) -> Vec<String> {
-        let failure = self
-            .core
-            .run_hook(after, key, fields(&step.old), fields(&step.new))
-            .err();
-        let failure =
-            failure.inspect(|failure| tracing::warn!("{} {key:?}: {failure}", self.core.qualified));
+        let core = &self.core;
+        if core.hooks.has(after) {
+            core.tell_of_edits(key, step.nseq);
+        }
+        let failure = core.run_after(after, key, step.old.as_deref(), step.new.as_deref());
         Vec::from_iter(failure.map(|failure| failure.to_string()))
     }
 }
 
-fn fields(record: &Option<std::sync::Arc<Record>>) -> Option<&mixdata::Map> {
-    record.as_ref().map(|record| &record.content.fields)
+fn check_cause(options: &WriteOptions) -> Result<()> {
+    match &options.cause {
+        Some(cause) if cause.len() > MAX_CAUSE_BYTES => Err(Error::invalid(format!(
+            "cause is longer than the limit of {MAX_CAUSE_BYTES} bytes"
+        ))),
+        _ => Ok(()),
+    }
 }

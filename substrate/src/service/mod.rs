@@ -103,7 +103,8 @@ impl Service {
             core.declaration.name == name
                 || core.declaration.aliases.iter().any(|alias| alias == name)
         };
-        if let Some(core) = self.shared.namespaces.iter().find(is_it) {
+        let is_shown = |core: &&Arc<Core>| !self.peer.iter().any(|peer| core.is_hidden_from(peer));
+        if let Some(core) = self.shared.namespaces.iter().find(is_it).filter(is_shown) {
             return Ok(Namespace {
                 service: self.clone(),
                 core: core.clone(),

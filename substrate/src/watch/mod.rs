@@ -74,6 +74,11 @@ impl<T> Watch<T> {
         }
     }
 
+    /// Whether no event is left to come, which tells the end from a timeout.
+    pub fn has_ended(&self) -> bool {
+        self.replayed.is_empty() && self.feeds.is_empty()
+    }
+
     /// The same events for async code, on any runtime.
     pub fn into_stream(self) -> WatchStream<T> {
         WatchStream(self)
