@@ -1,0 +1,23 @@
+//! The property contract, rule by rule, through the public API. `docs/conformance.md` maps the
+//! specification to these tests.
+
+#[macro_use]
+mod support;
+
+mod audit;
+mod capabilities;
+mod command_hooks;
+mod evolution;
+mod flat;
+mod hook_reentry;
+mod hooks;
+mod levels;
+mod reads;
+mod saga_replay;
+mod sagas;
+mod secrets;
+mod unique;
+mod validation;
+mod versions;
+mod watch;
+mod writes;
