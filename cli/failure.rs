@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use mixdata::{Map, Value};
+use serde::Serialize;
 
 use crate::output::{ERROR, HINT, Output, escaped, paint};
 
@@ -78,8 +79,8 @@ impl Failure {
         self
     }
 
-    pub(crate) fn body(mut self, body: Value) -> Self {
-        self.body = Some(body);
+    pub(crate) fn body(mut self, body: &impl Serialize) -> Self {
+        self.body = mixdata::to_value(body).ok();
         self
     }
 

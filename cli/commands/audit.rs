@@ -1,4 +1,5 @@
 use clap::Args;
+use mixprops::AuditEvent;
 
 use crate::args::Globals;
 use crate::daemon::StreamArguments;
@@ -18,6 +19,7 @@ pub(crate) struct Audit {
 
 impl Audit {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        self.stream.follow("audit.watch", globals, output)
+        self.stream
+            .follow::<AuditEvent>("audit.watch", globals, output)
     }
 }

@@ -1,8 +1,8 @@
 use clap::Args;
-use serde::Deserialize;
+use mixprops::DeleteReply;
 
 use crate::args::{Globals, Qualified};
-use crate::daemon::{Daemon, typed, warn_of_hooks};
+use crate::daemon::Daemon;
 use crate::failure::{Outcome, Status};
 use crate::output::Output;
 
@@ -29,36 +29,25 @@ pub(crate) struct Delete {
     cause: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Deleted {
-    key: String,
-    tombstone_version: Option<u64>,
-    nseq: u64,
-}
-
 impl Delete {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let daemon = Daemon::connect(globals, &self.target)?;
         let request = (daemon.request("delete").header("key", &self.key))
             .optional_header("if_version", self.if_version)
             .optional_header("cause", self.cause);
-        let reply = daemon.write(request)?;
+        let reply: DeleteReply = daemon.write(request)?;
         if output.is_json() {
             return output.json(&reply).map(|()| Status::Fine);
         }
-        let Deleted {
-            key,
-            tombstone_version,
-            nseq,
-        } = typed(&reply)?;
-        let version = tombstone_version
-            .map(|version| format!("version {version}, "))
-            .unwrap_or_default();
+        let (record, version) = (self.target.record(&reply.key), reply.tombstone_version);
         output.line(format_args!(
-            "deleted {}: {version}nseq {nseq}",
-            self.target.record(&key)
+            "deleted {record}: version {version}, nseq {}",
+            reply.nseq
         ))?;
-        warn_of_hooks(&reply, output);
+        reply
+            .warnings
+            .iter()
+            .for_each(|warning| output.warn(warning));
         Ok(Status::Fine)
     }
 }

@@ -1,8 +1,8 @@
 use clap::Args;
-use mixprops_schema::{Description, Field, FieldType, View};
+use mixprops::{Description, Field, FieldType, View};
 
 use crate::args::{Globals, Qualified};
-use crate::daemon::{Daemon, typed};
+use crate::daemon::Daemon;
 use crate::failure::{Outcome, Status};
 use crate::output::{Output, escaped, word};
 use crate::table::Table;
@@ -26,7 +26,7 @@ impl Describe {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let daemon = Daemon::connect(globals, &self.target)?;
         let view = if self.full { View::Full } else { View::Public };
-        let reply = daemon.ask(daemon.request("describe").header("view", view))?;
+        let reply: Description = daemon.ask(daemon.request("describe").header("view", view))?;
         if output.is_json() {
             return output.json(&reply).map(|()| Status::Fine);
         }
@@ -35,7 +35,7 @@ impl Describe {
             primary_key_field,
             fields,
             ..
-        } = typed(&reply)?;
+        } = reply;
         let shape = primary_key_field
             .as_ref()
             .map_or("one record".to_owned(), |key| {

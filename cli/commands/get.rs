@@ -1,10 +1,8 @@
 use clap::Args;
-use mixdata::Map;
-use mixprops_schema::Field;
-use serde::Deserialize;
+use mixprops::{Field, GetReply};
 
 use crate::args::{Globals, Qualified};
-use crate::daemon::{Daemon, selection, typed};
+use crate::daemon::{Daemon, selection};
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{FAINT, Output, paint, word};
 
@@ -28,30 +26,25 @@ pub(crate) struct Get {
     fields: Option<Vec<String>>,
 }
 
-#[derive(Deserialize)]
-struct Record {
-    key: String,
-    version: u64,
-    nseq: u64,
-    fields: Map,
-}
-
 impl Get {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let daemon = Daemon::connect(globals, &self.target)?;
         let request = daemon
             .request("get")
             .optional_header("key", self.key.as_ref());
-        let reply = daemon.ask(request.body(&selection(self.fields.as_deref(), None)))?;
+        let reply: GetReply = daemon.ask(request.body(&selection(self.fields.as_deref(), None)))?;
         if output.is_json() {
             return output.json(&reply).map(|()| Status::Fine);
         }
-        let Record {
+        let GetReply {
             key,
             version,
             nseq,
             fields,
-        } = typed(&reply)?;
+            state,
+            ..
+        } = reply;
+        let fields = fields.unwrap_or_default();
         let heading = format!(
             "# {} {}: version {version}, nseq {nseq}",
             self.target,
@@ -80,7 +73,7 @@ impl Get {
                 ))?;
             }
         }
-        daemon.warn_if_stale(&reply, output);
+        daemon.warn_if_stale(state, output);
         Ok(Status::Fine)
     }
 

@@ -2,11 +2,10 @@ use std::collections::BTreeSet;
 
 use clap::Args;
 use mixdata::{Map, Value};
-use mixprops_schema::Description;
-use serde::Deserialize;
+use mixprops::{Description, ListReply, ListedRecord};
 
 use crate::args::{Globals, Qualified};
-use crate::daemon::{Daemon, selection, typed};
+use crate::daemon::{Daemon, selection};
 use crate::failure::{Failure, Outcome, Status};
 use crate::json;
 use crate::output::{FAINT, Output, paint, word};
@@ -38,18 +37,6 @@ pub(crate) struct List {
     fields: Option<Vec<String>>,
 }
 
-#[derive(Deserialize)]
-struct Listing {
-    records: Vec<Row>,
-}
-
-#[derive(Deserialize)]
-struct Row {
-    key: String,
-    version: u64,
-    fields: Map,
-}
-
 impl List {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let filter = self
@@ -66,7 +53,7 @@ impl List {
         if output.is_json() {
             return output.json(&reply).map(|()| Status::Fine);
         }
-        let Listing { records } = typed(&reply)?;
+        let ListReply { records, state, .. } = reply;
         match (records.is_empty(), &self.filter) {
             (true, None) => output.aside(format_args!("{} has no records", self.target)),
             (true, Some(_)) => output.aside(format_args!("no record of {} matches", self.target)),
@@ -74,11 +61,11 @@ impl List {
                 .table(&records, daemon.describe().ok().as_ref())
                 .print(output)?,
         }
-        daemon.warn_if_stale(&reply, output);
+        daemon.warn_if_stale(state, output);
         Ok(Status::Fine)
     }
 
-    fn table(&self, rows: &[Row], description: Option<&Description>) -> Table {
+    fn table(&self, rows: &[ListedRecord], description: Option<&Description>) -> Table {
         let declared = description.map_or(&[][..], |description| &description.fields);
         let columns: Vec<&str> = match &self.fields {
             Some(fields) => fields.iter().map(String::as_str).collect(),
@@ -131,30 +118,20 @@ fn cell(field: &str, value: &Value) -> String {
     }
 }
 
-/// The first page's reply, with the records of all pages.
-fn every_page(daemon: &Daemon<'_>, body: &Value) -> Result<Value, Failure> {
-    let (mut merged, mut records, mut cursor) = (Map::new(), Vec::new(), None);
+/// The last page's reply, which has the first one's `nseq`, with the records of all pages.
+fn every_page(daemon: &Daemon<'_>, body: &Value) -> Result<ListReply, Failure> {
+    let (mut records, mut cursor) = (Vec::new(), None);
     loop {
         let request = daemon
             .request("list")
             .header("limit", PAGE_SIZE)
             .optional_header("cursor", cursor);
-        let mut page = daemon.ask(request.body(body))?;
-        let members = page.as_map_mut().into_iter().flat_map(Map::iter_mut);
-        for (name, value) in members {
-            if let ("records", Value::List(more)) = (name, &mut *value) {
-                records.append(more);
-            }
-            // Every page has the first one's nseq, and the last has no cursor.
-            merged.insert(name, value.clone());
-        }
-        cursor = page
-            .get("next_cursor")
-            .and_then(Value::as_str)
-            .map(str::to_owned);
+        let mut page: ListReply = daemon.ask(request.body(body))?;
+        records.append(&mut page.records);
+        cursor = page.next_cursor.take();
         if cursor.is_none() {
-            merged.insert("records", Value::List(records));
-            return Ok(merged.into());
+            page.records = records;
+            return Ok(page);
         }
     }
 }

@@ -9,6 +9,7 @@ mod describe;
 mod fmt;
 mod get;
 mod list;
+mod serve;
 mod set;
 mod validate;
 mod watch;
@@ -24,6 +25,7 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Serve(serve::Serve),
     List(list::List),
     Get(get::Get),
     Set(set::Set),
@@ -41,6 +43,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         match self {
+            Self::Serve(command) => command.run(globals, output),
             Self::List(command) => command.run(globals, output),
             Self::Get(command) => command.run(globals, output),
             Self::Set(command) => command.run(globals, output),

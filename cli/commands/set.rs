@@ -1,10 +1,10 @@
 use clap::Args;
-use serde::Deserialize;
+use mixprops::SetReply;
 
 use crate::args::Globals;
-use crate::daemon::{Daemon, WriteArguments, typed, warn_of_hooks};
+use crate::daemon::{Daemon, WriteArguments};
 use crate::failure::{Failure, Outcome, Status};
-use crate::output::{Output, word};
+use crate::output::Output;
 
 /// Create a record, or change some of its fields
 #[derive(Args)]
@@ -18,53 +18,45 @@ pub(crate) struct Set {
     write: WriteArguments,
 }
 
-/// The reply of a simple namespace, or of a saga at its end.
-#[derive(Deserialize)]
-struct Written {
-    key: String,
-    created: bool,
-    #[serde(alias = "complete_version")]
-    version: u64,
-    #[serde(alias = "complete_nseq")]
-    nseq: u64,
-    lifecycle: Option<String>,
-    reason: Option<String>,
-}
-
 impl Set {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let target = &self.write.target;
         let daemon = Daemon::connect(globals, target)?;
-        let reply = daemon.write(self.write.to_request(&daemon, "set")?)?;
-        let written: Written = typed(&reply)?;
-        let has_failed = written.lifecycle.as_deref() == Some("failed");
+        let reply: SetReply = daemon.write(self.write.to_request(&daemon, "set")?)?;
+        let failure = reply
+            .completion
+            .as_ref()
+            .and_then(|end| end.lifecycle.reason());
         if output.is_json() {
-            return output.json(&reply).map(|()| Status::fine_if(!has_failed));
+            return output
+                .json(&reply)
+                .map(|()| Status::fine_if(failure.is_none()));
         }
-        let Written { version, nseq, .. } = written;
-        let (what, record) = (
-            if written.created {
-                "created"
-            } else {
-                "updated"
-            },
-            target.record(&written.key),
-        );
-        let state = written
-            .lifecycle
-            .map(|state| format!(", {}", word(&state)))
-            .unwrap_or_default();
+        let what = if reply.created { "created" } else { "updated" };
+        let outcome = match &reply.completion {
+            None => format!("version {}, nseq {}", reply.version, reply.nseq),
+            Some(end) => format!(
+                "version {}, nseq {}, {}",
+                end.version,
+                end.nseq,
+                end.lifecycle.name()
+            ),
+        };
         output.line(format_args!(
-            "{what} {record}: version {version}, nseq {nseq}{state}"
+            "{what} {}: {outcome}",
+            target.record(&reply.key)
         ))?;
-        warn_of_hooks(&reply, output);
-        if has_failed {
-            return Err(
+        reply
+            .warnings
+            .iter()
+            .for_each(|warning| output.warn(warning));
+        match failure {
+            None => Ok(Status::Fine),
+            Some(reason) => Err(
                 Failure::new("the record is saved, but its provisioning failed")
-                    .details(written.reason.iter().flat_map(|reason| reason.lines()))
+                    .details(reason.lines())
                     .hint("mend the cause, then set the record again to retry"),
-            );
+            ),
         }
-        Ok(Status::Fine)
     }
 }

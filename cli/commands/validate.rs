@@ -1,9 +1,8 @@
 use clap::Args;
-use mixprops_schema::Violation;
-use serde::Deserialize;
+use mixprops::ValidateReply;
 
 use crate::args::Globals;
-use crate::daemon::{Daemon, WriteArguments, typed};
+use crate::daemon::{Daemon, WriteArguments};
 use crate::failure::{Outcome, Status};
 use crate::output::{GOOD, Output, paint};
 
@@ -17,33 +16,23 @@ pub(crate) struct Validate {
     write: WriteArguments,
 }
 
-#[derive(Deserialize)]
-struct Verdict {
-    key: String,
-    validation_errors: Vec<Violation>,
-}
-
 impl Validate {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let target = &self.write.target;
         let daemon = Daemon::connect(globals, target)?;
-        let reply = daemon.ask(self.write.to_request(&daemon, "validate")?)?;
-        let Verdict {
-            key,
-            validation_errors,
-        } = typed(&reply)?;
-        if !validation_errors.is_empty() {
-            return Err(daemon.invalid(&validation_errors).body(reply));
-        }
+        let reply: ValidateReply = daemon.ask(self.write.to_request(&daemon, "validate")?)?;
+        let is_valid = reply.validation_errors.is_empty();
         if output.is_json() {
-            output.json(&reply)?;
-        } else {
-            output.line(format_args!(
-                "{}: {}; nothing was written",
-                target.record(&key),
-                paint(GOOD, "valid")
-            ))?;
+            return output.json(&reply).map(|()| Status::fine_if(is_valid));
         }
+        if !is_valid {
+            return Err(daemon.invalid(&reply.validation_errors));
+        }
+        let record = target.record(&reply.key);
+        output.line(format_args!(
+            "{record}: {}; nothing was written",
+            paint(GOOD, "valid")
+        ))?;
         Ok(Status::Fine)
     }
 }

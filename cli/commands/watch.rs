@@ -1,4 +1,5 @@
 use clap::Args;
+use mixprops::RecordEvent;
 
 use crate::args::Globals;
 use crate::daemon::StreamArguments;
@@ -18,6 +19,6 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        self.stream.follow("watch", globals, output)
+        self.stream.follow::<RecordEvent>("watch", globals, output)
     }
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixdata::{Map, Value};
+use mixprops::{Description, Field};
 use mixprops_bus::Request;
-use mixprops_schema::{Description, Field};
 
 use super::Daemon;
 use crate::args::Qualified;

@@ -1,14 +1,15 @@
 //! Talking to a running daemon about one namespace.
 
 mod assignments;
+mod event_line;
 mod refusal;
 mod stream;
 
 use std::path::PathBuf;
 
 use mixdata::{Map, Value};
+use mixprops::{Description, OutageKind, View};
 use mixprops_bus::{Client, ClientError, Request};
-use mixprops_schema::{Description, View};
 use serde::de::DeserializeOwned;
 use tokio::runtime::{Builder, Runtime};
 
@@ -52,12 +53,12 @@ impl<'a> Daemon<'a> {
     }
 
     /// Sends a request that changes nothing.
-    pub(crate) fn ask(&self, request: Request) -> Result<Value, Failure> {
+    pub(crate) fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
         self.send(request).map_err(|error| self.explain(error))
     }
 
     /// Sends a request that changes a record.
-    pub(crate) fn write(&self, request: Request) -> Result<Value, Failure> {
+    pub(crate) fn write<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
         self.send(request).map_err(|error| match error {
             ClientError::Closed => self.unknown_outcome(),
             error => self.explain(error),
@@ -68,12 +69,12 @@ impl<'a> Daemon<'a> {
     pub(crate) fn describe(&self) -> Result<Description, Failure> {
         let describe = |view: View| self.send(self.request("describe").header("view", view));
         let reply = describe(View::Full).or_else(|_| describe(View::Public));
-        typed(&reply.map_err(|error| self.explain(error))?)
+        reply.map_err(|error| self.explain(error))
     }
 
     /// Warns if a get or list was answered from the last good state.
-    pub(crate) fn warn_if_stale(&self, reply: &Value, output: &mut Output) {
-        if let Some(state) = reply.get("state").and_then(Value::as_str) {
+    pub(crate) fn warn_if_stale(&self, state: Option<OutageKind>, output: &mut Output) {
+        if let Some(state) = state {
             let (target, status) = (self.target, self.suggest("status"));
             output.warn(&format!(
                 "{target} is {state}, so this is its last good state; see {status}"
@@ -81,7 +82,7 @@ impl<'a> Daemon<'a> {
         }
     }
 
-    fn send(&self, request: Request) -> Result<Value, ClientError> {
+    fn send<T: DeserializeOwned>(&self, request: Request) -> Result<T, ClientError> {
         self.runtime.block_on(self.client.request(request))
     }
 
@@ -91,15 +92,6 @@ impl<'a> Daemon<'a> {
     }
 }
 
-pub(crate) fn typed<T: DeserializeOwned>(reply: &Value) -> Result<T, Failure> {
-    T::deserialize(reply).map_err(|error| {
-        Failure::new(format_args!(
-            "the daemon's reply has an unexpected shape: {error}"
-        ))
-        .hint("use the same version of mixprops as the daemon, or --json")
-    })
-}
-
 /// The body of a get or a list.
 pub(crate) fn selection(fields: Option<&[String]>, filter: Option<Value>) -> Value {
     let fields = fields.map(|fields| ("fields", Value::from(fields.to_vec())));
@@ -107,15 +99,4 @@ pub(crate) fn selection(fields: Option<&[String]>, filter: Option<Value>) -> Val
         .into_iter()
         .chain(filter.map(|filter| ("filter", filter)));
     members.collect::<Map>().into()
-}
-
-/// Shows the warnings of a set or a delete, which come from hooks that failed after the commit.
-pub(crate) fn warn_of_hooks(reply: &Value, output: &mut Output) {
-    for warning in reply
-        .get("warnings")
-        .and_then(Value::as_list)
-        .unwrap_or_default()
-    {
-        output.warn(warning.as_str().unwrap_or(&warning.to_string()));
-    }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use mixprops::{Error, ErrorCode, Violation};
 use mixprops_bus::ClientError;
 
-use super::{Daemon, typed};
+use super::Daemon;
 use crate::args::Globals;
 use crate::failure::{Failure, Status};
 
@@ -32,9 +32,7 @@ pub(super) fn unreachable(globals: &Globals, socket: &Path, error: ClientError) 
 impl Daemon<'_> {
     pub(super) fn explain(&self, error: ClientError) -> Failure {
         match error {
-            ClientError::Refused(refusal) => self
-                .refused(&refusal)
-                .body(mixdata::to_value(&refusal).unwrap_or_default()),
+            ClientError::Refused(refusal) => self.refused(&refusal).body(&refusal),
             ClientError::Closed => {
                 let message = format!("the daemon at {} has gone away", self.socket.display());
                 Failure::with_status(Status::NoDaemon, message)
@@ -62,7 +60,10 @@ impl Daemon<'_> {
 
     fn refused(&self, refusal: &Error) -> Failure {
         let violations = refusal.violations();
-        if violations.iter().any(|one| !one.field_path.is_root()) {
+        if violations
+            .iter()
+            .any(|violation| !violation.field_path.is_root())
+        {
             return self.invalid(violations);
         }
         let hint = match (refusal.code(), refusal.current_version()) {
@@ -70,7 +71,7 @@ impl Daemon<'_> {
                 format!("look at the record again, then repeat this with --if-version {version}")
             }
             (ErrorCode::AuthDenied, _) => {
-                "run this as the daemon's user, or grant yours the right".to_owned()
+                "the daemon's user and root have every right; others need a grant".to_owned()
             }
             (ErrorCode::ReplayWindowExceeded, _) => {
                 format!("{} has the older events", self.suggest("log"))

@@ -1,0 +1,154 @@
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anstream::{AutoStream, ColorChoice};
+use clap::Args;
+use mixprops::{Service, ServiceBuilder};
+use mixprops_backends::Finding;
+use mixprops_bus::Server;
+use mixprops_schema::ServiceFile;
+use sd_notify::NotifyState;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Notify;
+
+use crate::args::Globals;
+use crate::failure::{Failure, Outcome, Status};
+use crate::findings::{self, Role};
+use crate::input::Input;
+use crate::output::Output;
+
+/// Host the service that a service file declares
+#[derive(Args)]
+#[command(after_help = "\
+It logs to standard error, and stops on SIGTERM or SIGINT once its writes are done.
+
+Example:
+  mixprops serve mail.service.mix --state-dir state")]
+pub(crate) struct Serve {
+    /// The Mix file that declares the service and its namespaces
+    service_file: PathBuf,
+}
+
+impl Serve {
+    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        let builder = match ServiceBuilder::from_file(&self.service_file, |name| {
+            globals.state_dir_of(name)
+        }) {
+            Ok(builder) => builder,
+            Err(error) => return self.explain(error, output),
+        };
+        log_to_stderr();
+        let runtime = Runtime::new().map_err(Failure::new)?;
+        runtime.block_on(host(builder, globals))
+    }
+
+    /// Shows the faults of the service file as `check` would.
+    fn explain(&self, error: mixprops::Error, output: &mut Output) -> Outcome {
+        let input = Input::read(&self.service_file)?;
+        let Ok(Err(faults)) = str::from_utf8(&input.bytes).map(ServiceFile::parse) else {
+            return Err(Failure::new(error));
+        };
+        let faults: Vec<_> = faults.into_iter().map(Finding::from).collect();
+        findings::show(output, Role::Obstacle, &input, &faults)?;
+        Ok(Status::Failed)
+    }
+}
+
+async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
+    // From the start, so that a stop during a long first reconcile is a clean one too.
+    let mut stop = StopSignals::listen().map_err(Failure::new)?;
+    let outages = Arc::new(Notify::new());
+    let listener = outages.clone();
+    let opened = builder
+        .defer_hooks()
+        .on_outage(move |_, _| listener.notify_one())
+        .open();
+    let service = opened.map_err(|error| cannot_open(&error, globals))?;
+    let socket = globals.socket_of(service.name());
+    let server = Server::bind(&service, &socket).map_err(|error| {
+        Failure::new(format_args!(
+            "cannot listen at {}: {error}",
+            socket.display()
+        ))
+        .hint("choose another place with --socket")
+    })?;
+    tracing::info!(
+        "{} is listening at {}, with its state in {}",
+        service.name(),
+        socket.display(),
+        service.state_dir().display()
+    );
+    service.start_hooks();
+    tell_systemd(&[NotifyState::Ready, NotifyState::Status(&status(&service))]);
+
+    let until_stopped = async {
+        loop {
+            tokio::select! {
+                () = outages.notified() => tell_systemd(&[NotifyState::Status(&status(&service))]),
+                () = stop.next() => break,
+            }
+        }
+        tracing::info!("stopping once the writes in progress are done");
+        tell_systemd(&[NotifyState::Stopping]);
+    };
+    server.serve(until_stopped).await.map_err(Failure::new)?;
+    service.close();
+    Ok(Status::Fine)
+}
+
+fn cannot_open(error: &mixprops::Error, globals: &Globals) -> Failure {
+    match globals.state_dir {
+        Some(_) => Failure::new(error),
+        None => Failure::new(error).hint("to keep the state somewhere else, add --state-dir DIR"),
+    }
+}
+
+struct StopSignals([Signal; 2]);
+
+impl StopSignals {
+    fn listen() -> io::Result<Self> {
+        Ok(Self([
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        ]))
+    }
+
+    async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
+
+/// The line that `systemctl status` shows.
+fn status(service: &Service) -> String {
+    let outages = (service.namespaces()).filter_map(|namespace| {
+        Some(format!(
+            "; {} is {}",
+            namespace.name(),
+            namespace.outage()?.kind
+        ))
+    });
+    format!("serving {}{}", service.name(), outages.collect::<String>())
+}
+
+/// Does nothing unless systemd asked to be told.
+fn tell_systemd(state: &[NotifyState<'_>]) {
+    if let Err(error) = sd_notify::notify(state) {
+        tracing::warn!("cannot notify systemd: {error}");
+    }
+}
+
+fn log_to_stderr() {
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_ansi(AutoStream::choice(&io::stderr()) != ColorChoice::Never)
+        .with_target(false)
+        // It would report a log that cannot be written by panicking.
+        .log_internal_errors(false)
+        .init();
+}
