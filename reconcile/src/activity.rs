@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 /// How long a file must be left alone.
 const QUIET: Duration = Duration::from_millis(50);
-/// Some editors move the file away and only then write the new one.
-const QUIET_WHEN_GONE: Duration = Duration::from_millis(500);
+/// A file that is missing or empty is most often in the middle of a save. The kernel also shows a
+/// truncation before it reports it, by as long as the disk takes.
+const QUIET_WHEN_VACANT: Duration = Duration::from_millis(500);
 /// How long a writer that keeps the file open, or keeps saving, is waited for.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
@@ -14,12 +15,18 @@ pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(5);
 pub(crate) enum Sign {
     /// It was written to, or created, through a descriptor that is still open.
     Writing,
-    /// It was closed by a writer, or another file took its name.
-    Saved,
-    /// It was removed, or moved away.
-    Gone,
+    /// Its writer closed it, or its name no longer leads to the file that the writer had.
+    Released,
     /// It may have changed in some other way.
     Touched,
+}
+
+/// What was under the file's name just after a sign.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Presence {
+    Filled,
+    /// No file, or one without a byte.
+    Vacant,
 }
 
 #[derive(Debug, Default)]
@@ -27,25 +34,28 @@ pub(crate) struct Activity {
     quiet_at: Option<Instant>,
     /// When to stop waiting for the writer that has the file open.
     writer_until: Option<Instant>,
+    /// When to stop waiting for a pause between saves.
+    overdue_at: Option<Instant>,
 }
 
 impl Activity {
-    pub(crate) fn note(&mut self, sign: Sign, now: Instant) {
-        let quiet = if sign == Sign::Gone {
-            QUIET_WHEN_GONE
-        } else {
-            QUIET
-        };
-        self.quiet_at = match sign {
-            Sign::Touched => self.quiet_at.max(Some(now + quiet)),
-            _ => Some(now + quiet),
-        };
+    pub(crate) fn note(&mut self, sign: Sign, presence: Presence, now: Instant) {
+        let overdue_at = *self.overdue_at.get_or_insert(now + LONGEST_WAIT);
+        self.quiet_at = Some(match (presence, sign) {
+            (Presence::Vacant, _) => now + QUIET_WHEN_VACANT,
+            (Presence::Filled, Sign::Released) if overdue_at <= now => now,
+            (Presence::Filled, _) => now + QUIET,
+        });
         self.writer_until = match sign {
-            Sign::Writing if self.has_writer(now) => self.writer_until,
-            Sign::Writing => Some(now + LONGEST_WAIT),
-            Sign::Saved | Sign::Gone => None,
-            Sign::Touched => self.writer_until,
+            Sign::Writing if !self.has_writer(now) => Some(now + LONGEST_WAIT),
+            Sign::Writing | Sign::Touched => self.writer_until,
+            Sign::Released => None,
         };
+    }
+
+    /// The file is being looked at, so the next save is the first of a new run.
+    pub(crate) fn note_look(&mut self) {
+        self.overdue_at = None;
     }
 
     pub(crate) fn has_writer(&self, now: Instant) -> bool {
@@ -60,11 +70,15 @@ impl Activity {
 
 #[cfg(test)]
 mod tests {
+    use super::Presence::*;
+    use super::Sign::*;
     use super::*;
 
-    fn wait_after(signs: &[Sign]) -> Duration {
+    fn wait_after(signs: &[(Sign, Presence)]) -> Duration {
         let (now, mut activity) = (Instant::now(), Activity::default());
-        signs.iter().for_each(|&sign| activity.note(sign, now));
+        for &(sign, presence) in signs {
+            activity.note(sign, presence, now);
+        }
         activity
             .settles_at(now)
             .map_or(Duration::ZERO, |at| at - now)
@@ -72,20 +86,36 @@ mod tests {
 
     #[test]
     fn the_wait_follows_what_was_seen_last() {
-        use Sign::*;
+        let (writing, closed, gone) = ((Writing, Filled), (Released, Filled), (Released, Vacant));
         assert_eq!(wait_after(&[]), Duration::ZERO);
-        assert_eq!(wait_after(&[Writing]), LONGEST_WAIT);
-        assert_eq!(wait_after(&[Writing, Touched]), LONGEST_WAIT);
-        assert_eq!(wait_after(&[Writing, Saved]), QUIET);
-        assert_eq!(wait_after(&[Gone, Touched]), QUIET_WHEN_GONE);
-        assert_eq!(wait_after(&[Gone, Writing, Saved]), QUIET);
+        assert_eq!(wait_after(&[writing]), LONGEST_WAIT);
+        assert_eq!(wait_after(&[writing, (Touched, Filled)]), LONGEST_WAIT);
+        assert_eq!(wait_after(&[writing, closed]), QUIET);
+        assert_eq!(wait_after(&[writing, gone]), QUIET_WHEN_VACANT);
+        assert_eq!(wait_after(&[(Touched, Vacant)]), QUIET_WHEN_VACANT);
+        assert_eq!(wait_after(&[gone, writing, closed]), QUIET);
     }
 
     #[test]
     fn a_writer_that_never_closes_is_not_waited_for_for_ever() {
         let (start, mut activity) = (Instant::now(), Activity::default());
-        activity.note(Sign::Writing, start);
-        activity.note(Sign::Writing, start + LONGEST_WAIT / 2);
+        activity.note(Writing, Filled, start);
+        activity.note(Writing, Filled, start + LONGEST_WAIT / 2);
         assert_eq!(activity.settles_at(start + LONGEST_WAIT), None);
+    }
+
+    #[test]
+    fn saves_that_never_pause_are_looked_at_between_two_of_them() {
+        let (start, mut activity) = (Instant::now(), Activity::default());
+        let late = start + LONGEST_WAIT;
+        activity.note(Released, Filled, start);
+        activity.note(Writing, Filled, late);
+        assert!(activity.settles_at(late).is_some());
+        activity.note(Released, Filled, late);
+        assert_eq!(activity.settles_at(late), None);
+
+        activity.note_look();
+        activity.note(Released, Filled, late);
+        assert_eq!(activity.settles_at(late), Some(late + QUIET));
     }
 }

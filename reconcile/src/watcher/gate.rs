@@ -4,7 +4,9 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Shared;
+use parking_lot::MutexGuard;
+
+use super::{Shared, State};
 use crate::activity::LONGEST_WAIT;
 
 /// How long to wait for a fence before concluding that its watch is lost.
@@ -34,46 +36,23 @@ impl Gate {
             .has_writer(Instant::now())
     }
 
-    /// Whether the file has settled, by the notifications that have arrived.
+    /// Whether the file has settled, as far as is known.
     pub fn is_settled(&self) -> bool {
-        let state = self.shared.state.lock();
-        state.stopped
-            || state.files[self.position]
-                .activity
-                .settles_at(Instant::now())
-                .is_none()
+        let mut state = self.shared.state.lock();
+        self.settles_at(&mut state, Instant::now()).is_none()
     }
 
-    /// Whether the file has been settled from `since` up to this call. Notifications arrive in
-    /// order, so once one that we cause has come through, all earlier ones have.
+    /// Whether the file has been settled from `since` up to this call.
     pub fn stayed_settled(&self, since: Instant) -> bool {
         let mut state = self.shared.state.lock();
-        let file = &mut state.files[self.position];
-        let (fences, fence_file) = (file.fences, file.fence_file());
-        if file.notified && File::options().write(true).open(fence_file).is_ok() {
-            let deadline = Instant::now() + FENCE_WAIT;
-            let pending = |state: &mut super::State| {
-                !state.stopped && state.files[self.position].fences == fences
-            };
-            self.shared
-                .progress
-                .wait_while_until(&mut state, pending, deadline);
-        } else {
-            file.compare_stamps();
-        }
-        state.files[self.position]
-            .activity
-            .settles_at(since)
-            .is_none()
+        self.catch_up(&mut state);
+        self.settles_at(&mut state, since).is_none()
     }
 
     /// Waits until the file has settled, or until `deadline`.
     pub fn wait_until_settled(&self, deadline: Instant) {
         let mut state = self.shared.state.lock();
-        while !state.stopped
-            && let Some(at) = state.files[self.position]
-                .activity
-                .settles_at(Instant::now())
+        while let Some(at) = self.settles_at(&mut state, Instant::now())
             && Instant::now() < deadline
         {
             self.shared
@@ -86,5 +65,26 @@ impl Gate {
     pub fn look_again(&self) {
         self.shared.state.lock().files[self.position].needs_a_look = true;
         self.shared.attention.notify_all();
+    }
+
+    fn settles_at(&self, state: &mut State, now: Instant) -> Option<Instant> {
+        let file = &mut state.files[self.position];
+        if file.check_record_file() {
+            self.shared.attention.notify_all();
+        }
+        file.activity.settles_at(now)
+    }
+
+    /// Notifications arrive in order, so once one that we cause has come through, all earlier ones
+    /// have.
+    fn catch_up(&self, state: &mut MutexGuard<'_, State>) {
+        let file = &state.files[self.position];
+        let fences = file.fences;
+        let open = |path| File::options().write(true).open(path).is_ok();
+        if file.fence_file().is_some_and(open) {
+            let pending = |state: &mut State| state.files[self.position].fences == fences;
+            let waited = (self.shared.progress).wait_while_for(state, pending, FENCE_WAIT);
+            state.watches_are_in_doubt |= waited.timed_out();
+        }
     }
 }

@@ -1,25 +1,33 @@
 //! One watcher for all of a service's record files.
+//!
+//! Notifications make it prompt, and tell of a writer that has a file open. They can be late or
+//! lost, so a file's metadata is checked as well: around each reading, and by a slow poll.
 
+mod folders;
 mod gate;
+mod stamp;
 mod tracked;
 
+use std::collections::BTreeSet;
+use std::mem;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mixprops_backends::RecordFile;
-use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::Event;
 use parking_lot::{Condvar, Mutex};
 
 use crate::activity::Sign;
+use folders::Folders;
 pub use gate::Gate;
 use tracked::Tracked;
 
 /// Says which record files may have changed, once each has settled.
 pub struct FileWatcher {
     shared: Arc<Shared>,
-    /// `None` if the system has no watch to spare. [`FileWatcher::poll`] still finds edits.
-    notifier: Mutex<Option<RecommendedWatcher>>,
+    /// `None` once stopped.
+    folders: Mutex<Option<Folders>>,
 }
 
 #[derive(Default)]
@@ -34,6 +42,7 @@ struct Shared {
 #[derive(Default)]
 struct State {
     files: Vec<Tracked>,
+    watches_are_in_doubt: bool,
     stopped: bool,
 }
 
@@ -43,28 +52,18 @@ impl FileWatcher {
     pub fn new() -> Self {
         Self {
             shared: Arc::default(),
-            notifier: Mutex::new(None),
+            folders: Mutex::new(Some(Folders::default())),
         }
     }
 
     /// Starts to follow a file. [`wait`](Self::wait) names it by `id`.
     pub fn track(&self, id: usize, file: RecordFile) -> Gate {
-        let mut notifier = self.notifier.lock();
         let position = {
             let mut state = self.shared.state.lock();
             state.files.push(Tracked::new(id, file));
             state.files.len() - 1
         };
-        if position == 0 {
-            let shared = self.shared.clone();
-            // Without reads, which would include our own.
-            let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-            let config = notify::Config::default().with_event_kinds(kinds);
-            let made = RecommendedWatcher::new(move |event| shared.take(&event), config);
-            *notifier = made.inspect_err(|error| warn_of_polling(error, None)).ok();
-        }
-        drop(notifier);
-        self.watch_folders(position);
+        self.update_watches([position]);
         Gate::new(self.shared.clone(), position)
     }
 
@@ -73,85 +72,107 @@ impl FileWatcher {
     pub fn wait(&self, timeout: Duration) -> Option<Vec<usize>> {
         let deadline = Instant::now() + timeout;
         let mut state = self.shared.state.lock();
-        let due = loop {
+        let (positions, ids) = loop {
             let now = Instant::now();
             let files = state.files.iter_mut().enumerate();
-            let due: Vec<_> = files
+            let due: (Vec<_>, Vec<_>) = files
                 .filter_map(|(at, file)| file.take_if_due(now).then_some((at, file.id)))
                 .collect();
             if state.stopped {
                 return None;
-            } else if !due.is_empty() || now >= deadline {
+            } else if !due.0.is_empty() || now >= deadline {
                 break due;
             }
-            let next = state.files.iter().filter_map(|file| file.due_at(now)).min();
-            (self.shared.attention)
-                .wait_until(&mut state, next.map_or(deadline, |next| next.min(deadline)));
+            let times = state.files.iter().filter_map(|file| file.due_at(now));
+            let next = times.fold(deadline, Instant::min);
+            self.shared.attention.wait_until(&mut state, next);
         };
         drop(state);
-        for &(position, _) in &due {
+        if !positions.is_empty() {
             // A symlink may lead elsewhere now, or a folder may have been replaced.
-            self.watch_folders(position);
+            self.update_watches(positions);
         }
-        Some(due.into_iter().map(|(_, id)| id).collect())
+        Some(ids)
     }
 
     /// Covers lost notifications: a file whose metadata has changed needs a look. Reads no file.
     pub fn poll(&self) {
-        for file in &mut self.shared.state.lock().files {
-            file.compare_stamps();
+        let mut state = self.shared.state.lock();
+        for file in &mut state.files {
+            file.check_record_file();
+            file.check_sidecar();
+        }
+        let lacks_a_watch = state.files.iter().any(|file| !file.notified);
+        if lacks_a_watch || state.watches_are_in_doubt {
+            let all = 0..state.files.len();
+            drop(state);
+            self.update_watches(all);
         }
     }
 
-    /// Ends [`wait`](Self::wait), and gives the watches back to the system.
+    /// Ends [`wait`](Self::wait), and gives the watches back to the system. A gate is no longer
+    /// told when a writer closes its file.
     pub fn stop(&self) {
-        self.shared.state.lock().stopped = true;
+        self.folders.lock().take();
+        let mut state = self.shared.state.lock();
+        state.stopped = true;
+        (state.files.iter_mut()).for_each(|file| file.notified = false);
         self.shared.attention.notify_all();
-        self.shared.progress.notify_all();
-        self.notifier.lock().take();
     }
 
-    fn watch_folders(&self, position: usize) {
-        let folders = self.shared.state.lock().files[position].locate();
-        let Some(folders) = folders else { return };
-        // Not under the state's lock: `watch` waits for the thread that delivers events.
-        let notified = self.notifier.lock().as_mut().is_some_and(|notifier| {
-            let mut watch = |folder: &Path| {
-                let watched = notifier.watch(folder, RecursiveMode::NonRecursive);
-                watched
-                    .inspect_err(|error| warn_of_polling(error, Some(folder)))
-                    .is_ok()
-            };
-            folders.iter().filter(|folder| watch(folder)).count() == folders.len()
-        });
-        self.shared.state.lock().files[position].notified = notified;
+    /// Finds the files at `positions` afresh, and watches the folders of all files.
+    fn update_watches(&self, positions: impl IntoIterator<Item = usize>) {
+        let mut folders = self.folders.lock();
+        let Some(folders) = folders.as_mut() else {
+            return;
+        };
+        let mut state = self.shared.state.lock();
+        (positions.into_iter()).for_each(|position| state.files[position].locate());
+        if mem::take(&mut state.watches_are_in_doubt) {
+            folders.doubt();
+        }
+        let wanted = state.files.iter().flat_map(Tracked::folders);
+        let wanted: BTreeSet<_> = wanted.map(Path::to_owned).collect();
+        drop(state);
+        folders.update(&wanted, &self.shared);
+        for file in &mut self.shared.state.lock().files {
+            let notified = file.folders().all(|folder| folders.watches(folder));
+            file.notified = notified;
+        }
     }
 }
 
 impl Shared {
-    fn take(&self, event: &notify::Result<notify::Event>) {
+    fn take(&self, event: &notify::Result<Event>) {
+        let event = event.as_ref().ok().filter(|event| !event.need_rescan());
+        let about = match event.map(|event| (event.kind, event.paths.as_slice())) {
+            Some((kind, [path])) => Some((kind, path)),
+            // An event with two paths repeats the two halves of a rename.
+            Some(_) => return,
+            // The queue overflowed, or could not be read.
+            None => None,
+        };
         let now = Instant::now();
-        let mut state = self.state.lock();
+        let state = &mut *self.state.lock();
         for file in &mut state.files {
-            let before = (file.due_at(now), file.fences);
-            match event {
-                Ok(event) if !event.need_rescan() => file.take(event, now),
-                _ => file.note(Sign::Touched, now),
+            let (was_due_at, fences) = (file.due_at(now), file.fences);
+            match about {
+                Some((kind, path)) if file.folders().all(|folder| folder != path) => {
+                    file.take(kind, path);
+                }
+                // `notify` ends the watch of a folder that is moved, removed or unmounted.
+                _ => {
+                    state.watches_are_in_doubt = true;
+                    file.note(Sign::Touched);
+                }
             }
-            let sooner = file
-                .due_at(now)
-                .is_some_and(|at| before.0.is_none_or(|was| at < was));
+            let sooner = (file.due_at(now)).is_some_and(|at| was_due_at.is_none_or(|was| at < was));
             if sooner {
                 self.attention.notify_all();
             }
-            if sooner || file.fences != before.1 {
+            if sooner || file.fences != fences {
                 self.progress.notify_all();
             }
         }
     }
-}
-
-fn warn_of_polling(error: &notify::Error, folder: Option<&Path>) {
-    let place = folder.map_or("for file changes".into(), Path::to_string_lossy);
-    tracing::warn!("cannot watch {place}: {error}. Hand edits will take a few seconds to be seen");
 }

@@ -1,47 +1,53 @@
 //! What the watcher knows of one record file.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mixprops_backends::RecordFile;
-use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
-use notify::{Event, EventKind};
+use notify::EventKind;
+use notify::event::{AccessKind, AccessMode, ModifyKind};
 
+use super::stamp::Stamp;
 use crate::activity::{Activity, Sign};
 
-/// Metadata that changes whenever a file does. The change time cannot be set back.
-type Stamp = Option<(u64, u64, i64, i64)>;
+/// Only inotify says when a writer closes a file.
+const CLOSES_ARE_REPORTED: bool = cfg!(target_os = "linux");
+/// As many symlinks as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+/// A file of ours in the sidecar, which only a gate opens for writing.
+const FENCE_FILE: &str = "owner.lock";
 
 pub(super) struct Tracked {
     pub(super) id: usize,
     file: RecordFile,
-    /// The record file as events name it, and where it leads.
+    /// The record file as events name it, and each step from there if it is a symlink.
     names: Vec<PathBuf>,
     /// The sidecar as events name it.
-    sidecar: PathBuf,
-    /// The watched folders and their inodes.
-    folders: Vec<(PathBuf, u64)>,
-    /// Whether every folder is being watched.
+    sidecar: Option<PathBuf>,
+    /// Whether all of its folders are being watched.
     pub(super) notified: bool,
     pub(super) activity: Activity,
     /// Whether something has happened since the last look.
     pub(super) needs_a_look: bool,
     /// How many of a gate's fences have come through.
     pub(super) fences: u64,
-    stamps: [Stamp; 4],
+    /// The record file at the last sign.
+    stamp: Stamp,
+    /// The sidecar's files at the last look.
+    sidecar_stamps: [Stamp; 3],
 }
 
 impl Tracked {
     pub(super) fn new(id: usize, file: RecordFile) -> Self {
         Self {
             id,
-            stamps: stamps(&file),
+            stamp: Stamp::of(file.path()),
+            sidecar_stamps: sidecar_stamps(&file),
             file,
             names: Vec::new(),
-            sidecar: PathBuf::new(),
-            folders: Vec::new(),
+            sidecar: None,
             notified: false,
             activity: Activity::default(),
             needs_a_look: false,
@@ -49,55 +55,42 @@ impl Tracked {
         }
     }
 
-    /// Follows symlinks afresh, and returns the folders to watch if they have changed.
-    pub(super) fn locate(&mut self) -> Option<Vec<PathBuf>> {
-        let state_dir = fs::canonicalize(self.file.sidecar().state_dir()).ok()?;
-        self.sidecar = fs::canonicalize(self.file.sidecar().folder()).unwrap_or_default();
-        self.names = vec![
-            state_dir.join(self.file.path().file_name()?),
-            self.file.target().ok()?,
-        ];
-        self.names.dedup();
+    /// Follows symlinks afresh.
+    pub(super) fn locate(&mut self) {
+        let follow = |name: &PathBuf| {
+            let target = fs::read_link(name).ok()?;
+            in_real_folder(&name.parent()?.join(target))
+        };
+        let names = successors(in_real_folder(self.file.path()), follow);
+        self.names = names.take(MAX_LINKS).collect();
+        let sidecar = self.file.sidecar().folder();
+        self.sidecar = (fs::canonicalize(sidecar).ok()).or_else(|| in_real_folder(sidecar));
+    }
+
+    /// The folders to watch for it.
+    pub(super) fn folders(&self) -> impl Iterator<Item = &Path> {
         let parents = self.names.iter().filter_map(|name| name.parent());
-        let folders = parents.chain([self.sidecar.as_path()]);
-        let folders = folders
-            .filter_map(|folder| Some((folder.to_owned(), fs::metadata(folder).ok()?.ino())));
-        let folders: Vec<_> = folders.collect();
-        (folders != self.folders).then(|| {
-            self.folders = folders;
-            self.folders
-                .iter()
-                .map(|(folder, _)| folder.clone())
-                .collect()
-        })
+        parents.chain(self.sidecar.as_deref())
     }
 
-    /// A file of ours in a watched folder, which only a gate opens for writing.
-    pub(super) fn fence_file(&self) -> PathBuf {
-        self.sidecar.join("owner.lock")
+    /// A file whose closing comes back as a notification, if there is one.
+    pub(super) fn fence_file(&self) -> Option<PathBuf> {
+        let sidecar = self.sidecar.as_ref()?;
+        (CLOSES_ARE_REPORTED && self.notified).then(|| sidecar.join(FENCE_FILE))
     }
 
-    pub(super) fn note(&mut self, sign: Sign, now: Instant) {
-        self.activity.note(sign, now);
+    pub(super) fn note(&mut self, sign: Sign) {
+        self.stamp = Stamp::of(self.file.path());
+        (self.activity).note(sign, self.stamp.presence(), Instant::now());
         self.needs_a_look = true;
     }
 
-    pub(super) fn take(&mut self, event: &Event, now: Instant) {
-        // An event with two paths repeats a rename's two halves.
-        let [path] = event.paths.as_slice() else {
-            return;
-        };
-        if self.names.contains(path) {
-            if let Some(sign) = sign_of(event.kind, path) {
-                self.note(sign, now);
-            }
-        } else if self.folders.iter().any(|(folder, _)| folder == path) {
-            // Its successor may get the same inode.
-            self.folders.clear();
-            self.note(Sign::Touched, now);
-        } else if path.parent() == Some(&self.sidecar) {
-            match (path.file_name().and_then(|name| name.to_str()), event.kind) {
-                (Some("owner.lock"), EventKind::Access(_)) => self.fences += 1,
+    pub(super) fn take(&mut self, kind: EventKind, path: &Path) {
+        if self.names.iter().any(|name| name == path) {
+            self.note(sign_of(kind, path));
+        } else if path.parent() == self.sidecar.as_deref() {
+            match (path.file_name().and_then(|name| name.to_str()), kind) {
+                (Some(FENCE_FILE), EventKind::Access(_)) => self.fences += 1,
                 (Some("acknowledge.mix" | "audit.key"), _) => self.needs_a_look = true,
                 _ => {}
             }
@@ -114,56 +107,51 @@ impl Tracked {
         let due = self.due_at(now) == Some(now);
         if due {
             self.needs_a_look = false;
-            self.stamps = stamps(&self.file);
+            self.activity.note_look();
+            self.sidecar_stamps = sidecar_stamps(&self.file);
         }
         due
     }
 
-    pub(super) fn compare_stamps(&mut self) {
-        let stamps = stamps(&self.file);
-        if stamps[0] != self.stamps[0] {
-            self.note(Sign::Touched, Instant::now());
+    /// Notes a change of the record file whose notification is late, or will never come.
+    pub(super) fn check_record_file(&mut self) -> bool {
+        let changed = Stamp::of(self.file.path()) != self.stamp;
+        if changed {
+            self.note(Sign::Touched);
         }
-        self.needs_a_look |= stamps != self.stamps;
-        self.stamps = stamps;
+        changed
+    }
+
+    pub(super) fn check_sidecar(&mut self) {
+        self.needs_a_look |= sidecar_stamps(&self.file) != self.sidecar_stamps;
     }
 }
 
-fn stamps(file: &RecordFile) -> [Stamp; 4] {
+/// `path` with every symlink followed but its last part.
+fn in_real_folder(path: &Path) -> Option<PathBuf> {
+    let folder = fs::canonicalize(path.parent()?).ok()?;
+    Some(folder.join(path.file_name()?))
+}
+
+fn sidecar_stamps(file: &RecordFile) -> [Stamp; 3] {
     let sidecar = file.sidecar();
-    let (journal, key, acknowledgement) = (
+    let files = [
         sidecar.journal_file(),
         sidecar.key_file(),
         sidecar.acknowledgement_file(),
-    );
-    [file.path(), &journal, &key, &acknowledgement].map(|path| {
-        let metadata = fs::metadata(path).ok()?;
-        Some((
-            metadata.ino(),
-            metadata.len(),
-            metadata.ctime(),
-            metadata.ctime_nsec(),
-        ))
-    })
+    ];
+    files.map(|path| Stamp::of(&path))
 }
 
-fn sign_of(kind: EventKind, path: &Path) -> Option<Sign> {
-    Some(match kind {
-        EventKind::Modify(ModifyKind::Data(_)) => Sign::Writing,
-        // A new link has no writer, so no close will follow.
-        EventKind::Create(_) => match fs::symlink_metadata(path) {
-            Ok(metadata) if metadata.is_file() && metadata.len() == 0 => Sign::Writing,
-            _ => Sign::Saved,
-        },
-        EventKind::Access(AccessKind::Close(AccessMode::Write)) => Sign::Saved,
-        EventKind::Access(_) => return None,
-        EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Sign::Saved,
-        // An exchange reports both halves, in either order.
-        EventKind::Modify(ModifyKind::Name(RenameMode::From)) | EventKind::Remove(_)
-            if !path.exists() =>
-        {
-            Sign::Gone
-        }
+fn sign_of(kind: EventKind, path: &Path) -> Sign {
+    // A link is whole when it appears, and no close will follow.
+    let is_unwritten = || fs::symlink_metadata(path).is_ok_and(|it| it.is_file() && it.len() == 0);
+    match kind {
+        EventKind::Modify(ModifyKind::Data(_)) if CLOSES_ARE_REPORTED => Sign::Writing,
+        EventKind::Create(_) if CLOSES_ARE_REPORTED && is_unwritten() => Sign::Writing,
+        EventKind::Access(AccessKind::Close(AccessMode::Write))
+        | EventKind::Modify(ModifyKind::Name(_))
+        | EventKind::Remove(_) => Sign::Released,
         _ => Sign::Touched,
-    })
+    }
 }

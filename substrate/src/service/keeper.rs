@@ -25,18 +25,23 @@ pub(super) fn spawn(shared: Arc<Shared>) -> Result<JoinHandle<()>> {
 }
 
 fn keep(shared: &Shared) {
-    let (mut pause, mut last_slow_check) = (CHORE_CHECK, Instant::now());
+    let (mut pause, mut slow_check_at) = (CHORE_CHECK, Instant::now() + SLOW_CHECK);
     while let Some(due) = shared.watcher.wait(pause) {
-        let is_slow_check = last_slow_check.elapsed() >= SLOW_CHECK;
+        let is_slow_check = Instant::now() >= slow_check_at;
         if is_slow_check {
-            last_slow_check = Instant::now();
+            slow_check_at = Instant::now() + SLOW_CHECK;
             shared.watcher.poll();
         }
-        pause = SLOW_CHECK;
-        for core in &shared.namespaces {
-            if attend(core, due.contains(&core.position), is_slow_check) {
-                pause = CHORE_CHECK;
-            }
+        // Edits first, so that none waits for another namespace's chores.
+        let (edited, others): (Vec<_>, Vec<_>) =
+            (shared.namespaces.iter()).partition(|core| due.contains(&core.position));
+        let mut has_chores = false;
+        for core in edited.into_iter().chain(others) {
+            has_chores |= attend(core, due.contains(&core.position), is_slow_check);
+        }
+        pause = slow_check_at.saturating_duration_since(Instant::now());
+        if has_chores {
+            pause = pause.min(CHORE_CHECK);
         }
     }
 }
