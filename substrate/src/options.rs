@@ -1,5 +1,7 @@
 //! The optional parts of a request.
 
+use std::fmt;
+
 use mixdata::{Map, Path};
 
 /// Which part of a record to get.
@@ -29,7 +31,7 @@ impl GetOptions {
 }
 
 /// Which records to list, and which of their fields.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct ListOptions {
     /// For each field a value to equal, or a map of `regex`, `in`, `gt` and `lt`.
@@ -69,6 +71,19 @@ impl ListOptions {
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = Some(limit);
         self
+    }
+}
+
+impl fmt::Debug for ListOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // What a filter compares with may be a secret.
+        let filtered = self.filter.as_ref().map(|it| Vec::from_iter(it.keys()));
+        f.debug_struct("ListOptions")
+            .field("filter", &filtered)
+            .field("fields", &self.fields)
+            .field("cursor", &self.cursor)
+            .field("limit", &self.limit)
+            .finish()
     }
 }
 

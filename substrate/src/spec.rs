@@ -173,7 +173,8 @@ impl NamespaceSpec {
         before_delete: BeforeDelete,
         /// Runs once the delete is durable, before the reply. A failure is a warning.
         after_delete: AfterDelete,
-        /// Runs on a background thread, once for each record that a hand edit changed.
+        /// Runs once for each record that a hand edit changed, before the hooks of any later write
+        /// of that record. No caller waits for its result: a failure is logged.
         after_reconcile: AfterReconcile,
     }
 }

@@ -213,8 +213,9 @@ impl Service {
 
 impl Shared {
     fn close(&self) {
-        self.watcher.stop();
         self.namespaces.iter().for_each(|core| core.close());
+        // Only now: a write that waits for an editor to close the file needs notifications.
+        self.watcher.stop();
         self.flat.close();
         let keeper = self.keeper.lock().take();
         if let Some(keeper) =
