@@ -74,8 +74,13 @@ impl Failure {
         self
     }
 
-    pub(crate) fn hint(mut self, hint: impl Display) -> Self {
-        self.hints.push(hint.to_string());
+    pub(crate) fn hint(self, hint: impl Display) -> Self {
+        self.hints([hint])
+    }
+
+    pub(crate) fn hints(mut self, hints: impl IntoIterator<Item = impl Display>) -> Self {
+        self.hints
+            .extend(hints.into_iter().map(|hint| hint.to_string()));
         self
     }
 

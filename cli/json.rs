@@ -15,33 +15,40 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Value, Finding> {
         let line_start = text.len() - content.len() + earlier_lines.map(str::len).sum::<usize>();
         let start = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
         let span = start..text.ceil_char_boundary(start + 1);
-        explain(&error, &text[span.clone()]).at(text, span).into()
+        explain(&error, content, &text[start..])
+            .at(text, span)
+            .into()
     })
 }
 
-fn explain(error: &serde_json::Error, blamed: &str) -> mixdata::Error {
+/// Names the causes that the parser's own words would leave a person to guess. `rest` is the
+/// content from the place of the error on.
+fn explain(error: &serde_json::Error, content: &str, rest: &str) -> mixdata::Error {
     let full = error.to_string();
     let message = full
         .rsplit_once(" at line ")
         .map_or(&*full, |(message, _)| message);
-    let (message, hint) = match (message, blamed) {
-        ("recursion limit exceeded", _) => (
+    let is_unexpected =
+        |starts: &[&str]| error.is_syntax() && starts.iter().any(|start| rest.starts_with(start));
+    let (message, hint) = match message {
+        "recursion limit exceeded" => (
             "this JSON nests 128 or more levels deep",
             "flatten the data",
         ),
-        ("trailing comma", _) => (
+        "trailing comma" => (
             "JSON allows no comma after the last item",
             "delete the comma",
         ),
-        (_, "“" | "”" | "‘" | "’") => {
+        _ if content.trim().is_empty() => ("there is no JSON here", "write `{}` for an empty map"),
+        _ if is_unexpected(&["“", "”", "‘", "’"]) => {
             ("this is a curly quote", "use the straight quote `\"`")
         }
-        (_, "\u{a0}") => ("this is a no-break space", "use a plain space"),
-        ("expected value" | "key must be a string", "'") => {
-            ("JSON has no single quotes", "use `\"`")
-        }
-        _ if error.is_syntax() && matches!(blamed, "#" | "/") => {
-            ("JSON has no comments", "delete it")
+        _ if is_unexpected(&["\u{a0}"]) => ("this is a no-break space", "use a plain space"),
+        _ if is_unexpected(&["'"]) => ("JSON has no single quotes", "use `\"`"),
+        _ if is_unexpected(&["#", "//", "/*"]) => ("JSON has no comments", "delete it"),
+        _ if is_unexpected(&["```"]) => ("this is a Markdown code fence", "delete the line"),
+        _ if is_unexpected(&["NaN", "Infinity"]) => {
+            ("JSON has no NaN or infinity", "write a number or `null`")
         }
         _ => {
             return mixdata::Error::new(

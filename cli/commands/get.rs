@@ -32,7 +32,8 @@ impl Get {
         let request = daemon
             .request("get")
             .optional_header("key", self.key.as_ref());
-        let reply: GetReply = daemon.ask(request.body(&selection(self.fields.as_deref(), None)))?;
+        let reply = daemon.ask(request.body(&selection(self.fields.as_deref(), None)));
+        let reply: GetReply = reply.map_err(|failure| failure.hints(self.field_as_key(&daemon)))?;
         if output.is_json() {
             return output.json(&reply).map(|()| Status::Fine);
         }
@@ -75,6 +76,14 @@ impl Get {
         }
         daemon.warn_if_stale(state, output);
         Ok(Status::Fine)
+    }
+
+    /// Advice for someone who named a field of a singleton where the key goes.
+    fn field_as_key(&self, daemon: &Daemon<'_>) -> Option<String> {
+        let (key, description) = (self.key.as_ref()?, daemon.describe().ok()?);
+        let is_field = description.fields.iter().any(|field| field.name() == key);
+        (is_field && description.primary_key_field.is_none())
+            .then(|| format!("for one field, write --fields {key}"))
     }
 
     /// Replies are sparse, but a person wants to know what applies.

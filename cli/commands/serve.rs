@@ -67,13 +67,8 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         .open();
     let service = opened.map_err(|error| cannot_open(&error, globals))?;
     let socket = globals.socket_of(service.name());
-    let server = Server::bind(&service, &socket).map_err(|error| {
-        Failure::new(format_args!(
-            "cannot listen at {}: {error}",
-            socket.display()
-        ))
-        .hint("choose another place with --socket")
-    })?;
+    let server = Server::bind(&service, &socket)
+        .map_err(|error| Failure::new(error).hint("choose another place with --socket"))?;
     tracing::info!(
         "{} is listening at {}, with its state in {}",
         service.name(),
@@ -92,6 +87,7 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         }
         tracing::info!("stopping once the writes in progress are done");
         tell_systemd(&[NotifyState::Stopping]);
+        tokio::spawn(stop.exit_on_next());
     };
     server.serve(until_stopped).await.map_err(Failure::new)?;
     service.close();
@@ -113,6 +109,13 @@ impl StopSignals {
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,
         ]))
+    }
+
+    /// For someone who will not wait for a hook. It is as safe as any crash.
+    async fn exit_on_next(mut self) {
+        self.next().await;
+        tracing::warn!("stopping at once");
+        std::process::exit(Status::Failed as i32);
     }
 
     async fn next(&mut self) {

@@ -22,7 +22,10 @@ impl Set {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let target = &self.write.target;
         let daemon = Daemon::connect(globals, target)?;
-        let reply: SetReply = daemon.write(self.write.to_request(&daemon, "set")?)?;
+        let (request, advice) = self.write.to_request(&daemon, "set")?;
+        let reply: SetReply = daemon
+            .write(request)
+            .map_err(|failure| failure.hints(advice))?;
         let failure = reply
             .completion
             .as_ref()

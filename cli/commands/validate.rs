@@ -20,13 +20,14 @@ impl Validate {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let target = &self.write.target;
         let daemon = Daemon::connect(globals, target)?;
-        let reply: ValidateReply = daemon.ask(self.write.to_request(&daemon, "validate")?)?;
+        let (request, advice) = self.write.to_request(&daemon, "validate")?;
+        let reply: ValidateReply = daemon.ask(request)?;
         let is_valid = reply.validation_errors.is_empty();
         if output.is_json() {
             return output.json(&reply).map(|()| Status::fine_if(is_valid));
         }
         if !is_valid {
-            return Err(daemon.invalid(&reply.validation_errors));
+            return Err(daemon.invalid(&reply.validation_errors).hints(advice));
         }
         let record = target.record(&reply.key);
         output.line(format_args!(

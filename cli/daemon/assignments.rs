@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixdata::{Map, Value};
-use mixprops::{Description, Field};
+use mixprops::{Description, Field, FieldType};
 use mixprops_bus::Request;
 
 use super::Daemon;
@@ -49,7 +49,13 @@ pub(crate) struct WriteArguments {
 }
 
 impl WriteArguments {
-    pub(crate) fn to_request(&self, daemon: &Daemon<'_>, verb: &str) -> Result<Request, Failure> {
+    /// The request, and advice to add should it be refused as invalid.
+    pub(crate) fn to_request(
+        &self,
+        daemon: &Daemon<'_>,
+        verb: &str,
+    ) -> Result<(Request, Vec<String>), Failure> {
+        let mut advice = Vec::new();
         let mut body = self
             .body
             .as_deref()
@@ -72,7 +78,11 @@ impl WriteArguments {
                 .into_iter()
                 .chain(self.assignments.iter().map(String::as_str))
             {
-                given.push(assignment(word, &description)?);
+                let (name, value) = assignment(word, &description)?;
+                advice.extend(
+                    field(&description, name).and_then(|field| quoting_advice(field, &value)),
+                );
+                given.push((name, value));
             }
         }
         for (name, value) in given {
@@ -83,11 +93,12 @@ impl WriteArguments {
             }
         }
         let request = daemon.request(verb).optional_header("key", key);
-        Ok(request
+        let request = request
             .optional_header("merge", self.replace.then_some(false))
             .optional_header("if_version", self.if_version)
             .optional_header("cause", self.cause.as_ref())
-            .body(&body.into()))
+            .body(&body.into());
+        Ok((request, advice))
     }
 
     /// A key may hold `=`. But one that reads as an assignment is more often a key forgotten, and
@@ -134,6 +145,19 @@ fn assignment<'w>(word: &'w str, description: &Description) -> Result<(&'w str, 
         field(description, name).is_none_or(|field| field.field_type().without_option().is_text());
     let value = if is_text { None } else { json_or_mix(text) };
     Ok((name, value.unwrap_or_else(|| text.into())))
+}
+
+/// A shell takes the quotes out of `aliases=["a@example.org"]`, and what is left is no list.
+fn quoting_advice(field: &Field, value: &Value) -> Option<String> {
+    let example = match (field.field_type().without_option(), value) {
+        (FieldType::List(_), Value::String(_)) => r#"["a", "b"]"#,
+        (FieldType::Map(_) | FieldType::Struct(_), Value::String(_)) => r#"{"a": "b"}"#,
+        _ => return None,
+    };
+    Some(format!(
+        "write JSON inside single quotes, as in {}='{example}'",
+        field.name()
+    ))
 }
 
 fn json_or_mix(text: &str) -> Option<Value> {

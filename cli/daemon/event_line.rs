@@ -42,7 +42,11 @@ impl EventLine for RecordEvent {
         let secrets = (secrets > 0).then(|| format!("{secrets} secret"));
         line += &changes(self.fields_changed.iter().map(field).chain(secrets));
         line += &(note("", &self.lifecycle) + &note("reason ", &self.reason));
-        line + &note("cause ", &self.cause) + &note("acknowledged by ", &self.acknowledged_by)
+        if self.change.is_none() {
+            // Every hand edit has the same cause.
+            line += &note("cause ", &self.cause);
+        }
+        line + &note("acknowledged by ", &self.acknowledged_by)
     }
 }
 

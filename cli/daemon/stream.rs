@@ -66,9 +66,7 @@ impl StreamArguments {
             output.flush()?;
             let event = daemon.runtime.block_on(live.recv()).map_err(|error| {
                 let resume = seen.map(|nseq| format!("--since {nseq} goes on from here"));
-                resume
-                    .into_iter()
-                    .fold(daemon.explain(error), Failure::hint)
+                daemon.explain(error).hints(resume)
             })?;
             seen = seen.and(Some(event.nseq()));
             self.show(&event, output)?;

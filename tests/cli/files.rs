@@ -143,6 +143,9 @@ fn convert_refuses_by_path_what_it_would_lose() {
         (r#"{"a": {"b": 1, "b": 2}}"#, "--from json --to mix"),
         (r#"{"a": 1,}"#, "--from json --to mix"),
         ("", "--from json --to mix"),
+        ("[NaN]", "--from json --to mix"),
+        ("```json\n{}\n```", "--from json --to mix"),
+        ("{} // note", "--from json --to mix"),
     ] {
         sandbox
             .pipe(input, &format!("convert - {formats}"))

@@ -2,4 +2,8 @@
 
 mod files;
 mod harness;
+mod hooks;
+mod main_job;
+mod serve;
 mod usage;
+mod verbs;

@@ -7,6 +7,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{self, OpenptFlags};
 use tempfile::TempDir;
@@ -199,7 +200,14 @@ impl Sandbox {
             .unwrap()
             .into_string()
             .unwrap();
-        let open = || File::options().write(true).open(&name).unwrap();
+        let open = || {
+            rustix::fs::open(
+                &name,
+                OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC,
+                Mode::empty(),
+            )
+            .unwrap()
+        };
         let mut child = self
             .command(arguments)
             .env("TERM", "xterm")
