@@ -95,7 +95,7 @@ impl AuditKey {
 
     /// The hash of a record file's bytes.
     pub fn of_file(&self, bytes: &[u8]) -> Digest {
-        self.mac(&[b"file\0", bytes])
+        self.mac(&[b"file\0", &condensed(bytes)])
     }
 
     /// The hash of a record, whatever its spelling, order and schema.
@@ -127,7 +127,7 @@ impl AuditKey {
 
     /// The next MAC in a history's chain.
     pub(crate) fn link(&self, previous: Digest, content: &[u8]) -> Digest {
-        self.mac(&[b"link\0", &previous.0, content])
+        self.mac(&[b"link\0", &previous.0, &condensed(content)])
     }
 
     fn mac(&self, parts: &[&[u8]]) -> Digest {
@@ -141,6 +141,12 @@ impl fmt::Debug for AuditKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("AuditKey(..)")
     }
+}
+
+/// Bulk goes under the HMAC as its BLAKE3 hash, which is as collision-resistant. On a processor
+/// without SHA instructions, SHA-256 of a whole file would cost more than writing it.
+fn condensed(bytes: &[u8]) -> [u8; 32] {
+    blake3::hash(bytes).into()
 }
 
 fn length(text: &str) -> [u8; 8] {
