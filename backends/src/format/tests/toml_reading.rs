@@ -24,10 +24,15 @@ fn each_slip_is_named_at_its_place() {
         "a\u{a0}= 1\n",
         "a = 9223372036854775808\n",
         "a = 1e999\n",
+        "a = 1\rb = 2\r",
+        "```toml\na = 1\n",
         "a = 2024-13-01\n",
         "\u{feff}\u{feff}a = 1\n",
         "\0\0\0\0",
     ];
+    for text in texts {
+        assert_eq!(findings(&text.replace('\n', "\r\n")), findings(text));
+    }
     let report = texts.map(|text| format!("{text:?}\n  {}\n", findings(text).join("\n  ")));
     insta::assert_snapshot!("toml_slips", report.concat());
 }

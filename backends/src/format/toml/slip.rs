@@ -56,7 +56,17 @@ impl Slip {
             .collect();
         let blamed = &text[span.clone()];
         let hint = match error.description() {
+            _ if is_beside_lone_return(text, span.start) => {
+                let hint = "save the file with LF or CRLF line endings";
+                return Self::new(span, "this line ends with a carriage return alone", hint);
+            }
+            _ if text[span.start..].starts_with("```") => {
+                return Self::new(span, "this is a Markdown code fence", "delete the line");
+            }
             "invalid basic string" | "invalid literal string" if blamed.is_empty() => {
+                // The lexer counts the CR of a CRLF as part of the string.
+                let end = text[..span.start].trim_end_matches('\r').len();
+                let span = end..end;
                 return Self::new(span, "this string is not closed", "add the closing quote");
             }
             "invalid unquoted key" if blamed.starts_with(':') => {
@@ -85,6 +95,12 @@ impl Slip {
         self.span = self.span.start + by..self.span.end + by;
         self
     }
+}
+
+fn is_beside_lone_return(text: &str, at: usize) -> bool {
+    let bytes = text.as_bytes();
+    (at.saturating_sub(1)..=at)
+        .any(|at| bytes.get(at) == Some(&b'\r') && bytes.get(at + 1) != Some(&b'\n'))
 }
 
 /// Characters that look right on the screen, so that the parser's own words would only puzzle.
