@@ -69,7 +69,6 @@ pub(super) fn canonical(value: &Value) -> Vec<u8> {
 mod tests {
     use mixdata::Map;
 
-    use super::*;
     use crate::{Field, FieldType, NamespaceSpec, Service, Storage};
 
     /// A scan, or an index that was built again, would find the holder that this index forgot.

@@ -8,6 +8,8 @@ mod audit;
 mod capabilities;
 mod command_hooks;
 mod evolution;
+#[cfg(feature = "sqlite")]
+mod failed_commits;
 mod flat;
 mod hook_reentry;
 mod hooks;

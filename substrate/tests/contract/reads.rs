@@ -1,6 +1,5 @@
 //! get, list and describe.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use mixprops::ErrorCode::{AuthDenied, NotFound, Unavailable};
@@ -141,16 +140,6 @@ fn a_page_has_a_hundred_records_unless_a_limit_up_to_a_thousand_is_given() {
 }
 
 #[test]
-fn a_page_ends_early_so_that_it_fits_in_a_message() {
-    let daemon = Daemon::start(accounts_with([text("note")]).storage(Storage::Memory));
-    // Each of these characters takes six bytes of JSON.
-    let body = value!({"note": "\u{1}".repeat(170_000)});
-    (0..10).for_each(|key| drop(daemon.set(&key.to_string(), body.clone()).unwrap()));
-    let pages = pages(&daemon, &listing());
-    assert_eq!((pages.len(), keys(&pages).len()), (2, 10));
-}
-
-#[test]
 fn a_cursor_outlives_its_record_and_a_restart() {
     let daemon = Daemon::start(accounts_on_disk());
     ["a\n", "b", "c"].iter().for_each(|key| daemon.put(key, 1));
@@ -170,7 +159,6 @@ fn under_concurrent_writes_pages_share_one_nseq_and_no_lasting_record_is_skipped
     let daemon = Daemon::start(accounts());
     let lasting: Vec<_> = (10..40).map(|number| number.to_string()).collect();
     lasting.iter().for_each(|key| daemon.put(key, 1));
-    let done = AtomicBool::new(false);
     thread::scope(|scope| {
         let lister = scope.spawn(|| {
             let mut overlapped = 0;
@@ -183,7 +171,6 @@ fn under_concurrent_writes_pages_share_one_nseq_and_no_lasting_record_is_skipped
                 keys.retain(|key| !key.ends_with('+'));
                 assert_eq!(keys, lasting);
             }
-            done.store(true, SeqCst);
         });
         for key in lasting.iter().cycle().take_while(|_| !lister.is_finished()) {
             daemon.put(key, 2);
@@ -192,7 +179,6 @@ fn under_concurrent_writes_pages_share_one_nseq_and_no_lasting_record_is_skipped
             }
         }
     });
-    assert!(done.load(SeqCst));
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use mixprops::ErrorCode::{HookError, NotFound, Unavailable};
 use mixprops::{
-    DeleteMode, ExternalEditPolicy, Lifecycle, LifecycleMode, NamespaceSpec, OutageKind, SetReply,
-    Storage, View,
+    DeleteMode, ExternalEditPolicy, LifecycleMode, NamespaceSpec, OutageKind, SetReply, Storage,
+    View,
 };
 
 use crate::support::*;
@@ -249,6 +249,6 @@ fn records_from_before_the_namespace_had_sagas_are_active() {
     daemon.put("ann", 1);
     let daemon = daemon.stop().open(saga().after_set(|_| Err("no".into())));
     daemon.service.settle();
-    assert_eq!(state_of(&daemon, "ann"), Lifecycle::Active.name());
+    assert_eq!(state_of(&daemon, "ann"), "active");
     assert_eq!(daemon.history(), ["ann created 1"]);
 }

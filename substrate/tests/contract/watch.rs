@@ -241,3 +241,41 @@ fn a_stream_is_woken_by_a_commit_and_by_nothing_else() {
     assert_eq!(wakes.0.load(SeqCst), 1);
     assert!(matches!(poll(), Poll::Ready(Some(Ok(event))) if event.nseq == 1));
 }
+
+#[test]
+fn a_mirror_fed_by_hooks_and_one_fed_by_events_end_equal_under_writes_and_hand_edits() {
+    use std::collections::BTreeMap;
+
+    let by_hooks = Arc::new(parking_lot::Mutex::new(BTreeMap::new()));
+    let mirror = by_hooks.clone();
+    let apply = move |call: &mixprops::HookCall<'_>| {
+        mirror
+            .lock()
+            .insert(call.key().to_owned(), call.new_fields().cloned());
+        Ok(())
+    };
+    let spec = accounts_with([quota()]).subscribe_payload(SubscribePayload::Full);
+    let daemon = Daemon::start(
+        spec.after_set(apply.clone())
+            .after_delete(apply.clone())
+            .after_reconcile(apply),
+    );
+    let (mut watch, mut by_events) = (daemon.watch(None).unwrap(), BTreeMap::new());
+    for round in 1..=10 {
+        let records = (0..4).map(|key| format!("k{key}: {{ quota: {} }}\n", 100 + round));
+        daemon
+            .folder
+            .write("accounts.mix", &String::from_iter(records));
+        race(3, |key| match key {
+            0 => drop(daemon.delete("k0").unwrap()),
+            _ => daemon.put(&format!("k{key}"), round),
+        });
+        daemon.service.settle();
+        by_events.extend(
+            ready(&mut watch)
+                .into_iter()
+                .map(|event| (event.key, event.fields)),
+        );
+        assert_eq!(*by_hooks.lock(), by_events);
+    }
+}
