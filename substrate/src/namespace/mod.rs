@@ -1,5 +1,6 @@
 //! The verbs of one namespace.
 
+mod list;
 mod read;
 mod saga;
 mod write;

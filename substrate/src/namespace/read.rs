@@ -1,25 +1,17 @@
-//! get, list, watch and audit.
+//! get, watch and audit.
 
-use std::io;
-
-use mixdata::{Map, Segment, Value};
+use mixdata::{Segment, Value};
 use mixprops_backends::{Event, Record};
 use mixprops_schema::ConformanceLevel::{L1, L2, L5};
-use mixprops_schema::{Filter, LIFECYCLE_FIELD, LifecycleMode, Violation};
+use mixprops_schema::{LIFECYCLE_FIELD, LifecycleMode};
 
 use super::Namespace;
 use crate::engine::{Core, State};
 use crate::projection::project;
 use crate::watch::{Feed, LogFeed};
 use crate::{
-    AuditEvent, Capability, Error, ErrorCode, GetOptions, GetReply, ListOptions, ListReply,
-    ListedRecord, RecordEvent, Result, Watch,
+    AuditEvent, Capability, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, Watch,
 };
-
-const DEFAULT_PAGE: usize = 100;
-const MAX_PAGE: usize = 1000;
-/// A page ends early once its JSON is this large, so that it fits in a message.
-const MAX_PAGE_BYTES: usize = 8 << 20;
 
 impl Namespace {
     /// A record, without its secret fields.
@@ -78,70 +70,6 @@ impl Namespace {
         })
     }
 
-    /// One page of records. No record that exists throughout a listing is skipped or repeated.
-    pub fn list(&self, options: &ListOptions) -> Result<ListReply> {
-        self.admit(Capability::Read, L1)?;
-        let (declaration, named) = (&self.core.declaration, options.fields.as_deref());
-        let filtered = options.filter.iter().flat_map(|filter| filter.keys());
-        let wants_secrets = self.admit_names(
-            named
-                .unwrap_or_default()
-                .iter()
-                .map(String::as_str)
-                .chain(filtered),
-        )?;
-        let filter = options.filter.as_ref().map(|filter| self.compile(filter));
-        let filter = filter.transpose()?;
-        let limit = options.limit.unwrap_or(DEFAULT_PAGE);
-        if !(1..=MAX_PAGE).contains(&limit) {
-            return Err(Error::invalid(format!(
-                "limit must be from 1 to {MAX_PAGE}"
-            )));
-        }
-        let cursor = options.cursor.as_deref().map(Cursor::parse).transpose()?;
-
-        let state = self.core.readable_state()?;
-        let nseq = cursor
-            .as_ref()
-            .map_or(state.ledger.nseq, |cursor| cursor.nseq);
-        let (mut records, mut next_cursor, mut size) =
-            (Vec::<ListedRecord>::new(), None, ByteCount(0));
-        for (key, record) in state
-            .ledger
-            .records_after(cursor.as_ref().map(|cursor| cursor.key.as_str()))
-        {
-            self.core.require_secrets(wants_secrets, record, &state)?;
-            if filter
-                .as_ref()
-                .is_some_and(|filter| !filter.matches(key, &record.content.fields))
-            {
-                continue;
-            }
-            if let Some(last) = records
-                .last()
-                .filter(|_| records.len() == limit || size.0 > MAX_PAGE_BYTES)
-            {
-                next_cursor = Some(Cursor::spell(nseq, &last.key));
-                break;
-            }
-            let fields = project(declaration, key, record, named);
-            records.push(ListedRecord {
-                key: key.to_owned(),
-                version: record.version,
-                fields,
-            });
-            // Counting cannot fail.
-            let _ = serde_json::to_writer(&mut size, &records.last());
-        }
-        Ok(ListReply {
-            namespace: self.name().to_owned(),
-            nseq,
-            records,
-            next_cursor,
-            state: state.outage.as_ref().map(|outage| outage.kind),
-        })
-    }
-
     /// Every change from now on, by a write or by hand; with `since`, every one after that `nseq`.
     pub fn watch(&self, since: Option<u64>) -> Result<Watch<RecordEvent>> {
         self.admit(Capability::Read, L2)?;
@@ -171,16 +99,11 @@ impl Namespace {
         Ok(Watch::new([feed]).after_replay(replayed, nseq))
     }
 
-    fn compile(&self, filter: &Map) -> Result<Filter<'_>> {
-        if filter.contains_key(LIFECYCLE_FIELD) {
-            let fault = Violation::new(LIFECYCLE_FIELD, "a filter cannot look at a saga's state");
-            return Err(fault.with_hint("every listed record has it").into());
-        }
-        Ok(Filter::new(&self.core.declaration.schema, filter)?)
-    }
-
     /// Checks the fields that a read names, and says whether one is secret.
-    fn admit_names<'a>(&self, names: impl Iterator<Item = &'a str> + Clone) -> Result<bool> {
+    pub(super) fn admit_names<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<bool> {
         let declaration = &self.core.declaration;
         let wants_secrets = names.clone().any(|name| declaration.schema.is_secret(name));
         if wants_secrets {
@@ -222,41 +145,5 @@ impl Core {
                 self.qualified
             ))),
         }
-    }
-}
-
-/// The first page's `nseq`, and the last key listed.
-struct Cursor {
-    nseq: u64,
-    key: String,
-}
-
-impl Cursor {
-    fn spell(nseq: u64, key: &str) -> String {
-        format!("{nseq}-{}", const_hex::encode(key))
-    }
-
-    fn parse(text: &str) -> Result<Self> {
-        let parsed = text.split_once('-').and_then(|(nseq, key)| {
-            let key = String::from_utf8(const_hex::decode(key).ok()?).ok()?;
-            Some(Self {
-                nseq: nseq.parse().ok()?,
-                key,
-            })
-        });
-        parsed.ok_or_else(|| Error::invalid("cursor is not one that a listing gave"))
-    }
-}
-
-struct ByteCount(usize);
-
-impl io::Write for ByteCount {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len();
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
