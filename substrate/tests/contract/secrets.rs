@@ -155,7 +155,7 @@ fn no_refusal_quotes_a_secret() {
     assert!(!shown.contains(MARK), "{shown}");
     for text in [
         "ann: { password: \"s3cr3t }\n",
-        "ann: { password: s3cr3t }\n",
+        "ann: { password: $s3cr3t }\n",
         "ann: { tokens: { s3cr3t: true } }\n",
     ] {
         daemon.edit(text);
