@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::{env, fmt};
 
-use clap::{Args, Parser, ValueHint};
+use clap::{Args, CommandFactory, Parser, ValueHint};
 
-use crate::commands::Command;
-use crate::output::word;
+use crate::commands::{Acknowledge, Command};
+use crate::failure::{Failure, Outcome, Status};
+use crate::output::{Output, word};
+use crate::report;
 
 const STATE_DIR: &str = "MIXPROPS_STATE_DIR";
 const SOCKET: &str = "MIXPROPS_SOCKET";
@@ -17,19 +19,41 @@ const SOCKET: &str = "MIXPROPS_SOCKET";
 #[command(
     name = "mixprops",
     version,
+    override_usage = "mixprops [OPTIONS] <COMMAND>\n       mixprops [OPTIONS] --acknowledge-reconcile <NS>",
     max_term_width = 100,
     after_help = "\
 Examples:
   mixprops serve mail.service.mix --state-dir state
   mixprops set maild.accounts ann@example.org username=ann --state-dir state
+  mixprops --acknowledge-reconcile maild.billing --state-dir state
 
 Exit status: 0 fine, 1 refused, failed or differences found, 2 wrong usage, 3 no daemon"
 )]
 pub(crate) struct Arguments {
     #[command(flatten)]
+    pub(crate) acknowledge: Acknowledge,
+    #[command(flatten)]
     pub(crate) globals: Globals,
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub(crate) command: Option<Command>,
+}
+
+impl Arguments {
+    pub(crate) fn run(self, output: &mut Output) -> Outcome {
+        match (self.command, &self.acknowledge.namespace) {
+            (Some(command), None) => command.run(&self.globals, output),
+            (None, Some(target)) => {
+                (self.acknowledge).run(&report::open(&self.globals, target)?, output)
+            }
+            (Some(_), Some(_)) => Err(Failure::usage(
+                "--acknowledge-reconcile goes alone, or after `serve SERVICE_FILE`",
+            )),
+            (None, None) => {
+                output.aside(Self::command().render_help().ansi());
+                Ok(Status::Usage)
+            }
+        }
+    }
 }
 
 #[derive(Args, Default)]
@@ -131,8 +155,6 @@ impl fmt::Display for Qualified {
 #[cfg(test)]
 mod tests {
     use std::path::Path;
-
-    use clap::CommandFactory;
 
     use super::*;
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use mixprops::offline::Mistake;
 use mixprops_backends::{Finding, Severity};
 use serde::Serialize;
 
@@ -26,6 +27,19 @@ struct JsonFinding<'f> {
     severity: Severity,
     message: &'f str,
     hint: Option<&'f str>,
+}
+
+pub(crate) fn of(mistakes: &[Mistake]) -> Vec<Finding> {
+    let convert = |mistake: &Mistake| {
+        let mut finding = Finding::from(mixdata::Error::new(&mistake.message));
+        (finding.line, finding.column) = (mistake.line, mistake.column);
+        (finding.span, finding.hint) = (mistake.span.clone(), mistake.hint.clone());
+        if mistake.is_warning {
+            finding.severity = Severity::Warning;
+        }
+        finding
+    };
+    mistakes.iter().map(convert).collect()
 }
 
 /// Only a terminal is shown the lines at fault: they may hold secrets, and a pipe may end in a log.

@@ -7,7 +7,7 @@ use std::path::Path;
 use clap::ValueEnum;
 use mixdata::Value;
 use mixprops_backends::{Finding, Format};
-use mixprops_schema::Violation;
+use mixprops_schema::{Storage, Violation};
 
 use crate::failure::Failure;
 use crate::json;
@@ -38,6 +38,15 @@ impl FileFormat {
         match self {
             Self::Mix => Some(Format::Mix),
             Self::Toml => Some(Format::Toml),
+            Self::Json => None,
+        }
+    }
+
+    /// The storage whose files are in this format.
+    pub(crate) fn storage(self) -> Option<Storage> {
+        match self {
+            Self::Mix => Some(Storage::Mix),
+            Self::Toml => Some(Storage::Toml),
             Self::Json => None,
         }
     }

@@ -35,7 +35,7 @@ pub use format::{EditError, Finding, Format, RecordText, Severity, is_unprintabl
 pub use ledger::{Ledger, Tombstone};
 pub use memory::MemoryStore;
 pub use record::{Content, Lifecycle, Record};
-pub use sidecar::{Acknowledgement, Sidecar, claim_state_folder, format_of};
+pub use sidecar::{Acknowledgement, Sidecar, Verdict, claim_state_folder, format_of};
 #[cfg(feature = "sqlite")]
 pub use sqlite::{DatabaseSurvey, SqliteStore, survey_database};
 pub use store::{Loaded, PropertyStore, Retention, Tidy};

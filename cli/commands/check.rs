@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mixprops_backends::Severity;
+use mixprops::ServiceBuilder;
+use mixprops_backends::{Finding, Severity};
 
-use crate::failure::{Outcome, Status};
+use crate::args::{Globals, Qualified};
+use crate::report;
+use crate::failure::{Failure, Outcome, Status};
 use crate::findings::{self, Role};
 use crate::input::{FileFormat, Input};
 use crate::output::{GOOD, Output, escaped, paint};
@@ -13,6 +16,7 @@ use crate::output::{GOOD, Output, escaped, paint};
 #[command(after_help = "\
 Examples:
   mixprops check state/accounts.mix state/settings.toml
+  mixprops check accounts.mix --namespace maild.accounts --service mail.service.mix
   mixprops check --from toml - < settings.conf")]
 pub(crate) struct Check {
     /// The files, or - for standard input
@@ -22,18 +26,39 @@ pub(crate) struct Check {
     /// Their format [default: by the extension, else mix]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     from: Option<FileFormat>,
+
+    /// Also check the records against this namespace's schema, as its daemon registered it
+    #[arg(long, value_name = "NS")]
+    namespace: Option<Qualified>,
+
+    /// Take the schema from this service file, so that no state folder is needed
+    #[arg(long, value_name = "FILE", requires = "namespace")]
+    service: Option<PathBuf>,
 }
 
 impl Check {
-    pub(crate) fn run(self, output: &mut Output) -> Outcome {
+    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        let open = |target: &Qualified| match &self.service {
+            Some(file) => ServiceBuilder::from_file(file, |name| globals.state_dir_of(name))
+                .and_then(|builder| builder.offline(&target.to_string()))
+                .map_err(Failure::new),
+            None => report::open(globals, target)
+                .map_err(|failure| failure.hint("--service FILE takes the schema from a service file")),
+        };
+        let namespace = self.namespace.as_ref().map(open).transpose()?;
         super::each_file(&self.files, output, |path, input, output| {
-            self.check(self.from.unwrap_or(FileFormat::of(path)), input, output)
+            let format = self.from.unwrap_or(FileFormat::of(path));
+            let findings = match (&namespace, format.storage()) {
+                (None, _) => format.check(&input.bytes),
+                (Some(namespace), Some(kind)) => findings::of(&namespace.check(&input.bytes, kind)),
+                (Some(_), None) => return Err(Failure::usage("a record file is Mix or TOML, not JSON")),
+            };
+            Self::report(&findings, input, output)
         })
     }
 
-    fn check(&self, format: FileFormat, input: &Input, output: &mut Output) -> Outcome {
-        let findings = format.check(&input.bytes);
-        findings::show(output, Role::Result, input, &findings)?;
+    fn report(findings: &[Finding], input: &Input, output: &mut Output) -> Outcome {
+        findings::show(output, Role::Result, input, findings)?;
         if findings.is_empty() && !output.is_json() {
             output.line(format_args!(
                 "{}: {}",

@@ -1,17 +1,24 @@
 //! One file for each command, with its arguments and its `run`.
 
+mod acknowledge;
 mod audit;
 mod check;
 mod completions;
 mod convert;
 mod delete;
 mod describe;
+mod diff;
+mod edit;
 mod fmt;
 mod get;
 mod list;
+mod log;
+mod restore;
 mod serve;
 mod set;
+mod status;
 mod validate;
+mod verify;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +29,8 @@ use crate::args::Globals;
 use crate::failure::{Outcome, Status};
 use crate::input::Input;
 use crate::output::Output;
+
+pub(crate) use acknowledge::Acknowledge;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -34,6 +43,12 @@ pub(crate) enum Command {
     Describe(describe::Describe),
     Watch(watch::Watch),
     Audit(audit::Audit),
+    Status(status::Status),
+    Diff(diff::Diff),
+    Log(log::Log),
+    Verify(verify::Verify),
+    Edit(edit::Edit),
+    Restore(restore::Restore),
     Check(check::Check),
     Fmt(fmt::Fmt),
     Convert(convert::Convert),
@@ -52,7 +67,13 @@ impl Command {
             Self::Describe(command) => command.run(globals, output),
             Self::Watch(command) => command.run(globals, output),
             Self::Audit(command) => command.run(globals, output),
-            Self::Check(command) => command.run(output),
+            Self::Status(command) => command.run(globals, output),
+            Self::Diff(command) => command.run(globals, output),
+            Self::Log(command) => command.run(globals, output),
+            Self::Verify(command) => command.run(globals, output),
+            Self::Edit(command) => command.run(globals, output),
+            Self::Restore(command) => command.run(globals, output),
+            Self::Check(command) => command.run(globals, output),
             Self::Fmt(command) => command.run(output),
             Self::Convert(command) => command.run(output),
             Self::Completions(command) => command.run(output),

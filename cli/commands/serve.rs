@@ -29,6 +29,9 @@ Example:
 pub(crate) struct Serve {
     /// The Mix file that declares the service and its namespaces
     service_file: PathBuf,
+
+    #[command(flatten)]
+    acknowledge: super::Acknowledge,
 }
 
 impl Serve {
@@ -39,6 +42,11 @@ impl Serve {
             Ok(builder) => builder,
             Err(error) => return self.explain(error, output),
         };
+        // It never goes on to serve, so the flag cannot be left in a unit to approve edits unseen.
+        if let Some(target) = &self.acknowledge.namespace {
+            let namespace = builder.offline(&target.to_string()).map_err(Failure::new)?;
+            return self.acknowledge.run(&namespace, output);
+        }
         log_to_stderr();
         let runtime = Runtime::new().map_err(Failure::new)?;
         runtime.block_on(host(builder, globals))

@@ -1,10 +1,10 @@
 //! From one reading of the record file to what it means for the records.
 
 use mixdata::Map;
-use mixprops_backends::{AuditKey, Found, Ledger, RecordText};
-use mixprops_schema::{Declaration, Schema};
+use mixprops_backends::{AuditKey, Finding, Found, Ledger, RecordText, Severity};
+use mixprops_schema::{Declaration, Schema, Violation};
 
-use crate::compare::{Divergence, RecordCheck, compare};
+use crate::compare::{Divergence, RecordCheck, compare, validate_all};
 use crate::decide::Situation;
 use crate::trouble::{Loss, Trouble};
 
@@ -57,21 +57,33 @@ pub fn assess(
             text: Some(text),
             divergence,
         }),
-        Err(violations) => {
-            let findings = violations.into_iter().map(|violation| {
-                let path = &violation.field_path;
-                let message = if path.is_root() {
-                    violation.message
-                } else {
-                    format!("{path}: {}", violation.message)
-                };
-                text.finding(path, message, violation.hint)
-            });
-            let mut findings: Vec<_> = findings.collect();
-            findings.sort_by_key(|finding| finding.span.start);
-            Err(Trouble::Invalid(findings))
-        }
+        Err(violations) => Err(Trouble::Invalid(place(&text, violations))),
     })
+}
+
+/// What is wrong with the records of a file, whatever was accepted before. A deprecated field is
+/// only a warning, since a record that already has it may keep it.
+pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Finding> {
+    let (errors, deprecated) = validate_all(schema, entries);
+    let mut findings = place(text, deprecated);
+    (findings.iter_mut()).for_each(|finding| finding.severity = Severity::Warning);
+    findings.extend(place(text, errors));
+    findings
+}
+
+fn place(text: &RecordText, violations: Vec<Violation>) -> Vec<Finding> {
+    let findings = violations.into_iter().map(|violation| {
+        let path = &violation.field_path;
+        let message = if path.is_root() {
+            violation.message
+        } else {
+            format!("{path}: {}", violation.message)
+        };
+        text.finding(path, message, violation.hint)
+    });
+    let mut findings: Vec<_> = findings.collect();
+    findings.sort_by_key(|finding| finding.span.start);
+    findings
 }
 
 /// As [`assess`], when the journal cannot say which records there were. All that the file has are

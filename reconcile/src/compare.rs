@@ -71,8 +71,7 @@ pub(crate) fn compare(
     let removed = removed_keys(ledger, &records);
     for (key, value) in records {
         let Value::Map(mut fields) = value else {
-            let message = format!("a record is a map of fields, not a {}", value.kind());
-            violations.push(Violation::new(&key, message));
+            violations.push(not_a_record(&key, &value));
             continue;
         };
         drop_agreeing_key(schema, &key, &mut fields);
@@ -111,6 +110,31 @@ pub(crate) fn compare(
     } else {
         Err(violations)
     }
+}
+
+/// The errors in all of a file's records, and the deprecated fields that they have.
+pub(crate) fn validate_all(schema: &Schema, entries: Map) -> (Vec<Violation>, Vec<Violation>) {
+    let records = split_records(schema, &Ledger::default(), entries);
+    let (mut errors, mut deprecated, mut maps) = (Vec::new(), Vec::new(), Vec::new());
+    for (key, value) in &records {
+        let Value::Map(fields) = value else {
+            errors.push(not_a_record(key, value));
+            continue;
+        };
+        let place = |fault| in_record(schema, key, fault);
+        errors.extend(schema.validate(key, fields).into_iter().map(place));
+        deprecated.extend(schema.deprecated_among(fields).into_iter().map(place));
+        maps.push((key.as_str(), fields));
+    }
+    for field in schema.unique_fields() {
+        errors.extend(repeats(schema, field.name(), [], maps.iter().copied()));
+    }
+    (errors, deprecated)
+}
+
+fn not_a_record(key: &str, value: &Value) -> Violation {
+    let message = format!("a record is a map of fields, not a {}", value.kind());
+    Violation::new(key, message)
 }
 
 /// One that disagrees stays, for validation to find.
@@ -162,11 +186,6 @@ fn duplicates(
     divergence: &Divergence,
     audit_key: &AuditKey,
 ) -> Vec<Violation> {
-    let canonical = |value: &Value| {
-        let mut bytes = Vec::new();
-        canonical_bytes(value, &mut bytes);
-        bytes
-    };
     let edited = || {
         (divergence.changes.iter())
             .filter_map(|change| Some((change.key.as_str(), change.new.as_ref()?)))
@@ -195,25 +214,33 @@ fn duplicates(
             .revealed
             .iter()
             .map(|(key, fields)| (key.as_str(), fields));
-        let mut holders: HashMap<_, _> = (untouched.chain(revealed).chain(kept))
-            .filter_map(|(key, fields)| Some((canonical(fields.get(name)?), key)))
-            .collect();
-        for (key, value) in new
-            .into_iter()
-            .filter_map(|(key, fields)| Some((key, fields.get(name)?)))
-        {
-            let holder = *holders.entry(canonical(value)).or_insert(key);
-            if holder != key {
-                let message = format!(
-                    "must be unique, but {} has the same value",
-                    Value::from(holder)
-                );
-                violations.push(in_record(
-                    schema,
-                    key,
-                    Violation::new(Path::from(name), message),
-                ));
-            }
+        let others = untouched.chain(revealed).chain(kept);
+        violations.extend(repeats(schema, name, others, new));
+    }
+    violations
+}
+
+/// The `new` records whose field `name` has the value of one of the `others`, or of an earlier one.
+fn repeats<'r>(
+    schema: &Schema,
+    name: &str,
+    others: impl IntoIterator<Item = (&'r str, &'r Map)>,
+    new: impl IntoIterator<Item = (&'r str, &'r Map)>,
+) -> Vec<Violation> {
+    let by_value = |(key, fields): (&'r str, &Map)| {
+        let mut bytes = Vec::new();
+        canonical_bytes(fields.get(name).filter(|value| !value.is_nil())?, &mut bytes);
+        Some((bytes, key))
+    };
+    let mut holders: HashMap<_, _> = others.into_iter().filter_map(by_value).collect();
+    let mut violations = Vec::new();
+    for (value, key) in new.into_iter().filter_map(by_value) {
+        let holder = *holders.entry(value).or_insert(key);
+        if holder != key {
+            let holder = Value::from(holder);
+            let message = format!("must be unique, but {holder} has the same value");
+            let violation = Violation::new(Path::from(name), message);
+            violations.push(in_record(schema, key, violation));
         }
     }
     violations

@@ -9,11 +9,13 @@ mod activity;
 mod assess;
 mod compare;
 mod decide;
+mod merge;
 mod trouble;
 mod watcher;
 
-pub use assess::{Assessment, Reading, assess, assess_without_history};
+pub use assess::{Assessment, Reading, assess, assess_without_history, check_records};
 pub use compare::{Divergence, RecordChange, RecordCheck, split_records};
 pub use decide::{Consent, Outcome, Situation, decide};
-pub use trouble::{Loss, Trouble, command_line};
+pub use merge::{Clash, Entries, Merge, merge};
+pub use trouble::{Loss, Trouble, command_line, quoted};
 pub use watcher::{FileWatcher, Gate};

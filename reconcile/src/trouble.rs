@@ -20,6 +20,8 @@ pub enum Loss {
 pub enum Trouble {
     /// Held: a hand edit of this many records waits for an acknowledgement.
     Unacknowledged(usize),
+    /// Held: the file has records, and no daemon has begun a journal to take them into.
+    NoHistory,
     /// Held: the journal or its key cannot be trusted, as the text says.
     HistoryUntrusted(String),
     /// Broken: the file has these errors, in order.
@@ -33,7 +35,7 @@ pub enum Trouble {
 impl Trouble {
     /// Whether the namespace is held, as opposed to broken.
     pub fn is_held(&self) -> bool {
-        matches!(self, Self::Unacknowledged(_) | Self::HistoryUntrusted(_))
+        matches!(self, Self::Unacknowledged(_) | Self::NoHistory | Self::HistoryUntrusted(_))
     }
 
     /// The cause, and its position in `file`.
@@ -42,6 +44,7 @@ impl Trouble {
         match self {
             Self::Unacknowledged(1) => format!("1 record in {file} was edited by hand"),
             Self::Unacknowledged(count) => format!("{count} records in {file} were edited by hand"),
+            Self::NoHistory => format!("{file} has records, but there is no journal"),
             Self::HistoryUntrusted(cause) => cause.clone(),
             Self::Lost(Loss::Missing) => format!("{file} is missing"),
             Self::Lost(Loss::Blank) => format!("{file}:1:1: the file is empty, but it had records"),
@@ -72,6 +75,10 @@ impl Trouble {
                 run("--acknowledge-reconcile"),
                 run("restore"),
             ),
+            Self::NoHistory => format!(
+                "Put the sidecar back from a backup, or start the daemon, which begins a journal, and then run {}",
+                run("--acknowledge-reconcile"),
+            ),
             Self::HistoryUntrusted(_) => format!(
                 "Put the sidecar back from a backup, or keep the records and begin a new history with {}",
                 run("--new-history --acknowledge-reconcile"),
@@ -95,10 +102,12 @@ impl Trouble {
 
 /// A `mixprops` command on a state folder, quoted so that it can be pasted into a shell.
 pub fn command_line(words: &str, qualified: &str, state_dir: &Path) -> String {
-    let folder = state_dir.to_string_lossy();
-    let quoted = shlex::Quoter::new()
-        .allow_nul(true)
-        .quote(&folder)
-        .unwrap_or_default();
-    format!("mixprops {words} {qualified} --state-dir {quoted}")
+    let folder = quoted(state_dir);
+    format!("mixprops {words} {qualified} --state-dir {folder}")
+}
+
+/// A path as one word for a shell.
+pub fn quoted(path: &Path) -> String {
+    let (quoter, path) = (shlex::Quoter::new().allow_nul(true), path.to_string_lossy());
+    quoter.quote(&path).unwrap_or_default().into_owned()
 }

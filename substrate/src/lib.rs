@@ -54,6 +54,7 @@ mod flat;
 mod health;
 mod hooks;
 mod namespace;
+pub mod offline;
 mod options;
 mod projection;
 mod replies;

@@ -4,6 +4,7 @@ mod acknowledgement;
 mod copies;
 mod locks;
 mod registration;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::format::Format;
 
 pub use acknowledgement::Acknowledgement;
 pub use locks::claim_state_folder;
+pub use verdict::Verdict;
 
 const SUFFIX: &str = ".sidecar";
 /// Far above the size of any sidecar file but the journal and the copies.

@@ -16,6 +16,7 @@ impl Core {
         file: &RecordFile,
         acknowledgement: Option<Acknowledgement>,
     ) -> Result<()> {
+        file.sidecar().leave_verdict(None);
         acknowledgement
             .iter()
             .try_for_each(|given| file.sidecar().retire(given))?;
@@ -30,6 +31,7 @@ impl Core {
         trouble: &Trouble,
         acknowledgement: Option<Acknowledgement>,
     ) -> Result<()> {
+        file.sidecar().leave_verdict(None);
         self.report(file, trouble);
         acknowledgement
             .iter()

@@ -43,6 +43,7 @@ impl Core {
         if let (Err(error), Some(service)) = (&result, self.service()) {
             let status = command_line("status", &self.qualified, service.state_dir());
             let cause = format!("{error}. It recovers once that is mended; check with `{status}`");
+            self.leave_failure(store, error);
             self.set_outage(Some((OutageKind::Broken, cause)));
         }
         result
@@ -101,6 +102,7 @@ impl Core {
             Ok(reading) => reading,
             Err(trouble) => {
                 drop(state);
+                self.leave_rejection(store.file(), hash, &trouble);
                 self.report(store.file(), &trouble);
                 return Ok(());
             }
@@ -221,6 +223,7 @@ impl Core {
         let Reading { text, divergence } = match assessment.0 {
             Ok(reading) => reading,
             Err(trouble) => {
+                self.leave_rejection(store.file(), sighting.hash, &trouble);
                 self.report(store.file(), &trouble);
                 return Ok(());
             }

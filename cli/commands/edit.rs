@@ -1,0 +1,114 @@
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use mixprops::offline::{Draft, Repair, StoredNamespace, Submission};
+
+use crate::args::{Globals, Qualified};
+use crate::editor::{Desk, base_of};
+use crate::failure::{Failure, Outcome};
+use crate::findings::{self, Role};
+use crate::input::{FileFormat, Input};
+use crate::output::Output;
+use crate::report;
+
+/// Edit a namespace's file safely, in $VISUAL or $EDITOR
+#[derive(Args)]
+#[command(after_help = "\
+You edit a private copy. It is checked before it goes in, and merged with what the daemon wrote
+meanwhile. A draft that does not go in is kept.
+
+Example:
+  mixprops edit maild.accounts")]
+pub(crate) struct Edit {
+    /// The namespace, such as maild.accounts
+    #[arg(value_name = "NS")]
+    target: Qualified,
+
+    /// Go on with a draft that was kept
+    #[arg(long, value_name = "DRAFT")]
+    resume: Option<PathBuf>,
+}
+
+impl Edit {
+    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        let namespace = report::open(globals, &self.target)?;
+        let mut draft = namespace.draft().map_err(Failure::new)?;
+        if let Some(kept) = &self.resume {
+            draft.text = Input::read(kept)?.bytes;
+            draft.base = Input::read(&base_of(kept))?.bytes;
+        }
+        let desk = Desk::new(&draft)?;
+        match work_on(&mut draft, &desk, &namespace, output) {
+            Ok(repair) => {
+                desk.remove();
+                report::conclude(output, Ok(repair))
+            }
+            Err(failure) => Err(match keep(draft, desk, &namespace) {
+                Some(kept) => failure.details([self.how_to_resume(&kept, globals)]),
+                None => failure,
+            }),
+        }
+    }
+
+    fn how_to_resume(&self, kept: &Path, globals: &Globals) -> String {
+        let kept = mixprops_reconcile::quoted(kept);
+        let resume = globals.suggest(&format!("edit {} --resume {kept}", self.target));
+        format!("Your draft is kept. Go on with {resume}")
+    }
+}
+
+fn work_on(
+    draft: &mut Draft,
+    desk: &Desk,
+    namespace: &StoredNamespace,
+    output: &mut Output,
+) -> Result<Repair, Failure> {
+    let storage = FileFormat::of(&desk.file).storage();
+    let found = storage.map(|storage| namespace.check(&draft.text, storage));
+    let mut mistakes = found.unwrap_or_default();
+    loop {
+        let first = mistakes.iter().find(|mistake| !mistake.is_warning);
+        draft.text = desk.edit(first.map(|mistake| mistake.line))?;
+        mistakes = match namespace.submit(draft).map_err(Failure::new)? {
+            Submission::Done(repair) => return Ok(*repair),
+            Submission::Returned(mistakes) => mistakes,
+            _ => Vec::new(),
+        };
+        desk.lay_out(draft)?;
+        let input = Input {
+            name: draft.file_name.clone(),
+            bytes: draft.text.clone(),
+        };
+        findings::show(output, Role::Obstacle, &input, &findings::of(&mistakes))?;
+        if !wants_to_go_on(output) {
+            return Err(Failure::new(format_args!("{} was not changed", input.name)));
+        }
+    }
+}
+
+fn wants_to_go_on(output: &mut Output) -> bool {
+    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) || output.is_json() {
+        return false;
+    }
+    eprint!("Edit it again? [Y/n] ");
+    let answer = io::stdin().lines().next().and_then(Result::ok);
+    answer.is_some_and(|answer| !answer.trim().to_lowercase().starts_with(['n', 'q']))
+}
+
+/// Where the draft is from now on, unless there is nothing in it to keep.
+fn keep(mut draft: Draft, desk: Desk, namespace: &StoredNamespace) -> Option<PathBuf> {
+    // An editor that failed may have saved first. The base is the one laid out with that text.
+    let (Ok(text), Ok(base)) = (Input::read(&desk.file), Input::read(&base_of(&desk.file))) else {
+        return desk.file.exists().then_some(desk.file);
+    };
+    (draft.text, draft.base) = (text.bytes, base.bytes);
+    let shelved = (draft.text != draft.base).then(|| namespace.shelve(&draft));
+    match shelved.transpose() {
+        Ok(kept) => {
+            desk.remove();
+            kept
+        }
+        Err(_) => Some(desk.file),
+    }
+}

@@ -1,0 +1,188 @@
+//! A hand edit that is checked before it goes in, and undoes nothing that was written meanwhile.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use mixdata::{Segment, Value};
+use mixprops_backends::{Finding, Found, RecordFile, RecordText};
+use mixprops_reconcile::{Clash, Trouble, merge};
+
+use super::inspection::Known;
+use super::install::splice;
+use super::repair::Deed;
+use super::{Mistake, Repair, StoredNamespace, explain};
+use crate::Result;
+
+/// A private copy of a namespace's file. It holds secrets.
+#[non_exhaustive]
+pub struct Draft {
+    /// The name of the file, such as `accounts.mix`.
+    pub file_name: String,
+    /// What the operator has made of it.
+    pub text: Vec<u8>,
+    /// What it started from.
+    pub base: Vec<u8>,
+}
+
+impl fmt::Debug for Draft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Draft({}, {} bytes)", self.file_name, self.text.len())
+    }
+}
+
+/// What became of a draft.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Submission {
+    /// It went in, or had no change.
+    Done(Box<Repair>),
+    /// It has mistakes, or clashes with what was written meanwhile. A clash is reported once: if
+    /// the draft is submitted again, it has its way.
+    Returned(Vec<Mistake>),
+}
+
+impl StoredNamespace {
+    /// A copy of the file to edit. If the file is missing or blank, it has the accepted records.
+    pub fn draft(&self) -> Result<Draft> {
+        let file = self.require_file()?;
+        let text = self.locked(|| {
+            let present = self.present(&file)?;
+            let (known, sighting) = self.survey(&file, 0)?;
+            self.starting_point(&file, &known, &sighting.found, present)
+        })?;
+        Ok(self.draft_of(&file, text.clone(), text))
+    }
+
+    pub(super) fn draft_of(&self, file: &RecordFile, base: Vec<u8>, text: Vec<u8>) -> Draft {
+        let file_name = format!("{}.{}", self.declaration.name, file.format().extension());
+        Draft {
+            file_name,
+            text,
+            base,
+        }
+    }
+
+    /// Merges into `draft` what was written since it began, checks it, and saves it as the file.
+    pub fn submit(&self, draft: &mut Draft) -> Result<Submission> {
+        let file = self.require_file()?;
+        let submitted = if draft.text == draft.base {
+            Ok(Deed::nothing("No change"))
+        } else {
+            self.locked(|| self.submit_locked(&file, draft))?
+        };
+        match submitted {
+            Ok(deed) => Ok(Submission::Done(Box::new(self.conclude(deed)?))),
+            Err(findings) => Ok(Submission::Returned(Mistake::all(findings))),
+        }
+    }
+
+    /// Keeps a draft in the sidecar, and returns where. Its base is beside it, with `.base` added.
+    pub fn shelve(&self, draft: &Draft) -> Result<PathBuf> {
+        let file = self.require_file()?;
+        self.locked(|| self.shelve_locked(&file, draft))
+    }
+
+    pub(super) fn shelve_locked(&self, file: &RecordFile, draft: &Draft) -> Result<PathBuf> {
+        let path = self.keep(file, "draft", &draft.text)?;
+        let name = path.file_name().unwrap_or_default().display();
+        let kept = self.sidecar.keep(&format!("{name}.base"), &draft.base);
+        kept.map_err(explain).map(|_| path)
+    }
+
+    fn starting_point(
+        &self,
+        file: &RecordFile,
+        known: &Known,
+        found: &Found,
+        present: Option<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        match (found, present) {
+            (Found::Entries(..) | Found::Malformed(_), Some(bytes)) => Ok(bytes),
+            _ => Ok(self.last_accepted_text(file, known)?.into_bytes()),
+        }
+    }
+
+    fn submit_locked(
+        &self,
+        file: &RecordFile,
+        draft: &mut Draft,
+    ) -> Result<Result<Deed, Vec<Finding>>> {
+        let present = self.present(file)?;
+        let (known, sighting) = self.survey(file, 0)?;
+        let live = self.starting_point(file, &known, &sighting.found, present.clone())?;
+        let mut notes = Vec::new();
+        if draft.text.trim_ascii().is_empty() {
+            return Ok(Err(vec![is_empty()]));
+        }
+        if live != draft.base {
+            let obstacles = self.catch_up(file, draft, live)?;
+            if !obstacles.is_empty() {
+                return Ok(Err(obstacles));
+            }
+            notes.push("Merged with what was written while you edited".to_owned());
+        }
+        let edited = file.sight_bytes(draft.text.clone(), &known.audit_key);
+        let divergence = match self.compare(&known, edited.found) {
+            Ok(divergence) => divergence,
+            Err(Trouble::Invalid(findings)) => return Ok(Err(findings)),
+            Err(_) => return Ok(Err(vec![is_empty()])),
+        };
+        // The daemon keeps only files that it accepted.
+        if let Some(bytes) = present.as_ref().filter(|_| sighting.hash != known.accepted_hash) {
+            (self.sidecar.keep_before_edit(file.format(), bytes)).map_err(explain)?;
+        }
+        self.install(file, present.as_deref(), &draft.text)?;
+        notes.push(format!("Saved {}", file.path().display()));
+        Ok(Ok(Deed {
+            written: true,
+            changes: self.changes(&known, divergence),
+            notes,
+            ..Deed::default()
+        }))
+    }
+
+    /// Moves `draft` onto the `live` text, and returns what the operator must look at first.
+    fn catch_up(&self, file: &RecordFile, draft: &mut Draft, live: Vec<u8>) -> Result<Vec<Finding>> {
+        let parse = |bytes: &[u8]| RecordText::parse(file.format(), bytes.to_vec());
+        let (mut text, ours) = match parse(&draft.text) {
+            Ok(parsed) => parsed,
+            Err(findings) => return Ok(findings),
+        };
+        let (Ok((_, base)), Ok((_, theirs))) = (parse(&draft.base), parse(&live)) else {
+            draft.base = live;
+            let message = format!(
+                "someone else saved {} meanwhile, and a syntax error prevents a merge",
+                file.path().display()
+            );
+            let hint = "look at that file; saving the draft again replaces it".to_owned();
+            return Ok(vec![text.finding(&mixdata::Path::root(), message, Some(hint))]);
+        };
+        let merged = merge(self.entries(), &base, &ours, &theirs);
+        splice(&mut text, merged.edits, file.path())?;
+        (draft.text, draft.base) = (text.as_str().into(), live);
+        let clashes = merged.clashes.iter();
+        Ok(clashes.map(|clash| self.explain_clash(&text, clash)).collect())
+    }
+
+    fn explain_clash(&self, text: &RecordText, clash: &Clash) -> Finding {
+        let (schema, path) = (&self.declaration.schema, &clash.path);
+        let depth = usize::from(schema.primary_key().is_some());
+        // Only a field that the schema calls public is quoted: a misspelt one may be a secret.
+        let is_public = matches!(path.segments().get(depth), Some(Segment::Key(name))
+            if schema.field(name).is_some_and(|field| !field.is_secret()));
+        let deed = |value: &Option<Value>| match value {
+            None => "removed it".to_owned(),
+            Some(value) if is_public => format!("set it to {value}"),
+            Some(_) => "changed it".to_owned(),
+        };
+        let (ours, theirs) = (deed(&clash.draft), deed(&clash.live));
+        let message = format!("{path}: you {ours}, but meanwhile someone else {theirs}");
+        let hint = "the draft has yours; change it, or save it again to keep yours";
+        text.finding(path, message, Some(hint.to_owned()))
+    }
+}
+
+fn is_empty() -> Finding {
+    let error = mixdata::Error::new("the draft is empty");
+    (error.with_hint("to remove every record, leave only a comment")).into()
+}
