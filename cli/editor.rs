@@ -1,11 +1,11 @@
 //! The operator's editor, and the private folder in which it is given a draft.
 
+use std::env;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::env;
 
 use mixprops::offline::Draft;
 
@@ -46,10 +46,14 @@ impl Desk {
 
     /// Runs `$VISUAL` or `$EDITOR` through the shell, as git does, and returns what it saved.
     pub(crate) fn edit(&self, line: Option<usize>) -> Result<Vec<u8>, Failure> {
-        let mut chosen = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| env::var(name).ok());
+        let mut chosen = ["VISUAL", "EDITOR"]
+            .into_iter()
+            .filter_map(|name| env::var(name).ok());
         let editor = chosen.find(|editor| !editor.trim().is_empty());
         let editor = editor.unwrap_or_else(|| "vi".to_owned());
-        let jumps = JUMPERS.iter().any(|name| Path::new(&editor).ends_with(name));
+        let jumps = JUMPERS
+            .iter()
+            .any(|name| Path::new(&editor).ends_with(name));
         let status = Command::new("/bin/sh")
             .args(["-c", &format!("{editor} \"$@\""), "sh"])
             .args(line.filter(|_| jumps).map(|line| format!("+{line}")))
@@ -58,8 +62,10 @@ impl Desk {
             .map_err(|error| Failure::new(format_args!("cannot run /bin/sh: {error}")))?;
         match status.code() {
             Some(0) => Ok(Input::read(&self.file)?.bytes),
-            Some(127) => Err(Failure::new(format_args!("the editor `{editor}` was not found"))
-                .hint("name one in VISUAL or EDITOR")),
+            Some(127) => Err(
+                Failure::new(format_args!("the editor `{editor}` was not found"))
+                    .hint("name one in VISUAL or EDITOR"),
+            ),
             _ => Err(Failure::new(format_args!(
                 "the editor `{editor}` failed ({status}), so nothing was saved"
             ))),
@@ -79,6 +85,9 @@ pub(crate) fn base_of(draft: &Path) -> PathBuf {
 
 fn cannot_write(error: io::Error) -> Failure {
     let folder = env::temp_dir();
-    Failure::new(format_args!("cannot write the draft in {}: {error}", folder.display()))
-        .hint("name another folder in TMPDIR")
+    Failure::new(format_args!(
+        "cannot write the draft in {}: {error}",
+        folder.display()
+    ))
+    .hint("name another folder in TMPDIR")
 }

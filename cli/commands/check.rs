@@ -5,11 +5,11 @@ use mixprops::ServiceBuilder;
 use mixprops_backends::{Finding, Severity};
 
 use crate::args::{Globals, Qualified};
-use crate::report;
 use crate::failure::{Failure, Outcome, Status};
 use crate::findings::{self, Role};
 use crate::input::{FileFormat, Input};
 use crate::output::{GOOD, Output, escaped, paint};
+use crate::report;
 
 /// Report the mistakes and likely slips in files
 #[derive(Args)]
@@ -42,8 +42,9 @@ impl Check {
             Some(file) => ServiceBuilder::from_file(file, |name| globals.state_dir_of(name))
                 .and_then(|builder| builder.offline(&target.to_string()))
                 .map_err(Failure::new),
-            None => report::open(globals, target)
-                .map_err(|failure| failure.hint("--service FILE takes the schema from a service file")),
+            None => report::open(globals, target).map_err(|failure| {
+                failure.hint("--service FILE takes the schema from a service file")
+            }),
         };
         let namespace = self.namespace.as_ref().map(open).transpose()?;
         super::each_file(&self.files, output, |path, input, output| {
@@ -51,7 +52,9 @@ impl Check {
             let findings = match (&namespace, format.storage()) {
                 (None, _) => format.check(&input.bytes),
                 (Some(namespace), Some(kind)) => findings::of(&namespace.check(&input.bytes, kind)),
-                (Some(_), None) => return Err(Failure::usage("a record file is Mix or TOML, not JSON")),
+                (Some(_), None) => {
+                    return Err(Failure::usage("a record file is Mix or TOML, not JSON"));
+                }
             };
             Self::report(&findings, input, output)
         })

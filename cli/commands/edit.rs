@@ -98,9 +98,13 @@ fn wants_to_go_on(output: &mut Output) -> bool {
 
 /// Where the draft is from now on, unless there is nothing in it to keep.
 fn keep(mut draft: Draft, desk: Desk, namespace: &StoredNamespace) -> Option<PathBuf> {
+    if !desk.file.exists() {
+        desk.remove();
+        return None;
+    }
     // An editor that failed may have saved first. The base is the one laid out with that text.
     let (Ok(text), Ok(base)) = (Input::read(&desk.file), Input::read(&base_of(&desk.file))) else {
-        return desk.file.exists().then_some(desk.file);
+        return Some(desk.file);
     };
     (draft.text, draft.base) = (text.bytes, base.bytes);
     let shelved = (draft.text != draft.base).then(|| namespace.shelve(&draft));

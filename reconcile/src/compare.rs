@@ -229,7 +229,10 @@ fn repeats<'r>(
 ) -> Vec<Violation> {
     let by_value = |(key, fields): (&'r str, &Map)| {
         let mut bytes = Vec::new();
-        canonical_bytes(fields.get(name).filter(|value| !value.is_nil())?, &mut bytes);
+        canonical_bytes(
+            fields.get(name).filter(|value| !value.is_nil())?,
+            &mut bytes,
+        );
         Some((bytes, key))
     };
     let mut holders: HashMap<_, _> = others.into_iter().filter_map(by_value).collect();

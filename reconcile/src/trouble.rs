@@ -35,7 +35,10 @@ pub enum Trouble {
 impl Trouble {
     /// Whether the namespace is held, as opposed to broken.
     pub fn is_held(&self) -> bool {
-        matches!(self, Self::Unacknowledged(_) | Self::NoHistory | Self::HistoryUntrusted(_))
+        matches!(
+            self,
+            Self::Unacknowledged(_) | Self::NoHistory | Self::HistoryUntrusted(_)
+        )
     }
 
     /// The cause, and its position in `file`.

@@ -4,6 +4,7 @@ mod files;
 mod harness;
 mod hooks;
 mod main_job;
+mod operator;
 mod serve;
 mod usage;
 mod verbs;

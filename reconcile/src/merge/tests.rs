@@ -90,5 +90,8 @@ fn spelling_and_nil_are_no_change() {
 fn nothing_inside_a_field_is_merged() {
     let [base, draft, live] = ["m: {x: 1, y: 1}", "m: {x: 2, y: 1}", "m: {x: 1, y: 2}"].map(parse);
     let clash = BTreeSet::from(["m".to_owned()]);
-    assert_eq!(merged(Entries::Fields, &base, &draft, &live), (draft, clash));
+    assert_eq!(
+        merged(Entries::Fields, &base, &draft, &live),
+        (draft, clash)
+    );
 }

@@ -40,7 +40,11 @@ impl Folders {
         self.watched.get(folder).is_some_and(Option::is_some)
     }
 
-    fn try_update(&mut self, wanted: &BTreeSet<PathBuf>, shared: &Arc<Shared>) -> notify::Result<()> {
+    fn try_update(
+        &mut self,
+        wanted: &BTreeSet<PathBuf>,
+        shared: &Arc<Shared>,
+    ) -> notify::Result<()> {
         let notifier = match &mut self.notifier {
             Some(notifier) => notifier,
             None => self.notifier.insert(notifier_for(shared.clone())?),

@@ -67,7 +67,12 @@ impl fmt::Display for RecordDiff {
 
 impl FieldDiff {
     /// The fields with these `names`, in the schema's order.
-    pub(super) fn all(schema: &Schema, names: &[String], old: &Content, new: &Content) -> Vec<Self> {
+    pub(super) fn all(
+        schema: &Schema,
+        names: &[String],
+        old: &Content,
+        new: &Content,
+    ) -> Vec<Self> {
         let mut names: Vec<_> = names.iter().collect();
         names.sort_by_key(|&name| (schema.fields().iter()).position(|field| field.name() == name));
         let describe = |name: &String| Self {

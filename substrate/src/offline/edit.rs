@@ -128,7 +128,10 @@ impl StoredNamespace {
             Err(_) => return Ok(Err(vec![is_empty()])),
         };
         // The daemon keeps only files that it accepted.
-        if let Some(bytes) = present.as_ref().filter(|_| sighting.hash != known.accepted_hash) {
+        if let Some(bytes) = present
+            .as_ref()
+            .filter(|_| sighting.hash != known.accepted_hash)
+        {
             (self.sidecar.keep_before_edit(file.format(), bytes)).map_err(explain)?;
         }
         self.install(file, present.as_deref(), &draft.text)?;
@@ -142,7 +145,12 @@ impl StoredNamespace {
     }
 
     /// Moves `draft` onto the `live` text, and returns what the operator must look at first.
-    fn catch_up(&self, file: &RecordFile, draft: &mut Draft, live: Vec<u8>) -> Result<Vec<Finding>> {
+    fn catch_up(
+        &self,
+        file: &RecordFile,
+        draft: &mut Draft,
+        live: Vec<u8>,
+    ) -> Result<Vec<Finding>> {
         let parse = |bytes: &[u8]| RecordText::parse(file.format(), bytes.to_vec());
         let (mut text, ours) = match parse(&draft.text) {
             Ok(parsed) => parsed,
@@ -155,13 +163,19 @@ impl StoredNamespace {
                 file.path().display()
             );
             let hint = "look at that file; saving the draft again replaces it".to_owned();
-            return Ok(vec![text.finding(&mixdata::Path::root(), message, Some(hint))]);
+            return Ok(vec![text.finding(
+                &mixdata::Path::root(),
+                message,
+                Some(hint),
+            )]);
         };
         let merged = merge(self.entries(), &base, &ours, &theirs);
         splice(&mut text, merged.edits, file.path())?;
         (draft.text, draft.base) = (text.as_str().into(), live);
         let clashes = merged.clashes.iter();
-        Ok(clashes.map(|clash| self.explain_clash(&text, clash)).collect())
+        Ok(clashes
+            .map(|clash| self.explain_clash(&text, clash))
+            .collect())
     }
 
     fn explain_clash(&self, text: &RecordText, clash: &Clash) -> Finding {

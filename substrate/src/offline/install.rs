@@ -23,7 +23,12 @@ impl StoredNamespace {
     }
 
     /// Puts `new` in place of the file, unless that is no longer the `present` one.
-    pub(super) fn install(&self, file: &RecordFile, present: Option<&[u8]>, new: &[u8]) -> Result<()> {
+    pub(super) fn install(
+        &self,
+        file: &RecordFile,
+        present: Option<&[u8]>,
+        new: &[u8],
+    ) -> Result<()> {
         let target = self.sidecar.writable_target(file.path()).map_err(explain)?;
         if self.present(file)?.as_deref() != present {
             return Err(Error::unavailable(format!(
@@ -44,7 +49,9 @@ impl StoredNamespace {
             let rest = name.strip_prefix(kind)?.strip_prefix('-')?;
             rest.split('.').next()?.parse().ok()
         };
-        let names = OsDisk.list(&self.sidecar.copies_folder()).unwrap_or_default();
+        let names = OsDisk
+            .list(&self.sidecar.copies_folder())
+            .unwrap_or_default();
         let last = names.iter().filter_map(number_of).max().unwrap_or(0);
         let (number, extension) = (last.saturating_add(1), file.format().extension());
         let name = format!("{kind}-{number:06}.{extension}");

@@ -37,7 +37,8 @@ impl fmt::Display for LogEntry {
         (event.lifecycle.iter()).try_for_each(|state| write!(f, "; {state}"))?;
         let cause = event.cause.as_ref().filter(|_| !by_hand);
         for (label, text) in [("reason", event.reason.as_ref()), ("cause", cause)] {
-            (text.iter()).try_for_each(|text| write!(f, "; {label} {}", Value::from(text.as_str())))?;
+            (text.iter())
+                .try_for_each(|text| write!(f, "; {label} {}", Value::from(text.as_str())))?;
         }
         (self.fields.iter()).try_for_each(|field| write!(f, "\n    {field}"))
     }

@@ -22,8 +22,9 @@ pub(super) fn as_owner_of<T: Send>(
     let as_owner = || {
         become_owner(&owned).map_err(|error| {
             let (uid, folder) = (owned.uid(), folder.display());
-            let message =
-                format!("cannot act as uid {uid}, who owns {folder}: {error}. Run this as that user");
+            let message = format!(
+                "cannot act as uid {uid}, who owns {folder}: {error}. Run this as that user"
+            );
             Error::new(ErrorCode::AuthDenied, message)
         })?;
         work()

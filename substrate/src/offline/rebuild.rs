@@ -43,7 +43,12 @@ impl StoredNamespace {
 
     /// Gives each secret the value that its mask stands for, from whichever copy has it. Returns
     /// the others, which keep the value that the file has now, if any.
-    pub(super) fn unmask(&self, file: &RecordFile, key: &AuditKey, wanted: &mut Wanted) -> Vec<Path> {
+    pub(super) fn unmask(
+        &self,
+        file: &RecordFile,
+        key: &AuditKey,
+        wanted: &mut Wanted,
+    ) -> Vec<Path> {
         let is_masked = |wanted: &Wanted| wanted.values().any(|one| !one.masks.is_empty());
         let mut copies = copies::all(file);
         while is_masked(wanted)
@@ -51,7 +56,9 @@ impl StoredNamespace {
         {
             for (record, Content { fields, masks }) in wanted.iter_mut() {
                 masks.retain(|name, mask| {
-                    let held = self.record_in(&copy, record).and_then(|held| held.get(name));
+                    let held = self
+                        .record_in(&copy, record)
+                        .and_then(|held| held.get(name));
                     let held = held.filter(|value| key.of_secret(record, name, value) == *mask);
                     fields.extend(held.map(|value| (name, value.clone())));
                     held.is_none()

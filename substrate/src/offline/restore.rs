@@ -55,7 +55,8 @@ impl StoredNamespace {
         deed.kept = present.as_deref().map(keep).transpose()?;
         self.install(file, present.as_deref(), text.as_bytes())?;
         deed.written = true;
-        let kept = (deed.kept.iter()).map(|copy| format!("; what it held is in {}", copy.display()));
+        let kept =
+            (deed.kept.iter()).map(|copy| format!("; what it held is in {}", copy.display()));
         let path = file.path().display();
         (deed.notes).push(format!("Restored {path}{}", kept.collect::<String>()));
         Ok(deed)
@@ -95,7 +96,13 @@ impl StoredNamespace {
     }
 
     /// The text in which one record is to be restored.
-    fn around(&self, key: &str, live: Option<Copy>, known: &Known, wanted: &Wanted) -> Result<Copy> {
+    fn around(
+        &self,
+        key: &str,
+        live: Option<Copy>,
+        known: &Known,
+        wanted: &Wanted,
+    ) -> Result<Copy> {
         let Some(live) = live else {
             return Err(Error::unavailable(format!(
                 "one record cannot be restored into a file that is lost or does not parse\n\
@@ -134,7 +141,8 @@ impl StoredNamespace {
                 _ => "no events".to_owned(),
             };
             let (name, log) = (self.name(), self.command("log"));
-            let message = format!("{name} has no event {before}; it has {kept}\nSee them with {log}");
+            let message =
+                format!("{name} has no event {before}; it has {kept}\nSee them with {log}");
             return Err(Error::new(ErrorCode::NotFound, message));
         }
         let undone = (known.events.iter().rev()).take_while(|event| event.nseq >= before);
@@ -164,7 +172,9 @@ impl StoredNamespace {
             return refuse("only the whole file can be restored, from its last copy");
         }
         let Some(copy) = copies::accepted(file).next() else {
-            return refuse("the sidecar has no copy of the file, and no history to rebuild it from");
+            return refuse(
+                "the sidecar has no copy of the file, and no history to rebuild it from",
+            );
         };
         let note = format!("This is the last copy, which may lack the latest writes: {why}");
         deed.notes.push(note);
@@ -181,7 +191,10 @@ impl StoredNamespace {
         notes: &[String],
     ) -> Error {
         let base = match Copy::parse(file, base.clone()) {
-            None if base.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace()) => {
+            None if base
+                .iter()
+                .all(|byte| *byte == 0 || byte.is_ascii_whitespace()) =>
+            {
                 text.clone().into_bytes()
             }
             _ => base,

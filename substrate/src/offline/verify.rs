@@ -40,7 +40,10 @@ impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{} ", self.service, self.namespace)?;
         let Some(message) = &self.message else {
-            let (events, records) = (counted(self.events, "event"), counted(self.records, "record"));
+            let (events, records) = (
+                counted(self.events, "event"),
+                counted(self.records, "record"),
+            );
             let nseq = self.nseq;
             return write!(f, "is sound: {events} up to nseq {nseq}, and {records}");
         };
@@ -134,6 +137,7 @@ fn differing_in_database(known: &Known) -> Result<Vec<String>, String> {
         !is_as_written || known.audit_key.of_record(key, &record.content.fields) != record.hash
     });
     let gone = (last.iter()).filter(|(key, new)| new.is_some() && known.ledger.get(key).is_none());
-    let keys: BTreeSet<_> = (altered.map(|(key, _)| key).chain(gone.map(|(key, _)| *key))).collect();
+    let keys: BTreeSet<_> =
+        (altered.map(|(key, _)| key).chain(gone.map(|(key, _)| *key))).collect();
     Ok(keys.into_iter().map(str::to_owned).collect())
 }

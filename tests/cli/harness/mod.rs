@@ -14,10 +14,11 @@ use tempfile::TempDir;
 pub(crate) use process::{Daemon, wait_for};
 
 /// What differs from run to run, and what a snapshot has in its place.
-const UNSTABLE: [(&str, &str); 3] = [
+const UNSTABLE: [(&str, &str); 4] = [
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z", "[time]"),
     (r"uid-\d+", "uid-[n]"),
     (r"\b[0-9a-f]{64}\b", "[digest]"),
+    (r"\b[0-9a-f]{16}\b", "[token]"),
 ];
 
 pub(crate) struct Sandbox {

@@ -20,7 +20,8 @@ fn a_held_edit_goes_in_by_the_printed_commands_and_only_with_its_own_token() {
         daemon.stop();
 
         shop.change("tills", "260", "270");
-        shop.operate("serve shop.mix --acknowledge-reconcile shop.tills").succeeds();
+        shop.operate("serve shop.mix --acknowledge-reconcile shop.tills")
+            .succeeds();
         let _daemon = shop.open();
         shop.operate("log shop.tills front").succeeds();
         shop.change("tills", "270", "280");
@@ -74,5 +75,10 @@ fn a_printed_command_survives_an_awkward_folder_name() {
     shop.change("tills", "100", "250");
     fs::rename(shop.path("state"), shop.path("ann's $tate")).unwrap();
     let status = shop.run(r#"status --state-dir "ann's \$tate""#).exits(1);
-    assert!(shop.paste(&status, "diff").exits(1).stdout.contains("100 -> 250"));
+    assert!(
+        shop.paste(&status, "diff")
+            .exits(1)
+            .stdout
+            .contains("100 -> 250")
+    );
 }

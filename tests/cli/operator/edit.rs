@@ -9,7 +9,11 @@ impl Shop {
     fn edit_with(&self, namespace: &str, editor: &str) -> Run {
         self.note(format_args!("EDITOR={editor}"));
         let run = self.shell(&format!("mixprops edit shop.{namespace}"), editor);
-        assert_eq!(fs::read_dir(self.path("tmp")).unwrap().count(), 0, "a draft was left behind");
+        assert_eq!(
+            fs::read_dir(self.path("tmp")).unwrap().count(),
+            0,
+            "a draft was left behind"
+        );
         run
     }
 }
@@ -20,7 +24,11 @@ fn an_edit_keeps_its_comments_and_the_writes_made_meanwhile() {
         let _daemon = shop.open();
         let meanwhile = "for write in 'set shop.users ann plan=paid' 'set shop.users cat quota=3' \
                          'delete shop.users bob'; do mixprops $write >/dev/null; done";
-        shop.edit_with("users", &format!(r"{meanwhile}; sed -i -E 's/111(,?)/1_000\1  # raised/'")).succeeds();
+        shop.edit_with(
+            "users",
+            &format!(r"{meanwhile}; sed -i -E 's/111(,?)/1_000\1  # raised/'"),
+        )
+        .succeeds();
         shop.show(&shop.file("users"));
         shop.edit_with("users", "true").succeeds();
         shop.edit_with("tills", "sed -i s/100/250/").succeeds();
@@ -32,12 +40,17 @@ fn an_edit_keeps_its_comments_and_the_writes_made_meanwhile() {
 fn a_draft_with_a_mistake_or_a_clash_is_kept_and_can_be_resumed() {
     for shop in FILE_FORMATS.map(Shop::new) {
         let (_daemon, before) = (shop.open(), shop.text("users"));
-        let mistaken = shop.edit_with("users", "sed -i 's/111/0/; s/ann-/mine-/'").exits(1);
+        let mistaken = shop
+            .edit_with("users", "sed -i 's/111/0/; s/ann-/mine-/'")
+            .exits(1);
         assert_eq!(shop.text("users"), before);
         shop.set("users ann quota=7 password=their-hunter2");
         shop.set("users bob quota=8");
-        let clashed = shop.paste_with_editor(&mistaken, "--resume", "sed -i 's/ 0/ 5/'").exits(1);
-        shop.paste_with_editor(&clashed, "--resume", "true").succeeds();
+        let clashed = shop
+            .paste_with_editor(&mistaken, "--resume", "sed -i 's/ 0/ 5/'")
+            .exits(1);
+        shop.paste_with_editor(&clashed, "--resume", "true")
+            .succeeds();
         shop.show(&shop.file("users"));
         shop.snapshot_as("edit_clash");
     }
@@ -47,7 +60,13 @@ fn a_draft_with_a_mistake_or_a_clash_is_kept_and_can_be_resumed() {
 fn an_editor_that_fails_or_empties_the_draft_changes_nothing() {
     let shop = Shop::new("mix");
     let before = shop.text("users");
-    for editor in ["false", "2>/dev/null no-such-editor", ": >", "f() { sed -i s/111/5/ $1; exit 3; }; f", "rm"] {
+    for editor in [
+        "false",
+        "2>/dev/null no-such-editor",
+        ": >",
+        "f() { sed -i s/111/5/ $1; exit 3; }; f",
+        "rm",
+    ] {
         shop.edit_with("users", editor).exits(1);
     }
     assert_eq!(shop.text("users"), before);
@@ -61,10 +80,14 @@ fn a_broken_or_missing_file_can_be_edited() {
         shop.change("users", "111", "$x");
         let refusal = shop.operate("set shop.users ann quota=1").exits(1);
         shop.paste_with_editor(&refusal, "edit", "true").exits(1);
-        shop.paste_with_editor(&refusal, "edit", "sed -i 's/$x/112/'").succeeds();
+        shop.paste_with_editor(&refusal, "edit", "sed -i 's/$x/112/'")
+            .succeeds();
         fs::remove_file(shop.path(&shop.file("users"))).unwrap();
         shop.edit_with("users", "sed -i s/222/223/").succeeds();
-        assert_eq!(shop.text("users"), before.replace("111", "112").replace("222", "223"));
+        assert_eq!(
+            shop.text("users"),
+            before.replace("111", "112").replace("222", "223")
+        );
         shop.snapshot_as("edit_broken");
     }
 }
@@ -74,6 +97,7 @@ fn a_draft_outlives_a_hangup() {
     let shop = Shop::new("mix");
     let editor = "f() { sed -i s/111/5/ $1; kill -HUP $PPID; }; f";
     shop.shell("exec mixprops edit shop.users", editor);
-    shop.shell("mixprops edit shop.users --resume tmp/*/users.mix", "true").succeeds();
+    shop.shell("mixprops edit shop.users --resume tmp/*/users.mix", "true")
+        .succeeds();
     assert!(shop.text("users").contains("quota: 5,"));
 }

@@ -40,14 +40,19 @@ fn status_waits_for_the_daemon_to_take_an_edit_in() {
     let waiting = shop.start("status --wait 60 --json");
     let _daemon = shop.open();
     let users = &waiting.finish().succeeds().json()["namespaces"][2];
-    assert_eq!((&users["audit_epoch"], &users["daemon_running"]), (&json!(1), &json!(true)));
+    assert_eq!(
+        (&users["audit_epoch"], &users["daemon_running"]),
+        (&json!(1), &json!(true))
+    );
 }
 
 #[test]
 fn log_and_verify_cover_every_storage() {
     for shop in ["mix", "toml", "sqlite"].map(Shop::new) {
         let daemon = shop.open();
-        shop.set(&format!("users ann plan=paid password={SECRET} --cause '\u{1b}[2J'"));
+        shop.set(&format!(
+            "users ann plan=paid password={SECRET} --cause '\u{1b}[2J'"
+        ));
         shop.run_quietly("delete shop.users bob").succeeds();
         shop.operate("status").succeeds();
         shop.operate("log shop.users").succeeds();
@@ -81,21 +86,36 @@ fn verify_finds_a_database_that_was_changed_behind_the_daemon() {
 #[test]
 fn check_reports_every_mistake_against_the_schema() {
     let shop = Shop::new("mix");
-    shop.write("a.mix", "ann: { quota: 0, plan: piad, pasword: 'hunter2' }\nbob: 7\n");
-    shop.write("a.toml", "[ann]\nquota = 0\nplan = 'piad'\npassword = ['hunter2']\n");
-    shop.operate("check a.mix a.toml state/users.mix --namespace shop.users").exits(1);
-    shop.operate("check a.toml --json --namespace shop.users --service shop.mix --state-dir none").exits(1);
-    shop.operate("check a.mix --namespace shop.users --state-dir none").exits(1);
+    shop.write(
+        "a.mix",
+        "ann: { quota: 0, plan: piad, pasword: 'hunter2' }\nbob: 7\n",
+    );
+    shop.write(
+        "a.toml",
+        "[ann]\nquota = 0\nplan = 'piad'\npassword = ['hunter2']\n",
+    );
+    shop.operate("check a.mix a.toml state/users.mix --namespace shop.users")
+        .exits(1);
+    shop.operate("check a.toml --json --namespace shop.users --service shop.mix --state-dir none")
+        .exits(1);
+    shop.operate("check a.mix --namespace shop.users --state-dir none")
+        .exits(1);
     shop.snapshot("operator_check");
 }
 
 #[test]
 fn a_wrong_name_or_folder_is_explained() {
     let shop = Shop::new("mix");
-    for arguments in ["status shop.user", "log mail.users", "status --state-dir .", "status --state-dir none"] {
+    for arguments in [
+        "status shop.user",
+        "log mail.users",
+        "status --state-dir .",
+        "status --state-dir none",
+    ] {
         shop.operate(arguments).exits(1);
     }
-    shop.operate("--acknowledge-reconcile shop.tills status").exits(2);
+    shop.operate("--acknowledge-reconcile shop.tills status")
+        .exits(2);
     shop.write("state/tills.sidecar/schema.spec.mix", "{");
     shop.operate("status").exits(1);
     shop.snapshot("operator_wrong_names");
@@ -104,15 +124,26 @@ fn a_wrong_name_or_folder_is_explained() {
 #[test]
 fn status_shows_what_an_embedding_daemon_rejected_by_its_own_checks() {
     let sandbox = Sandbox::new();
-    let is_odd = |record: &mixprops::Map| record.get("port").and_then(|port| port.as_u64()) == Some(81);
+    let is_odd =
+        |record: &mixprops::Map| record.get("port").and_then(|port| port.as_u64()) == Some(81);
     let spec = NamespaceSpec::singleton("settings", [Field::new("port", FieldType::U64)])
-        .validator(move |record| Vec::from_iter(is_odd(record).then(|| Violation::new("port", "must be even"))));
-    let service = Service::builder("shop", sandbox.path("state")).register(spec).open().unwrap();
+        .validator(move |record| {
+            Vec::from_iter(is_odd(record).then(|| Violation::new("port", "must be even")))
+        });
+    let service = Service::builder("shop", sandbox.path("state"))
+        .register(spec)
+        .open()
+        .unwrap();
     sandbox.save("state/settings.mix", "port: 81\n");
     let settings = service.namespace("settings").unwrap();
     wait_for("the rejection", || settings.outage());
     let status = sandbox.run_quietly("status").exits(1);
-    assert!(status.stdout.contains("settings.mix:1:1: port: must be even"), "{status}");
+    assert!(
+        status
+            .stdout
+            .contains("settings.mix:1:1: port: must be even"),
+        "{status}"
+    );
     sandbox.save("state/settings.mix", "port: 82\n");
     let after = mixprops::offline::status(sandbox.path("state"), None, Duration::from_secs(60));
     assert_eq!(after.unwrap()[0].state, mixprops::offline::State::Clean);

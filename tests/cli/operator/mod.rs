@@ -128,9 +128,17 @@ impl Shop {
         let binary = std::path::Path::new(env!("CARGO_BIN_EXE_mixprops"));
         fs::create_dir_all(self.path("tmp")).unwrap();
         let mut shell = std::process::Command::new("/bin/sh");
-        shell.args(["-c", line]).current_dir(self.path("")).env_clear();
-        shell.env("PATH", format!("{}:/usr/bin:/bin", binary.parent().unwrap().display()));
-        shell.env("MIXPROPS_STATE_DIR", "state").env("TMPDIR", self.path("tmp"));
+        shell
+            .args(["-c", line])
+            .current_dir(self.path(""))
+            .env_clear();
+        shell.env(
+            "PATH",
+            format!("{}:/usr/bin:/bin", binary.parent().unwrap().display()),
+        );
+        shell
+            .env("MIXPROPS_STATE_DIR", "state")
+            .env("TMPDIR", self.path("tmp"));
         let run: Run = shell.env("EDITOR", editor).output().unwrap().into();
         assert!(!run.to_string().contains(SECRET), "{run}");
         self.record(line.trim_start_matches("mixprops "), run)

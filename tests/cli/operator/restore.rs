@@ -18,8 +18,14 @@ fn a_lost_or_broken_file_comes_back_byte_for_byte() {
             shop.paste(&refusal, "restore").succeeds();
             assert_eq!(shop.text("users"), before);
         }
-        assert_eq!(shop.path(&file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
-        let kept = format!("state/users.sidecar/copies/before-restore-000003.{}", shop.storage);
+        assert_eq!(
+            shop.path(&file).metadata().unwrap().permissions().mode() & 0o777,
+            0o600
+        );
+        let kept = format!(
+            "state/users.sidecar/copies/before-restore-000003.{}",
+            shop.storage
+        );
         assert_eq!(shop.read(&kept), "ann {");
         shop.operate("restore shop.users --json").succeeds();
         shop.snapshot_as("restore");
@@ -74,7 +80,8 @@ fn records_that_lack_a_required_secret_become_a_draft() {
     let before = shop.text("settings");
     let refusal = shop.operate("restore shop.settings --before 2").exits(1);
     assert_eq!(shop.text("settings"), before);
-    shop.paste_with_editor(&refusal, "--resume", "echo \"pin: 'new'\" >>").succeeds();
+    shop.paste_with_editor(&refusal, "--resume", "echo \"pin: 'new'\" >>")
+        .succeeds();
     shop.snapshot("operator_restore_draft");
 }
 

@@ -32,8 +32,12 @@ fn root_leaves_nothing_that_it_owns_and_runs_the_editor_as_itself() {
             let edit = |editor| shop.shell("mixprops edit shop.tills", editor);
             edit("sed -i s/100/x/").exits(1);
             edit("test $(id -u) = 0 && sed -i s/100/250/").succeeds();
-            shop.operate("--acknowledge-reconcile shop.tills").succeeds();
-            assert!(shop.read("state/tills.sidecar/acknowledge.mix").contains("uid-0"));
+            shop.operate("--acknowledge-reconcile shop.tills")
+                .succeeds();
+            assert!(
+                shop.read("state/tills.sidecar/acknowledge.mix")
+                    .contains("uid-0")
+            );
             fs::remove_file(shop.path(&shop.file("users"))).unwrap();
             shop.operate("restore shop.users").succeeds();
         }
