@@ -9,7 +9,7 @@ use crate::editor::{Desk, base_of};
 use crate::failure::{Failure, Outcome};
 use crate::findings::{self, Role};
 use crate::input::{FileFormat, Input};
-use crate::output::Output;
+use crate::output::{Output, escaped};
 use crate::report;
 
 /// Edit a namespace's file safely, in $VISUAL or $EDITOR
@@ -81,16 +81,22 @@ fn work_on(
             bytes: draft.text.clone(),
         };
         findings::show(output, Role::Obstacle, &input, &findings::of(&mistakes))?;
-        if !wants_to_go_on(output) {
+        if !wants_to_go_on(desk, output) {
             return Err(Failure::new(format_args!("{} was not changed", input.name)));
         }
     }
 }
 
-fn wants_to_go_on(output: &mut Output) -> bool {
+fn wants_to_go_on(desk: &Desk, output: &mut Output) -> bool {
     if !(io::stdin().is_terminal() && io::stderr().is_terminal()) || output.is_json() {
         return false;
     }
+    // Ctrl-C here ends the process, so say first where the draft is.
+    let draft = desk.file.to_string_lossy();
+    output.aside(format_args!(
+        "Nothing is saved yet. Your draft is in {}",
+        escaped(&draft)
+    ));
     eprint!("Edit it again? [Y/n] ");
     let answer = io::stdin().lines().next().and_then(Result::ok);
     answer.is_some_and(|answer| !answer.trim().to_lowercase().starts_with(['n', 'q']))

@@ -86,6 +86,10 @@ fn advise(status: &offline::Status, output: &mut Output) -> Result<(), Failure> 
         output.line(format_args!("\n{} is {}", name(status), state(status)))?;
         (message.lines()).try_for_each(|line| output.line(format_args!("  {}", escaped(line))))?;
     }
+    for warning in &status.warnings {
+        let (label, warning) = (paint(WARNING, "warning:"), escaped(warning));
+        output.line(format_args!("\n{label} {}: {warning}", name(status)))?;
+    }
     if !status.conflict_copies.is_empty() {
         output.line(format_args!(
             "\n{} has saves that a write of the daemon displaced. Take what you need from each, \

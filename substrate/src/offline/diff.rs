@@ -70,7 +70,7 @@ impl StoredNamespace {
         }
         Ok(Diff {
             service: self.service.clone(),
-            namespace: self.declaration().name.clone(),
+            namespace: self.declaration.name.clone(),
             state,
             token: inspection.token.clone(),
             changes: self.changes(&known, inspection.divergence),
@@ -88,6 +88,6 @@ impl StoredNamespace {
     }
 
     pub(super) fn changes(&self, known: &Known, divergence: Divergence) -> Vec<RecordDiff> {
-        RecordDiff::all(&self.declaration().schema, known, divergence)
+        RecordDiff::all(&self.declaration.schema, known, divergence)
     }
 }

@@ -53,7 +53,7 @@ impl StoredNamespace {
         let survey = file.survey(events).map_err(explain)?;
         let mut known = Known {
             trust: Trust::Absent,
-            ledger: Ledger::new(self.declaration()),
+            ledger: Ledger::new(&self.declaration),
             audit_key: survey.audit_key,
             events: Vec::new(),
             retained: 0,
@@ -103,7 +103,7 @@ impl StoredNamespace {
     pub(super) fn compare(&self, known: &Known, found: Found) -> Result<Divergence, Trouble> {
         // An embedding daemon's own checks are out of reach; its verdict stands in for them.
         let check = |_: &str, _: &_| Vec::new();
-        let (declaration, key) = (self.declaration(), &known.audit_key);
+        let (declaration, key) = (&*self.declaration, &known.audit_key);
         let assessment = match known.trust {
             Trust::Lost(_) => assess_without_history(found, declaration, key, &check),
             _ => assess(found, &declaration.schema, &known.ledger, key, &check),
@@ -127,7 +127,7 @@ impl StoredNamespace {
         let consent = token.clone().map_or(Consent::None, |token| {
             Consent::of(known.acknowledgement.as_ref(), || token)
         });
-        let outcome = decide(situation, self.declaration().external_edit_policy, consent);
+        let outcome = decide(situation, self.declaration.external_edit_policy, consent);
         Inspection {
             divergence,
             token,

@@ -22,6 +22,7 @@ mod acknowledge;
 mod changes;
 mod check;
 mod copies;
+mod database;
 mod diff;
 mod edit;
 mod inspection;
@@ -104,10 +105,7 @@ impl StoredNamespace {
 
     fn registered(sidecar: Sidecar) -> Result<Option<Self>> {
         let read = || match sidecar.registered() {
-            Err(error @ StoreError::Damaged { .. }) => Err(Error::new(
-                ErrorCode::StorageError,
-                format!("{error}. Restart the daemon, which writes it afresh"),
-            )),
+            Err(error @ StoreError::Damaged { .. }) => Err(unregistered(error)),
             registered => registered.map_err(explain),
         };
         let registered = owner::as_owner_of(sidecar.folder(), read)?;
@@ -119,15 +117,11 @@ impl StoredNamespace {
     }
 
     fn name(&self) -> String {
-        format!("{}.{}", self.service, self.declaration().name)
-    }
-
-    fn declaration(&self) -> &Declaration {
-        &self.declaration
+        format!("{}.{}", self.service, self.declaration.name)
     }
 
     fn file(&self) -> Option<RecordFile> {
-        let format = format_of(self.declaration().storage)?;
+        let format = format_of(self.declaration.storage)?;
         let declaration = self.declaration.clone();
         Some(RecordFile::new(self.sidecar.clone(), declaration, format))
     }
@@ -138,7 +132,7 @@ impl StoredNamespace {
             Error::invalid(format!(
                 "{} is in `{}` storage, so it has no file to edit by hand; change it with {}",
                 self.name(),
-                self.declaration().storage,
+                self.declaration.storage,
                 "`mixprops set`",
             ))
         })
@@ -200,6 +194,11 @@ fn unknown(place: impl fmt::Display, name: &str, known: &[String]) -> Error {
     };
     let message = format!("{place} has no namespace {name}{help}");
     Error::new(ErrorCode::NotFound, message)
+}
+
+fn unregistered(cause: impl fmt::Display) -> Error {
+    let message = format!("{cause}. Restart the daemon, which writes it afresh");
+    Error::new(ErrorCode::StorageError, message)
 }
 
 fn explain(error: StoreError) -> Error {

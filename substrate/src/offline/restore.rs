@@ -40,7 +40,14 @@ impl StoredNamespace {
         };
         deed.notes.extend(deed.lost_secrets.iter().map(lost_secret));
         if present.as_deref() == Some(text.as_bytes()) {
-            deed.notes.push("Nothing to restore".to_owned());
+            deed.notes.push(match scope.before {
+                Some(_) => "Nothing to restore: the file has those records".to_owned(),
+                None => format!(
+                    "Nothing to restore: the file has the accepted records\n\
+                     To undo a change that went in, find it with {} and give its number with --before",
+                    self.command("log")
+                ),
+            });
             return Ok(deed);
         }
         let restored = file.sight_bytes(text.clone().into_bytes(), &known.audit_key);

@@ -1,17 +1,18 @@
 //! Whether each namespace's file and history agree, and what to do if not.
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use mixprops_backends::{Ledger, RecordFile, Sidecar, Verdict};
-use mixprops_reconcile::Outcome;
-use mixprops_schema::Storage;
+use mixprops_reconcile::{Outcome, quoted};
+use mixprops_schema::ExternalEditPolicy;
 use serde::Serialize;
 
-use super::inspection::{Inspection, Known};
-use super::{StoredNamespace, counted, explain, sidecars};
+use super::inspection::{Inspection, Known, Trust};
+use super::{StoredNamespace, counted, explain, sidecars, unregistered};
 use crate::{Error, ErrorCode, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
@@ -67,6 +68,9 @@ pub struct Status {
     /// Unless it is clean: the cause, then the command that helps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// What deserves a look, whatever the state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// The status of every namespace in a state folder, or of `only` one such as `maild.accounts`.
@@ -82,9 +86,7 @@ pub fn status(
             let namespace = StoredNamespace::open(state_dir, name)?;
             Ok(vec![namespace.status_even_if_unreadable()?])
         }
-        None => (sidecars(state_dir)?.into_iter())
-            .filter_map(|sidecar| status_of(sidecar).transpose())
-            .collect(),
+        None => sidecars(state_dir)?.into_iter().map(status_of).collect(),
     };
     poll(patience, look, |looked| match looked {
         Ok(all) => all.iter().all(|status| status.state == State::Clean),
@@ -93,11 +95,16 @@ pub fn status(
     })
 }
 
-fn status_of(sidecar: Sidecar) -> Result<Option<Status>> {
-    match StoredNamespace::registered(sidecar.clone()) {
-        Ok(found) => (found.map(|found| found.status_even_if_unreadable())).transpose(),
-        Err(error) => Status::new("", &sidecar).failed(error).map(Some),
-    }
+fn status_of(sidecar: Sidecar) -> Result<Status> {
+    let error = match StoredNamespace::registered(sidecar.clone()) {
+        Ok(Some(namespace)) => return namespace.status_even_if_unreadable(),
+        Ok(None) => unregistered(format_args!(
+            "{} is missing",
+            sidecar.declaration_file().display()
+        )),
+        Err(error) => error,
+    };
+    Status::new("", &sidecar).failed(error)
 }
 
 /// Looks until the result `is_final`, or time is up.
@@ -132,6 +139,7 @@ impl Status {
             audit_epoch: 0,
             conflict_copies: Vec::new(),
             message: None,
+            warnings: Vec::new(),
         }
     }
 
@@ -166,7 +174,7 @@ impl StoredNamespace {
             status.daemon_running = self.locked(|| self.sidecar.is_owned().map_err(explain))?;
             status.count(&database.ledger);
             return match database.trust {
-                super::inspection::Trust::Lost(cause) => {
+                Trust::Lost(cause) => {
                     let message = format!("{cause}\nPut the database back from a backup");
                     status.failed(Error::new(ErrorCode::StorageError, message))
                 }
@@ -180,6 +188,7 @@ impl StoredNamespace {
         let inspection = self.inspect(&known, sighting);
         status.count(&known.ledger);
         status.daemon_running = known.is_served;
+        status.warnings.extend(self.exposure(&file));
         status.pending = inspection.divergence.changes.len();
         (status.state, status.message) = self.state_of(&file, &known, &inspection);
         Ok(status)
@@ -210,49 +219,23 @@ impl StoredNamespace {
             ),
             _ => {
                 let path = file.path().display();
-                let edit = format!("{path} has a valid edit of {records}. {when}");
+                let kind = match self.declaration.external_edit_policy {
+                    ExternalEditPolicy::ReconcileAndContinue => "a valid",
+                    _ => "an acknowledged",
+                };
+                let edit = format!("{path} has {kind} edit of {records}. {when}");
                 (State::Edited, edit)
             }
         };
         (state, Some(message))
     }
 
-    /// A SQLite namespace, with its last `events` events.
-    #[cfg(feature = "sqlite")]
-    pub(super) fn survey_database(&self, events: usize) -> Result<Known> {
-        use super::inspection::Trust;
-        if self.declaration().storage != Storage::Sqlite {
-            return Err(self.out_of_reach());
-        }
-        // A transaction gives it a steady view, so it needs no lock.
-        let survey = super::owner::as_owner_of(self.sidecar.folder(), || {
-            mixprops_backends::survey_database(&self.sidecar, self.declaration(), events)
-                .map_err(explain)
-        })?;
-        Ok(Known {
-            trust: (survey.damage).map_or(Trust::Sound, |cause| Trust::Lost(cause.to_string())),
-            ledger: survey.ledger,
-            audit_key: survey.audit_key,
-            events: survey.events,
-            retained: survey.retained,
-            accepted_hash: None,
-            acknowledgement: None,
-            verdict: None,
-            is_served: false,
+    /// A tool that replaces the file, as git does, gives it the mode of any new file.
+    fn exposure(&self, file: &RecordFile) -> Option<String> {
+        let mode = file.path().metadata().ok()?.mode();
+        (self.declaration.schema.has_secret() && mode & 0o004 != 0).then(|| {
+            let path = quoted(file.path());
+            format!("its file may hold secrets, but is readable by all; run `chmod o-r {path}`")
         })
-    }
-
-    #[cfg(not(feature = "sqlite"))]
-    pub(super) fn survey_database(&self, _events: usize) -> Result<Known> {
-        Err(self.out_of_reach())
-    }
-
-    fn out_of_reach(&self) -> Error {
-        let why = match self.declaration().storage {
-            Storage::Sqlite => "mixprops was built without its `sqlite` feature",
-            _ => "it lives in the daemon's memory",
-        };
-        let message = format!("{} cannot be read from here: {why}", self.name());
-        Error::new(ErrorCode::StorageError, message)
     }
 }

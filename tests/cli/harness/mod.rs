@@ -18,7 +18,7 @@ const UNSTABLE: [(&str, &str); 4] = [
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z", "[time]"),
     (r"uid-\d+", "uid-[n]"),
     (r"\b[0-9a-f]{64}\b", "[digest]"),
-    (r"\b[0-9a-f]{16}\b", "[token]"),
+    (r#"(token\W+|--expect )[0-9a-f]{16}"#, "$1[token]"),
 ];
 
 pub(crate) struct Sandbox {

@@ -101,3 +101,38 @@ fn a_draft_outlives_a_hangup() {
         .succeeds();
     assert!(shop.text("users").contains("quota: 5,"));
 }
+
+#[test]
+fn a_byte_order_mark_and_crlf_survive_a_merge() {
+    for shop in FILE_FORMATS.map(Shop::new) {
+        let text = format!(
+            "\u{feff}{}",
+            shop.text("users").trim_end().replace('\n', "\r\n")
+        );
+        shop.save(&shop.file("users"), &text);
+        let _daemon = shop.open();
+        let editor = "mixprops set shop.users bob quota=8; sed -i s/111/5/";
+        shop.edit_with("users", editor).succeeds();
+        assert_eq!(
+            shop.text("users"),
+            text.replace("111", "5").replace("222", "8")
+        );
+    }
+}
+
+#[test]
+fn a_file_that_someone_broke_meanwhile_is_replaced_only_when_asked_twice() {
+    let shop = Shop::new("mix");
+    let refused = shop
+        .edit_with("users", "echo 'cat: {' >> state/users.mix; sed -i s/111/5/")
+        .exits(1);
+    let theirs = shop.text("users");
+    assert!(theirs.ends_with("cat: {\n"));
+    shop.paste_with_editor(&refused, "--resume", "true")
+        .succeeds();
+    assert_eq!(
+        shop.read("state/users.sidecar/copies/before-edit-000001.mix"),
+        theirs
+    );
+    shop.snapshot("operator_edit_unmergeable");
+}

@@ -1,5 +1,7 @@
 //! `status`, `diff`, `log`, `verify` and `check --namespace`.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use mixprops::{Field, FieldType, NamespaceSpec, Service, Violation};
@@ -57,7 +59,8 @@ fn log_and_verify_cover_every_storage() {
         shop.operate("status").succeeds();
         shop.operate("log shop.users").succeeds();
         daemon.stop();
-        shop.operate("log shop.users bob --json").succeeds();
+        let of_bob = shop.operate("log shop.users bob --json").succeeds();
+        assert_eq!(of_bob.json_lines()[0]["old"]["password"], "***");
         shop.operate("log shop.users nobody").succeeds();
         shop.operate("verify shop.users").succeeds();
         shop.operate("verify shop.users --json").succeeds();
@@ -117,6 +120,7 @@ fn a_wrong_name_or_folder_is_explained() {
     shop.operate("--acknowledge-reconcile shop.tills status")
         .exits(2);
     shop.write("state/tills.sidecar/schema.spec.mix", "{");
+    fs::remove_file(shop.path("state/users.sidecar/schema.spec.mix")).unwrap();
     shop.operate("status").exits(1);
     shop.snapshot("operator_wrong_names");
 }
@@ -147,4 +151,35 @@ fn status_shows_what_an_embedding_daemon_rejected_by_its_own_checks() {
     sandbox.save("state/settings.mix", "port: 82\n");
     let after = mixprops::offline::status(sandbox.path("state"), None, Duration::from_secs(60));
     assert_eq!(after.unwrap()[0].state, mixprops::offline::State::Clean);
+}
+
+#[test]
+fn status_warns_of_secrets_that_all_can_read() {
+    let shop = Shop::new("mix");
+    for namespace in ["users", "tills"] {
+        fs::set_permissions(
+            shop.path(&shop.file(namespace)),
+            Permissions::from_mode(0o644),
+        )
+        .unwrap();
+    }
+    let status = shop.run_quietly("status").succeeds().stdout;
+    assert!(
+        status.ends_with("run `chmod o-r state/users.mix`\n"),
+        "{status}"
+    );
+    assert_eq!(status.matches("warning").count(), 1);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_explained_and_left_alone() {
+    let shop = Shop::new("mix");
+    fs::remove_file(shop.path("state/users.mix")).unwrap();
+    shop.write("state/users.mix/inside", "kept");
+    let _daemon = shop.open();
+    let refusal = shop.operate("set shop.users ann quota=1").exits(1);
+    shop.paste(&refusal, "status").exits(1);
+    shop.operate("restore shop.users").exits(1);
+    assert_eq!(shop.read("state/users.mix/inside"), "kept");
+    shop.snapshot("operator_unreadable");
 }
