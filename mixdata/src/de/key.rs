@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::de::{self, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::scalar::{self, deserialize_numbers};
+use super::scalar::{self, deserialize_never_nil, deserialize_numbers};
 use crate::syntax::number;
 use crate::{Error, Number};
 
@@ -45,17 +45,7 @@ impl<'de> de::Deserializer<'de> for Key<'de> {
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_some(self)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
-    }
+    deserialize_never_nil!();
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,

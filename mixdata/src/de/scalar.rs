@@ -80,6 +80,24 @@ macro_rules! deserialize_numbers {
 }
 pub(super) use deserialize_numbers;
 
+/// Options and newtypes, for a deserializer whose value cannot be `nil`.
+macro_rules! deserialize_never_nil {
+    () => {
+        fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            visitor.visit_some(self)
+        }
+
+        fn deserialize_newtype_struct<V: Visitor<'de>>(
+            self,
+            _: &str,
+            visitor: V,
+        ) -> Result<V::Value, Error> {
+            visitor.visit_newtype_struct(self)
+        }
+    };
+}
+pub(super) use deserialize_never_nil;
+
 #[cold]
 pub(super) fn too_many_entries() -> Error {
     Error::new("this has more entries than expected").with_hint("remove the extra ones")

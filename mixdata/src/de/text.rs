@@ -4,7 +4,7 @@ use serde::de::{self, Deserialize, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::entries::Entries;
-use super::scalar::{self, deserialize_numbers};
+use super::scalar::{self, deserialize_never_nil, deserialize_numbers};
 use crate::syntax::{Form, Item, Walker};
 use crate::{Error, Number};
 
@@ -30,17 +30,7 @@ impl<'de> de::Deserializer<'de> for Root<'_, 'de> {
         Entries::new(self.walker, self.form).visit(visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_some(self)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
-    }
+    deserialize_never_nil!();
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,

@@ -7,7 +7,9 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::key::Key;
-use super::scalar::{self, deserialize_numbers, not_one_variant, too_many_entries};
+use super::scalar::{
+    self, deserialize_never_nil, deserialize_numbers, not_one_variant, too_many_entries,
+};
 use crate::{Error, Iter, Map, Number, Segment, Value};
 
 #[inline]
@@ -114,17 +116,7 @@ impl<'de> de::Deserializer<'de> for &'de Map {
             .map_or(Ok(value), |_| Err(too_many_entries()))
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_some(self)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
-    }
+    deserialize_never_nil!();
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,

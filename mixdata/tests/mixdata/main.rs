@@ -6,6 +6,7 @@ mod formatting;
 mod grammar;
 mod invariants;
 mod limits;
+mod manual;
 mod messy;
 mod properties;
 mod saved_files;
