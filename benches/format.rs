@@ -9,13 +9,13 @@ use std::{env, fs};
 
 use common::accounts::{Account, account, accounts};
 use common::report::{Target, row, section, time_row};
-use common::timing::{race, time};
+use common::timing::{cpu_time, race};
 use mixdata::{Document, Path, Value};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 const RECORDS: usize = 10_000;
-const ROUNDS: usize = 40;
+const ROUNDS: usize = 20;
 /// Names a file for a copy of this program to load, since peak memory is per process.
 const MEMORY_PROBE: &str = "MIX_BENCH_MEMORY_PROBE";
 
@@ -52,7 +52,7 @@ fn main() {
     let keyed = accounts(RECORDS);
     let texts = Texts::of(&keyed);
     println!(
-        "{RECORDS} records, {} bytes as Mix; best of {ROUNDS} interleaved rounds",
+        "{RECORDS} records, {} bytes as Mix; least CPU time of {ROUNDS} interleaved rounds",
         texts.mix.len()
     );
     if section("Into structs, as a list") {
@@ -127,8 +127,8 @@ fn into_structs<T: Clone + Serialize + DeserializeOwned + PartialEq>(data: &T) {
 
 /// Times the second of two runs, so that nobody pays for the heap that a rival left behind.
 fn warm<T>(mut work: impl FnMut() -> T) -> Duration {
-    time(&mut work);
-    time(work)
+    cpu_time(&mut work);
+    cpu_time(work)
 }
 
 fn into_value(Texts { mix, json, toml }: &Texts) {
@@ -226,7 +226,9 @@ fn scaling() {
     ];
     for ((shape, small), (_, large)) in shapes(RECORDS / 10).into_iter().zip(shapes(RECORDS)) {
         for (name, work) in works {
-            let [small, large] = race(ROUNDS, [&mut || work(&small), &mut || work(&large)]);
+            // Both sides run equally long, or the short one would find more quiet moments.
+            let mut mean_of_ten = || (0..10).map(|_| work(&small)).sum::<Duration>() / 10;
+            let [small, large] = race(ROUNDS, [&mut mean_of_ten, &mut || work(&large)]);
             time_row(
                 &format!("{shape}, into {name}"),
                 large.best,

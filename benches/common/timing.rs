@@ -3,6 +3,8 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
+
 /// The times of one contender, over all rounds.
 #[derive(Clone, Copy)]
 pub struct Timing {
@@ -17,6 +19,17 @@ pub fn time<T>(work: impl FnOnce() -> T) -> Duration {
     let start = Instant::now();
     let result = black_box(work());
     let elapsed = start.elapsed();
+    drop(result);
+    elapsed
+}
+
+/// As [`time`], but counts only this thread's time on the processor. On a busy machine the clock
+/// would favour short work, which is interrupted less often.
+pub fn cpu_time<T>(work: impl FnOnce() -> T) -> Duration {
+    let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+    let start = now();
+    let result = black_box(work());
+    let elapsed = now() - start;
     drop(result);
     elapsed
 }
