@@ -1,0 +1,58 @@
+//! The stores and the live path, each against a peer in the same run, on a real disk with every
+//! sync on.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod fixture;
+mod footprint;
+mod live;
+mod peers;
+mod reading;
+mod writing;
+
+use common::report::section;
+
+fn main() {
+    if footprint::run_as_child() {
+        return;
+    }
+    let sections: [(&str, fn()); 8] = [
+        (
+            "set: one writer, against a bare replace of the file",
+            writing::one_writer,
+        ),
+        (
+            "writers: 16 on 100 records, against plain SQLite",
+            writing::sixteen_writers,
+        ),
+        (
+            "sqlite: one set, against plain SQLite",
+            writing::sqlite_table,
+        ),
+        (
+            "open: unchanged records, against serde_json into Value",
+            reading::opening,
+        ),
+        (
+            "get: typed and in process, against a clone out of RwLock<HashMap>",
+            reading::typed_get,
+        ),
+        (
+            "live: from a save to its event at 10,000 records, less the settle time",
+            live::save_to_event,
+        ),
+        (
+            "memory: a process with 100,000 records, against the file's size",
+            footprint::large_file,
+        ),
+        (
+            "churn: a million writes to ten records, against the first 100,000",
+            footprint::churn,
+        ),
+    ];
+    for (title, run) in sections {
+        if section(title) {
+            run();
+        }
+    }
+}

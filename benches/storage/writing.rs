@@ -1,0 +1,127 @@
+//! Durable writes. Each turn is a run of writes, so that put-off work is counted too.
+
+use std::time::Duration;
+use std::{fs, thread};
+
+use mixprops::Storage;
+
+use crate::common::report::{Target, row, time_row};
+use crate::common::timing::{race, time};
+use crate::fixture::{Fixture, key, set_quota};
+use crate::peers::{PlainSqlite, bare_replace, toml_edit_rewrite};
+
+const ROUNDS: usize = 15;
+
+/// A contender that times `writes` calls of `write`, each with a new turn, and gives their mean.
+fn run_of(writes: usize, mut write: impl FnMut(usize)) -> impl FnMut() -> Duration {
+    let mut turns = 0..;
+    move || time(|| turns.by_ref().take(writes).for_each(&mut write)) / writes as u32
+}
+
+pub(crate) fn one_writer() {
+    for (storage, count, writes, most) in [
+        (Storage::Mix, 100, 200, 2.0),
+        (Storage::Toml, 100, 200, 2.0),
+        (Storage::Mix, 10_000, 40, 2.5),
+        (Storage::Toml, 10_000, 40, 2.5),
+    ] {
+        let fixture = Fixture::new(storage, count);
+        let (accounts, bytes) = (fixture.accounts(), fs::read(fixture.file()).unwrap());
+        let peer_folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let peer_file = peer_folder.path().join("accounts");
+        let [bare, ours] = race(
+            ROUNDS,
+            [
+                &mut run_of(writes, |_| bare_replace(&peer_file, &bytes)),
+                &mut run_of(writes, |turn| {
+                    set_quota(&accounts, turn * 7919 % count, turn)
+                }),
+            ],
+        );
+        let label = format!("{storage}, {count} records");
+        time_row(
+            &format!("{label}: bare replace"),
+            bare.median,
+            bare.median,
+            Target::None,
+        );
+        time_row(
+            &format!("{label}: set"),
+            ours.median,
+            bare.median,
+            Target::AtMost(most),
+        );
+        if storage == Storage::Toml && count > 100 {
+            let rewrite = |turn| toml_edit_rewrite(&peer_file, &key(turn), turn as i64);
+            let [usual] = race(ROUNDS, [&mut run_of(1, rewrite)]);
+            time_row(
+                &format!("{label}: toml_edit rewrite"),
+                usual.median,
+                bare.median,
+                Target::None,
+            );
+        }
+    }
+}
+
+pub(crate) fn sixteen_writers() {
+    const WRITERS: usize = 16;
+    const WRITES_EACH: usize = 100;
+    const RECORDS: usize = 100;
+    fn together(write: impl Fn(usize, usize) + Sync) -> impl FnMut() -> Duration {
+        run_of(1, move |round| {
+            thread::scope(|scope| {
+                for writer in 0..WRITERS {
+                    let turns =
+                        (0..WRITES_EACH).map(move |n| (round * WRITES_EACH + n) * WRITERS + writer);
+                    let write = &write;
+                    scope.spawn(move || turns.for_each(|turn| write(turn % RECORDS, turn)));
+                }
+            });
+        })
+    }
+    let fixtures = [Storage::Mix, Storage::Toml].map(|storage| Fixture::new(storage, RECORDS));
+    let [mix, toml] = fixtures.each_ref().map(Fixture::accounts);
+    let peer_folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let plain = PlainSqlite::new(peer_folder.path(), RECORDS);
+    let times = race(
+        ROUNDS,
+        [
+            &mut together(|n, turn| plain.set_quota(n, turn)),
+            &mut together(|n, turn| set_quota(&mix, n, turn)),
+            &mut together(|n, turn| set_quota(&toml, n, turn)),
+        ],
+    );
+    let rates = times.map(|time| (WRITERS * WRITES_EACH) as f64 / time.median.as_secs_f64());
+    let targets = [Target::None, Target::AtLeast(2.5), Target::AtLeast(2.5)];
+    for ((label, rate), target) in ["plain SQLite", "mix", "toml"]
+        .into_iter()
+        .zip(rates)
+        .zip(targets)
+    {
+        row(label, &format!("{rate:.0}/s"), rate / rates[0], target);
+    }
+}
+
+pub(crate) fn sqlite_table() {
+    const RECORDS: usize = 100;
+    let fixture = Fixture::new(Storage::Sqlite, RECORDS);
+    let (accounts, plain) = (
+        fixture.accounts(),
+        PlainSqlite::new(fixture.folder.path(), RECORDS),
+    );
+    let [plain, ours] = race(
+        ROUNDS,
+        [
+            &mut run_of(1000, |turn| plain.set_quota(turn % RECORDS, turn)),
+            &mut run_of(1000, |turn| set_quota(&accounts, turn % RECORDS, turn)),
+        ],
+    );
+    time_row("plain SQLite", plain.median, plain.median, Target::None);
+    time_row(
+        "sqlite storage",
+        ours.median,
+        plain.median,
+        Target::AtMost(1.5),
+    );
+}
