@@ -103,10 +103,16 @@ pub(crate) trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn at(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|cause| StoreError::Io {
-            action,
-            path: path.to_owned(),
-            cause,
+        self.map_err(|cause| match cause.kind() {
+            io::ErrorKind::ReadOnlyFilesystem => {
+                let folder = crate::disk::folder_of(path).to_owned();
+                StoreError::FolderNotWritable { folder, cause }
+            }
+            _ => StoreError::Io {
+                action,
+                path: path.to_owned(),
+                cause,
+            },
         })
     }
 

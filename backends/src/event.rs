@@ -83,12 +83,7 @@ impl Event {
         for content in self.old.iter_mut().chain(new) {
             *content = content.masked(&self.key, schema, audit_key);
         }
-        if let Some(crate::Lifecycle::Failed { reason }) =
-            self.new.as_mut().and_then(|new| new.lifecycle.as_mut())
-        {
-            // It was cleared only of the secrets of its time.
-            "withheld, because a field has since become secret".clone_into(reason);
-        }
+        self.new.iter_mut().for_each(Record::withhold_reason);
     }
 }
 

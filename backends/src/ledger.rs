@@ -136,6 +136,11 @@ impl Ledger {
         }
     }
 
+    /// For when a field has become secret.
+    pub(crate) fn withhold_reasons(&mut self) {
+        (self.records.values_mut()).for_each(|record| Arc::make_mut(record).withhold_reason());
+    }
+
     /// Takes over the secrets that `earlier` knows for records that are still the same.
     pub fn inherit_secrets(&mut self, earlier: &Self) {
         for (key, known) in &earlier.records {

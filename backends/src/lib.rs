@@ -30,7 +30,9 @@ pub use digest::{AuditKey, Digest};
 pub use disk::{Access, Disk, DiskFile, Lock, OsDisk, Rename};
 pub use error::StoreError;
 pub use event::{Change, Event, Transition, Verb};
-pub use file::{FileStore, Found, History, MAX_FILE_BYTES, RecordFile, Sighting, Survey};
+pub use file::{
+    FileStore, Found, History, MAX_FILE_BYTES, RecordFile, STAGED_SUFFIX, Sighting, Survey,
+};
 pub use format::{EditError, Finding, Format, RecordText, Severity, is_unprintable};
 pub use ledger::{Ledger, Tombstone};
 pub use memory::MemoryStore;

@@ -127,6 +127,13 @@ impl Record {
         }
     }
 
+    /// The reason for a failed saga was cleared only of the secrets of its time.
+    pub(crate) fn withhold_reason(&mut self) {
+        if let Some(Lifecycle::Failed { reason }) = &mut self.lifecycle {
+            "withheld, because a field has since become secret".clone_into(reason);
+        }
+    }
+
     /// This version with other content.
     pub fn with_content(&self, content: Content) -> Self {
         Self {

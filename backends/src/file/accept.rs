@@ -20,29 +20,40 @@ impl FileStore {
         hash: Option<Digest>,
         transitions: &[Transition],
     ) -> Result<()> {
-        if hash != self.accepted_hash || !transitions.is_empty() {
+        if hash != self.accepted_hash || !transitions.is_empty() || self.file_suspect {
             let _lock = self.file.sidecar.lock_commits()?;
-            if let Some(text) = &text {
-                self.secure_edit(text)?;
-            }
-            self.append_commit(hash, transitions)?;
+            self.record_edit(text.as_ref(), hash, transitions)
+                .inspect_err(|_| self.may_have_litter = true)?;
             self.note_trusted(transitions);
         }
-        self.adopt_text(text);
-        Ok(())
-    }
-
-    pub(super) fn adopt_text(&mut self, text: Option<RecordText>) {
         if text.is_some() {
             self.copy_lags_since.get_or_insert_with(Instant::now);
         }
         self.text = text;
+        Ok(())
+    }
+
+    fn record_edit(
+        &mut self,
+        text: Option<&RecordText>,
+        hash: Option<Digest>,
+        transitions: &[Transition],
+    ) -> Result<()> {
+        if let Some(text) = text {
+            self.secure_edit(text)?;
+            // A sync that follows a failed one proves nothing, so the same bytes go in afresh.
+            if self.file_suspect {
+                text.as_str().clone_into(&mut self.previous_text);
+                return self.replace_text(text.as_str().as_bytes(), hash, transitions);
+            }
+        }
+        self.append_commit(hash, transitions)
     }
 
     /// Makes a hand edit durable, and keeps what it replaced.
-    pub(super) fn secure_edit(&self, edited: &RecordText) -> Result<()> {
-        let (sidecar, path) = (&self.file.sidecar, &self.file.path);
+    pub(super) fn secure_edit(&mut self, edited: &RecordText) -> Result<()> {
         self.sync_record_file()?;
+        let (sidecar, path) = (&self.file.sidecar, &self.file.path);
         // An earlier save was read but a later one synced: start over with that.
         if !sidecar
             .disk
@@ -68,12 +79,12 @@ impl FileStore {
     }
 
     /// Syncs the record file and the folder entries that lead to it, as far as they exist.
-    pub(super) fn sync_record_file(&self) -> Result<()> {
+    pub(super) fn sync_record_file(&mut self) -> Result<()> {
         let (disk, path) = (&*self.file.sidecar.disk, &self.file.path);
         let target = match disk.sync(path).and_then(|()| disk.resolve(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => path.clone(),
             Err(error) if super::sighting::is_operators_to_fix(&error) => path.clone(),
-            target => target.at("sync", path)?,
+            target => (target.at("sync", path)).inspect_err(|_| self.file_suspect = true)?,
         };
         sync_folder_of(disk, &target)?;
         if target != *path {

@@ -1,35 +1,26 @@
 //! The commit protocol. `docs/storage.md` argues why a crash at each step is safe.
 
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
 use std::time::Instant;
 
 use mixdata::Map;
 
 use super::sighting::MAX_FILE_BYTES;
 use super::splice::splice;
+use super::survey::Settled;
+use super::swap::Swap;
 use super::{FileStore, RecordFile};
 use crate::atomic::{discard, stage, sync_folder_of};
 use crate::digest::Digest;
-use crate::disk::{Access, Disk, Rename, name_of};
-use crate::error::{IoContext, Result, StoreError};
+use crate::disk::{Access, name_of};
+use crate::error::{Result, StoreError};
 use crate::event::Transition;
 use crate::format::RecordText;
 use crate::journal::{Head, Intent, Journal};
 use crate::parallel::both;
 
 /// Ends the name of a staged record file, and so of the file that it displaces.
-pub(super) const STAGED_SUFFIX: &str = ".staged";
-
-/// A new text on its way to replacing the old.
-struct Swap<'a> {
-    disk: &'a dyn Disk,
-    target: PathBuf,
-    staged: PathBuf,
-    /// `None` when the file is being created.
-    old: Option<&'a [u8]>,
-    new: &'a [u8],
-}
+pub const STAGED_SUFFIX: &str = ".staged";
 
 impl FileStore {
     /// The caller holds the commit lock, and has seen that the file is as last accepted.
@@ -44,7 +35,8 @@ impl FileStore {
             if existed && text.as_str() == self.previous_text {
                 self.append_commit(self.accepted_hash, transitions)
             } else {
-                self.replace_text(text.as_str().as_bytes(), existed, transitions)
+                let old = self.accepted_hash.filter(|_| existed);
+                self.replace_text(text.as_str().as_bytes(), old, transitions)
             }
         });
         self.text = match committed {
@@ -81,12 +73,14 @@ impl FileStore {
         Ok(())
     }
 
-    fn replace_text(
+    /// Puts `new` in place of `previous_text`, whose hash is `old`; with none, creates the file.
+    pub(super) fn replace_text(
         &mut self,
         new: &[u8],
-        existed: bool,
+        old: Option<Digest>,
         transitions: &[Transition],
     ) -> Result<()> {
+        let existed = old.is_some();
         let key = self.journal_mut()?.key.clone();
         let disk = self.file.sidecar.disk.clone();
         let target = self.file.sidecar.writable_target(&self.file.path)?;
@@ -107,7 +101,7 @@ impl FileStore {
             staged => staged?,
         };
         let intent = Intent {
-            old: self.accepted_hash.filter(|_| existed),
+            old,
             new: hash,
             staged: name_of(&staged),
         };
@@ -139,7 +133,7 @@ impl FileStore {
             return Err(error);
         }
         if let Err(error) = swap.exchange() {
-            if !swap.disk.holds(&swap.staged, swap.new).unwrap_or(false) {
+            if !swap.staged_holds(swap.new).unwrap_or(false) {
                 self.drop_suspect_journal();
                 return Err(error.unknown_outcome());
             }
@@ -149,17 +143,38 @@ impl FileStore {
             discard(swap.disk, &swap.staged);
             return Err(error);
         }
-        let hash = intent.new;
-        let finished = sync_folder_of(swap.disk, &swap.target)
-            .and_then(|()| self.examine_displaced(&swap.staged, intent, swap.old))
-            .and_then(|()| self.journal_mut()?.append(&Head::Done, &[]));
-        if let Err(error) = finished {
-            self.drop_suspect_journal();
-            return Err(error.unknown_outcome());
+        match self.conclude(swap, &intent) {
+            Ok(Settled::Landed) => {
+                self.accepted_hash = Some(intent.new);
+                self.file_suspect = false;
+                self.copy_lags_since.get_or_insert_with(Instant::now);
+                Ok(())
+            }
+            Ok(Settled::Aborted) => Err(StoreError::Changed),
+            Err(error) => {
+                self.leave_to_recovery(|name| name == intent.staged);
+                self.drop_suspect_journal();
+                Err(error.unknown_outcome())
+            }
         }
-        self.accepted_hash = Some(hash);
-        self.copy_lags_since.get_or_insert_with(Instant::now);
-        Ok(())
+    }
+
+    /// Makes the swap and its outcome durable. A save that slipped in after the last look gets
+    /// its place back, if that is still free.
+    fn conclude(&mut self, swap: &Swap<'_>, intent: &Intent) -> Result<Settled> {
+        sync_folder_of(swap.disk, &swap.target)?;
+        let mut settled = Settled::Landed;
+        if let Some(old) = swap.old {
+            let mut expected = swap.staged_holds(old)?.then_some(old);
+            if expected.is_none() && swap.undo()? {
+                sync_folder_of(swap.disk, &swap.target)?;
+                settled = Settled::Aborted;
+                expected = swap.staged_holds(swap.new)?.then_some(swap.new);
+            }
+            self.mind_displaced(&swap.staged, intent, expected)?;
+        }
+        self.journal_mut()?.append(&settled.head(), &[])?;
+        Ok(settled)
     }
 
     pub(super) fn journal_mut(&mut self) -> Result<&mut Journal> {
@@ -169,46 +184,6 @@ impl FileStore {
     pub(super) fn drop_suspect_journal(&mut self) {
         self.journal = None;
         self.journal_suspect = true;
-    }
-}
-
-impl Swap<'_> {
-    /// Looks at the live file once more, and swaps.
-    fn exchange(&self) -> Result<()> {
-        let (disk, staged, target) = (self.disk, &self.staged, &self.target);
-        let renamed = match self.old {
-            Some(old) if !disk.holds(target, old).at("read", target)? => {
-                return Err(StoreError::Changed);
-            }
-            Some(_) => match disk.rename(staged, target, Rename::Exchange) {
-                Err(error) if error.kind() == ErrorKind::Unsupported => {
-                    disk.rename(staged, target, Rename::Replace)
-                }
-                exchanged => exchanged,
-            },
-            None => rename_without_replacing(disk, staged, target),
-        };
-        match renamed {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) =>
-            {
-                Err(StoreError::Changed)
-            }
-            renamed => renamed.in_folder("replace", target),
-        }
-    }
-}
-
-/// Renames unless `to` exists. Where the filesystem cannot do that in one step, looks first.
-pub(crate) fn rename_without_replacing(disk: &dyn Disk, from: &Path, to: &Path) -> io::Result<()> {
-    match disk.rename(from, to, Rename::NoReplace) {
-        Err(error) if error.kind() == ErrorKind::Unsupported => match disk.read(to, 0) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                disk.rename(from, to, Rename::Replace)
-            }
-            _ => Err(ErrorKind::AlreadyExists.into()),
-        },
-        renamed => renamed,
     }
 }
 

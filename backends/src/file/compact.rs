@@ -57,10 +57,9 @@ impl FileStore {
             self.retention,
             declaration.replay_window.events,
         );
-        let lingering = self.displaced.iter().map(|file| file.intent.clone());
         let checkpoint = Checkpoint {
             file: old.file,
-            lingering: lingering.collect(),
+            follows: old.checkpoint.follows,
             ..Checkpoint::default()
         };
         if !self.has_new_secret(old) {
@@ -87,6 +86,12 @@ impl FileStore {
         names.any(|name| schema.is_secret(name) && !masked.iter().any(|known| known == name))
     }
 
+    /// A field that is no longer secret must leave the list, for it may become so again.
+    pub(super) fn has_other_secrets(&self, outline: &Outline<'_>) -> bool {
+        let (schema, masked) = (&self.file.declaration.schema, &outline.checkpoint.secrets);
+        self.has_new_secret(outline) || !masked.iter().all(|name| schema.is_secret(name))
+    }
+
     pub(super) fn write_journal(
         &self,
         ledger: &Ledger,
@@ -95,6 +100,10 @@ impl FileStore {
         key: &AuditKey,
     ) -> Result<Journal> {
         let (sidecar, declaration) = (&self.file.sidecar, &self.file.declaration);
+        let checkpoint = Checkpoint {
+            lingering: self.lingering().cloned().collect(),
+            ..checkpoint
+        };
         let (bytes, tip) = snapshot(ledger, history, checkpoint, declaration, key)?;
         let path = sidecar.journal_file();
         sidecar.write(&path, &bytes)?;

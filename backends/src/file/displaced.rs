@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::FileStore;
 use super::sighting::MAX_FILE_BYTES;
-use crate::atomic::discard;
+use crate::digest::AuditKey;
 use crate::error::{IoContext, Result};
 use crate::journal::Intent;
 use crate::sidecar::Sidecar;
@@ -22,7 +22,7 @@ const MOST_BYTES: usize = 32 << 20;
 /// A displaced file that waits to be looked at once more and deleted.
 pub(super) struct Displaced {
     path: PathBuf,
-    pub(super) intent: Intent,
+    intent: Intent,
     /// Its content at the last look, which is safe elsewhere.
     seen: Checksum,
     due: Instant,
@@ -43,18 +43,18 @@ impl Checksum {
 }
 
 impl FileStore {
-    /// Keeps the file at `path` as a conflict copy unless it is the `old` text.
-    pub(super) fn examine_displaced(
+    /// Minds the file at `path`. Unless it was found to hold an `expected` text, it holds a save,
+    /// which is kept as a conflict copy.
+    pub(super) fn mind_displaced(
         &mut self,
         path: &Path,
-        intent: Intent,
-        old: Option<&[u8]>,
+        intent: &Intent,
+        expected: Option<&[u8]>,
     ) -> Result<()> {
-        let Some(old) = old else { return Ok(()) };
-        let (seen, linger) = if self.file.sidecar.disk.holds(path, old).at("read", path)? {
-            (Checksum::of(old), LINGER)
+        let (seen, linger) = if let Some(expected) = expected {
+            (Checksum::of(expected), LINGER)
         } else if let Some(saved) = self.read_displaced(path)? {
-            self.keep_conflict(&intent, &saved)?;
+            self.keep_conflict(intent, &saved)?;
             (Checksum::of(&saved), LINGER_AFTER_CONFLICT)
         } else {
             // The filesystem has no exchange, so the old file is gone.
@@ -62,11 +62,50 @@ impl FileStore {
         };
         self.linger(Displaced {
             path: path.to_owned(),
-            intent,
+            intent: intent.clone(),
             seen,
             due: Instant::now() + linger,
         });
         Ok(())
+    }
+
+    /// Minds a displaced file that recovery found, as a writer may still have it open.
+    pub(super) fn recover_displaced(
+        &mut self,
+        path: PathBuf,
+        intent: &Intent,
+        key: &AuditKey,
+    ) -> Result<()> {
+        let Some(content) = self.read_displaced(&path)? else {
+            return Ok(());
+        };
+        let is_save = ![intent.old, Some(intent.new)].contains(&Some(key.of_file(&content)));
+        if is_save {
+            self.keep_conflict(intent, &content)?;
+        }
+        let linger = if is_save {
+            LINGER_AFTER_CONFLICT
+        } else {
+            LINGER
+        };
+        self.linger(Displaced {
+            path,
+            intent: intent.clone(),
+            seen: Checksum::of(&content),
+            due: Instant::now() + linger,
+        });
+        Ok(())
+    }
+
+    /// The commits whose displaced files are still there.
+    pub(super) fn lingering(&self) -> impl Iterator<Item = &Intent> {
+        self.displaced.iter().map(|file| &file.intent)
+    }
+
+    /// Stops minding the files with these staged names. Their commits may have no durable outcome,
+    /// so they are the proof of it and must not be deleted.
+    pub(super) fn leave_to_recovery(&mut self, is_proof: impl Fn(&str) -> bool) {
+        self.displaced.retain(|file| !is_proof(&file.intent.staged));
     }
 
     fn linger(&mut self, displaced: Displaced) {
@@ -99,16 +138,17 @@ impl FileStore {
             if let Some(content) = &written {
                 self.keep_conflict(&first.intent, content)?;
             }
-            let Some(first) = self.displaced.pop_front() else {
-                break;
-            };
-            match written {
-                Some(content) if scope != Tidy::All => self.linger(Displaced {
+            let awaited = written.filter(|_| scope != Tidy::All);
+            if awaited.is_none() {
+                let removed = self.file.sidecar.disk.remove(&first.path);
+                removed.if_present().at("remove", &first.path)?;
+            }
+            if let Some((first, content)) = self.displaced.pop_front().zip(awaited) {
+                self.linger(Displaced {
                     seen: Checksum::of(&content),
                     due: Instant::now() + LINGER_AFTER_CONFLICT,
                     ..first
-                }),
-                _ => discard(&*self.file.sidecar.disk, &first.path),
+                });
             }
         }
         Ok(())
@@ -120,7 +160,7 @@ impl FileStore {
     }
 
     /// Never overwrites a copy with less than it has: the same file may be saved into twice.
-    pub(super) fn keep_conflict(&self, intent: &Intent, saved: &[u8]) -> Result<()> {
+    fn keep_conflict(&self, intent: &Intent, saved: &[u8]) -> Result<()> {
         let (sidecar, format) = (&self.file.sidecar, self.file.format);
         let mut name = Sidecar::conflict_name(&intent.staged, format);
         for number in 2.. {

@@ -24,13 +24,22 @@ pub(super) struct Trusted {
     /// The fingerprint of its key.
     pub(super) key: Digest,
     reached: HighWater,
+    /// The digest of its last event, which tells it from a copy that has gone its own way.
+    last_event: Option<Digest>,
 }
 
 impl Trusted {
     /// Whether a journal has all of that history, or was begun on purpose to follow it.
     pub(super) fn is_continued_by(&self, outline: &Outline<'_>, key: &AuditKey) -> bool {
-        let related = key.fingerprint() == self.key || outline.checkpoint.follows == Some(self.key);
-        related && outline.nseq() >= self.reached.nseq
+        let Some(later_events) = outline.nseq().checked_sub(self.reached.nseq) else {
+            return false;
+        };
+        if key.fingerprint() != self.key {
+            return outline.checkpoint.follows == Some(self.key);
+        }
+        let in_its_place = outline.events.iter().nth_back(later_events as usize);
+        (in_its_place.zip(self.last_event))
+            .is_none_or(|(event, digest)| event.contains(digest.to_hex().as_str()))
     }
 }
 
@@ -89,9 +98,12 @@ impl FileStore {
             sidecar.keep(&format!("set-aside-{stamp}-audit.key"), &key)?;
         }
 
+        self.set_strays_aside()?;
+
         let (key, declaration) = (AuditKey::generate()?, &self.file.declaration);
         let mut ledger = Ledger::new(declaration);
-        (ledger.nseq, ledger.audit_epoch) = (reached.nseq, reached.audit_epoch);
+        // One number is left out, so that no watcher crosses over without listing again.
+        (ledger.nseq, ledger.audit_epoch) = (reached.nseq + 1, reached.audit_epoch);
         let mut batch = Batch::new(&ledger, declaration, &key).above_version(reached.version);
         for (record_key, fields) in records {
             batch.reconcile(&record_key, Some(fields), origin.clone());
@@ -125,17 +137,24 @@ impl FileStore {
                 audit_epoch: ledger.audit_epoch,
                 version: versions.max().unwrap_or(0),
             },
+            last_event: loaded.recent.last().map(|event| event.audit_digest),
         });
         discard(&*self.file.sidecar.disk, &self.file.distrust_file());
     }
 
     pub(super) fn note_trusted(&mut self, transitions: &[Transition]) {
-        let Some(Trusted { reached, .. }) = &mut self.last_seen else {
+        let Some(Trusted {
+            reached,
+            last_event,
+            ..
+        }) = &mut self.last_seen
+        else {
             return;
         };
         for Transition { event, .. } in transitions {
             (reached.nseq, reached.audit_epoch) = (event.nseq, event.audit_epoch);
             reached.version = reached.version.max(event.version);
+            *last_event = Some(event.audit_digest);
         }
     }
 
@@ -152,6 +171,9 @@ impl FileStore {
     pub(super) fn reclaim_sidecar(&mut self) -> Result<()> {
         let sidecar = &self.file.sidecar;
         if self.last_seen.is_some() && !(sidecar.exists()? && sidecar.is_owned()?) {
+            // Whoever moved the state folder away must find its name free to move another in.
+            let state_dir = sidecar.state_dir();
+            sidecar.disk.list(state_dir).at("open", state_dir)?;
             self.owner_lock = sidecar.claim()?;
             sidecar.register(&self.service, &self.file.declaration)?;
         }

@@ -5,10 +5,12 @@ mod commit;
 mod compact;
 mod displaced;
 mod distrust;
+mod litter;
 mod recover;
 mod sighting;
 mod splice;
 mod survey;
+mod swap;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -27,10 +29,11 @@ use crate::ledger::Ledger;
 use crate::sidecar::Sidecar;
 use crate::store::{Loaded, PropertyStore, Retention, Tidy};
 
-pub(crate) use commit::rename_without_replacing;
+pub use commit::STAGED_SUFFIX;
 use displaced::Displaced;
 pub use sighting::{Found, MAX_FILE_BYTES, Sighting};
 pub use survey::{History, Survey};
+pub(crate) use swap::rename_without_replacing;
 
 /// How long `accepted.mix` may lag, so that a run of writes rewrites it once.
 const COPY_LAG: Duration = Duration::from_secs(1);
@@ -93,6 +96,10 @@ pub struct FileStore {
     last_seen: Option<distrust::Trusted>,
     /// An append failed, so the page cache may hold what the disk does not.
     journal_suspect: bool,
+    /// The same of the record file, until a swap has replaced it.
+    file_suspect: bool,
+    /// Something failed, and may also have failed to clear up.
+    may_have_litter: bool,
     /// The journal's hash of the record file; `None` if there has been no file.
     accepted_hash: Option<Digest>,
     /// The record file as last accepted, once it has been read.
@@ -115,6 +122,8 @@ impl FileStore {
             journal: None,
             last_seen: None,
             journal_suspect: false,
+            file_suspect: false,
+            may_have_litter: false,
             accepted_hash: None,
             text: None,
             previous_text: String::new(),
@@ -170,7 +179,8 @@ impl PropertyStore for FileStore {
 
     fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
         let _lock = self.file.sidecar.lock_commits()?;
-        self.commit_locked(transitions)?;
+        self.commit_locked(transitions)
+            .inspect_err(|_| self.may_have_litter = true)?;
         self.note_trusted(transitions);
         Ok(())
     }
@@ -182,23 +192,33 @@ impl PropertyStore for FileStore {
             Tidy::All => true,
         });
         let compaction_is_due = self.has_outgrown_snapshot();
-        if !self.is_loaded() || !(copy_is_due || compaction_is_due || self.has_displaced_due(scope))
-        {
+        let sweep_is_due = scope == Tidy::All || (scope == Tidy::Due && self.may_have_litter);
+        let has_work = self.is_loaded() && (copy_is_due || compaction_is_due || sweep_is_due);
+        if !has_work && !self.has_displaced_due(scope) {
             return Ok(());
         }
         let _lock = self.file.sidecar.lock_commits()?;
+        // Even when unloaded: on a full disk, this is what makes room.
         self.release_displaced(scope)?;
+        if !has_work {
+            return Ok(());
+        }
+        let had_litter = std::mem::replace(&mut self.may_have_litter, true);
+        if sweep_is_due {
+            self.sweep()?;
+        }
         if copy_is_due {
             self.copy_accepted_text()?;
         }
         if compaction_is_due {
             self.compact(ledger)?;
         }
+        self.may_have_litter = had_litter && !sweep_is_due;
         Ok(())
     }
 
     fn has_chores(&self) -> bool {
-        self.is_loaded() && (self.copy_lags_since.is_some() || !self.displaced.is_empty())
+        (self.is_loaded() && self.copy_lags_since.is_some()) || !self.displaced.is_empty()
     }
 
     fn as_file(&mut self) -> Option<&mut FileStore> {

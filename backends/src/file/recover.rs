@@ -1,13 +1,11 @@
 //! Opening a file store: the first start, and recovery from a crash or a failure.
 
 use super::FileStore;
-use super::commit::STAGED_SUFFIX;
 use super::survey::{Evidence, Settled};
-use crate::atomic::{discard, staging_prefix};
 use crate::digest::AuditKey;
-use crate::disk::folder_of;
+use crate::disk::name_of;
 use crate::error::{IoContext, Result, StoreError};
-use crate::journal::{Checkpoint, Head, Journal, Outline};
+use crate::journal::{Checkpoint, Journal, Outline};
 use crate::ledger::Ledger;
 use crate::store::Loaded;
 
@@ -18,17 +16,25 @@ impl FileStore {
         // A killed process leaves writes that can be read but are not yet durable.
         self.sync_record_file()?;
         (sidecar.disk.sync(sidecar.folder())).at("sync", sidecar.folder())?;
-        sidecar.sweep()?;
 
         let mut evidence = self.file.evidence()?;
         evidence.trusted = self.last_seen.or(evidence.trusted);
         let loaded = match self.file.outline(&evidence) {
             Ok(None) => self.begin_history(&evidence),
-            Ok(Some((outline, key, settled))) => self.resume(&evidence, &outline, key, settled),
+            Ok(Some((outline, key, settled))) => {
+                let minded = Vec::from_iter(self.lingering().map(|intent| intent.staged.clone()));
+                self.resume(&evidence, &outline, key, settled)
+                    .inspect_err(|_| {
+                        self.leave_to_recovery(|name| !minded.iter().any(|m| m == name))
+                    })
+            }
             Err(error) => Err(error),
         };
         match &loaded {
-            Ok(loaded) => self.trust(loaded),
+            Ok(loaded) => {
+                self.trust(loaded);
+                self.may_have_litter = self.sweep().is_err();
+            }
             Err(StoreError::Damaged { .. }) => self.record_distrust()?,
             Err(_) => {}
         }
@@ -40,6 +46,7 @@ impl FileStore {
             Some(key) => key.clone(),
             None => AuditKey::generate()?,
         };
+        self.set_strays_aside()?;
         let sidecar = &self.file.sidecar;
         sidecar.write(&sidecar.key_file(), audit_key.as_bytes())?;
         let ledger = Ledger::new(&self.file.declaration);
@@ -62,24 +69,20 @@ impl FileStore {
         settled: Option<Settled>,
     ) -> Result<Loaded> {
         let declaration = self.file.declaration.clone();
-        let ledger = outline.ledger(&declaration)?;
+        let mut ledger = outline.ledger(&declaration)?;
         let mut recent = outline.last_events(declaration.replay_window.events)?;
-        let litter = self.rescue_displaced(outline, key)?;
+        self.rescue_displaced(outline, key)?;
 
-        let has_new_secret = self.has_new_secret(outline);
-        if has_new_secret {
+        if self.has_new_secret(outline) {
+            ledger.withhold_reasons();
             (recent.iter_mut()).for_each(|event| event.mask(&declaration.schema, key));
         }
-        let journal = if self.journal_suspect || has_new_secret {
+        let journal = if self.journal_suspect || self.has_other_secrets(outline) {
             self.rewrite_journal(&ledger, outline, key)?
         } else {
             self.reopen_journal(evidence, outline, key, settled)
                 .inspect_err(|_| self.journal_suspect = true)?
         };
-        // Only now: until the outcome is durable, these files are the proof of it.
-        litter
-            .iter()
-            .for_each(|path| discard(&*self.file.sidecar.disk, path));
         self.journal = Some(journal);
         self.journal_suspect = false;
         self.accepted_hash = outline.file;
@@ -106,51 +109,21 @@ impl FileStore {
             snapshot_bytes: outline.snapshot_bytes,
         };
         journal.mend(evidence.journal.as_deref().unwrap_or_default())?;
-        match settled {
-            Some(Settled::Landed) => journal.append(&Head::Done, &[])?,
-            Some(Settled::Aborted) => journal.append(&Head::Abort, &[])?,
-            None => {}
+        if let Some(settled) = settled {
+            journal.append(&settled.head(), &[])?;
         }
         Ok(journal)
     }
 
-    /// Keeps a copy of every save found in a displaced file, and returns the files, displaced or
-    /// merely staged, that may then go.
-    fn rescue_displaced(
-        &self,
-        outline: &Outline<'_>,
-        key: &AuditKey,
-    ) -> Result<Vec<std::path::PathBuf>> {
-        let target = self.file.target()?;
-        let (folder, prefix) = (folder_of(&target), staging_prefix(&target));
-        let names = self.file.sidecar.disk.list(folder).at("list", folder)?;
-        let mut litter = Vec::new();
-        for name in names {
-            let path = folder.join(&name);
-            if self.displaced.iter().any(|file| file.intent.staged == name) {
-                continue;
-            }
-            if let Some(intent) = outline.landed.get(&name) {
-                let content = self.read_displaced(&path)?;
-                let known = [intent.old, Some(intent.new)];
-                if let Some(saved) =
-                    content.filter(|bytes| !known.contains(&Some(key.of_file(bytes))))
-                {
-                    self.keep_conflict(intent, &saved)?;
-                }
-                litter.push(path);
-            } else if is_staged_name(&name, &prefix) {
-                litter.push(path);
+    /// Keeps a copy of every save that is found under the staged name of a commit.
+    fn rescue_displaced(&mut self, outline: &Outline<'_>, key: &AuditKey) -> Result<()> {
+        for path in self.neighbours()? {
+            let name = name_of(&path);
+            let aborted = outline.pending().filter(|intent| intent.staged == name);
+            if let Some(intent) = outline.swaps.get(&name).or(aborted) {
+                self.recover_displaced(path, intent, key)?;
             }
         }
-        Ok(litter)
+        Ok(())
     }
-}
-
-/// Only names of exactly our making: an editor's or a script's dotfile is not ours to delete.
-fn is_staged_name(name: &str, prefix: &str) -> bool {
-    let random = name
-        .strip_prefix(prefix)
-        .and_then(|rest| rest.strip_suffix(STAGED_SUFFIX));
-    random.is_some_and(|random| random.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }

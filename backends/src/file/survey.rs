@@ -10,7 +10,7 @@ use crate::digest::{AuditKey, Digest};
 use crate::disk::folder_of;
 use crate::error::{IoContext, Result, StoreError};
 use crate::event::Event;
-use crate::journal::{Intent, Outline};
+use crate::journal::{Head, Intent, Outline};
 use crate::ledger::Ledger;
 use crate::sidecar::Sidecar;
 
@@ -57,6 +57,15 @@ pub(super) struct Evidence {
 pub(super) enum Settled {
     Landed,
     Aborted,
+}
+
+impl Settled {
+    pub(super) fn head(self) -> Head {
+        match self {
+            Self::Landed => Head::Done,
+            Self::Aborted => Head::Abort,
+        }
+    }
 }
 
 impl Evidence {
@@ -161,11 +170,21 @@ impl RecordFile {
                 .at("read", path)?
                 .map(|bytes| key.of_file(&bytes))),
         };
+        let live = hash_of(&self.path)?;
+        let staged = hash_of(&folder_of(&self.target()?).join(&intent.staged))?;
         let conflict = Sidecar::conflict_name(&intent.staged, self.format);
-        let landed = hash_of(&self.path)? == Some(intent.new)
-            || hash_of(&folder_of(&self.target()?).join(&intent.staged))?
-                .is_some_and(|hash| hash != intent.new)
-            || self.sidecar.copy_names()?.contains(&conflict);
+        let landed = if intent.old == Some(intent.new) {
+            // A rewrite of a hand edit leaves no sign. The edit is there to be taken in again.
+            false
+        } else if intent.old.is_some() && live == intent.old {
+            // Swapped and put back by hand; or else a power cut undid the swap, though perhaps
+            // not a save into the new file, which then lies under the staged name.
+            staged == intent.old
+        } else {
+            live == Some(intent.new)
+                || staged.is_some_and(|hash| hash != intent.new)
+                || self.sidecar.copy_names()?.contains(&conflict)
+        };
         Ok(if landed {
             Settled::Landed
         } else {

@@ -27,8 +27,8 @@ pub(crate) struct Outline<'a> {
     pub(crate) snapshot_bytes: u64,
     /// The hash of the record file as last accepted.
     pub(crate) file: Option<Digest>,
-    /// The commits that landed, by the name under which each left the file it displaced.
-    pub(crate) landed: HashMap<String, Intent>,
+    /// The commits with an outcome, by the name under which each may have left a file.
+    pub(crate) swaps: HashMap<String, Intent>,
     /// An intent with no outcome, and its events.
     pending: Option<(Intent, Vec<&'a str>)>,
     pub(crate) tip: Tip,
@@ -55,7 +55,7 @@ impl<'a> Outline<'a> {
             checkpoint: Checkpoint::default(),
             snapshot_bytes: 0,
             file: None,
-            landed: HashMap::new(),
+            swaps: HashMap::new(),
             pending: None,
             tip: frames.tip,
         };
@@ -77,7 +77,7 @@ impl<'a> Outline<'a> {
             (Head::History,) => self.events.extend(frame.items()),
             (Head::Checkpoint(checkpoint),) => {
                 let lingering = checkpoint.lingering.iter().cloned();
-                (self.landed).extend(lingering.map(|intent| (intent.staged.clone(), intent)));
+                (self.swaps).extend(lingering.map(|intent| (intent.staged.clone(), intent)));
                 self.in_snapshot = self.events.len();
                 self.snapshot_bytes = self.tip.offset;
                 self.file = checkpoint.file;
@@ -89,7 +89,10 @@ impl<'a> Outline<'a> {
             }
             (Head::Intent(intent),) => self.pending = Some((intent, frame.items().collect())),
             (Head::Done,) => self.count_pending(),
-            (Head::Abort,) => self.pending = None,
+            (Head::Abort,) => {
+                let aborted = self.pending.take().map(|(intent, _)| intent);
+                (self.swaps).extend(aborted.map(|intent| (intent.staged.clone(), intent)));
+            }
         }
         Ok(())
     }
@@ -109,7 +112,7 @@ impl<'a> Outline<'a> {
         if let Some((intent, events)) = self.pending.take() {
             self.events.extend(events);
             self.file = Some(intent.new);
-            self.landed.insert(intent.staged.clone(), intent);
+            self.swaps.insert(intent.staged.clone(), intent);
         }
     }
 

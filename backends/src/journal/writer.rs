@@ -1,7 +1,10 @@
 //! Synced appends to a journal.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use memchr::memrchr;
 
 use super::entry::{Head, Intent, encode};
 use super::frame::Tip;
@@ -37,14 +40,24 @@ impl Journal {
         Ok(found == expected)
     }
 
-    /// Drops a torn append, supplies a missing last line break, and syncs.
+    /// Drops a torn append, and makes the last whole one durable, line break included.
     pub(crate) fn mend(&self, bytes: &[u8]) -> Result<()> {
-        let (file, end) = (self.open()?, self.tip.offset);
-        if bytes.len() as u64 > end {
-            file.truncate(end).at("repair", &self.path)?;
+        let (file, end) = (self.open()?, self.tip.offset as usize);
+        if let Some(torn) = bytes.get(end..).filter(|torn| !torn.is_empty()) {
+            file.truncate(end as u64).at("repair", &self.path)?;
+            if !torn.trim_ascii().is_empty() {
+                tracing::warn!("dropped the torn end of {}", self.path.display());
+            }
         }
-        if bytes.get(end as usize - 1) != Some(&b'\n') {
-            file.write_at(b"\n", end - 1).at("repair", &self.path)?;
+        // If an earlier process failed to sync that append, its pages now pass for clean. Only
+        // writing them again gets them to the disk.
+        let start = memrchr(b'\n', &bytes[..end - 1]).map_or(0, |at| at + 1);
+        let line = [&bytes[start..end - 1], b"\n"].concat();
+        match file.write_at(&line, start as u64) {
+            // A full copy-on-write disk cannot even do that, and reads should still be served.
+            Err(error)
+                if error.kind() == ErrorKind::StorageFull && bytes[start..].starts_with(&line) => {}
+            written => written.at("repair", &self.path)?,
         }
         file.sync_data().at("sync", &self.path)
     }
@@ -67,7 +80,7 @@ impl Journal {
 
     /// Takes back an append that failed. Until this succeeds it may yet count.
     pub(crate) fn retract(&self) -> Result<()> {
-        let file = self.open()?;
+        let file = self.open_uncut()?;
         let cut = file.truncate(self.tip.offset);
         cut.and_then(|()| file.sync_data()).at("repair", &self.path)
     }
@@ -81,12 +94,22 @@ impl Journal {
     }
 
     fn write(&mut self, bytes: &[u8], tip: Tip) -> Result<()> {
-        let file = self.open()?;
+        let file = self.open_uncut()?;
         file.write_at(bytes, self.tip.offset)
             .at("append to", &self.path)?;
         file.sync_data().at("sync", &self.path)?;
         self.tip = tip;
         Ok(())
+    }
+
+    /// An append past the end of a shorter journal would later be dropped as a torn one.
+    fn open_uncut(&self) -> Result<Box<dyn DiskFile>> {
+        let file = self.open()?;
+        if file.size().at("read", &self.path)? < self.tip.offset {
+            let problem = "was replaced or cut short under the daemon";
+            return Err(StoreError::damaged(&self.path, problem));
+        }
+        Ok(file)
     }
 
     fn open(&self) -> Result<Box<dyn DiskFile>> {

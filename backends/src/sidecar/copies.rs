@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Sidecar;
-use crate::atomic::{discard, ensure_folder};
+use crate::atomic::{discard, ensure_folder, sync_folder_of};
 use crate::error::{IoContext, Result};
 use crate::format::Format;
 
@@ -28,7 +28,8 @@ impl Sidecar {
         if let Some((_, last)) = earlier.last()
             && self.disk.holds(last, text).at("read", last)?
         {
-            return Ok(last.clone());
+            // Whoever wrote it may have been killed before this.
+            return sync_folder_of(&*self.disk, last).map(|()| last.clone());
         }
         let number = earlier
             .last()

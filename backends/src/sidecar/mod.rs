@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use mixprops_schema::Storage;
 
-use crate::atomic::{REPLACEMENT_SUFFIX, discard, write_atomically};
+use crate::atomic::{REPLACEMENT_SUFFIX, write_atomically};
 use crate::digest::AuditKey;
 use crate::disk::{Access, Disk};
 use crate::error::{IoContext, Result};
@@ -128,7 +128,8 @@ impl Sidecar {
             let names = self.disk.list(&folder).if_present().at("list", &folder)?;
             for name in names.unwrap_or_default() {
                 if name.starts_with('.') && name.ends_with(REPLACEMENT_SUFFIX) {
-                    discard(&*self.disk, &folder.join(name));
+                    let path = folder.join(name);
+                    self.disk.remove(&path).if_present().at("remove", &path)?;
                 }
             }
         }

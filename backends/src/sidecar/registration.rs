@@ -29,10 +29,12 @@ impl Sidecar {
         }
     }
 
-    /// Refuses a journal that a later release wrote.
+    /// Refuses a journal, or else a database, that a later release wrote.
     pub fn check_format(&self) -> Result<()> {
         let path = self.journal_file();
         let Some(file) = self.disk.open(&path).if_present().at("open", &path)? else {
+            #[cfg(feature = "sqlite")]
+            crate::sqlite::check_format(self)?;
             return Ok(());
         };
         let mut start = vec![0; file.size().at("read", &path)?.min(512) as usize];
@@ -46,6 +48,10 @@ impl Sidecar {
     /// Records the declaration in force.
     pub fn register(&self, service: &str, declaration: &Declaration) -> Result<()> {
         let _lock = self.lock_commits()?;
+        if format_of(declaration.storage).is_none() {
+            // A file store does this when it is loaded.
+            self.sweep()?;
+        }
         self.write_if_different(&self.folder.join(".gitignore"), b"*\n")?;
         let text = declaration.to_stored(service);
         self.write_if_different(&self.declaration_file(), text.as_bytes())

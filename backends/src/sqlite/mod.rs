@@ -1,19 +1,20 @@
 //! The store that keeps a namespace in two tables of a database that the service shares.
 
+mod mask;
 mod read;
 mod tables;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::sync::Arc;
 
 use mixprops_schema::Declaration;
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 
 use crate::atomic::sync_folder_of;
 use crate::digest::{AuditKey, Digest};
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, StoreError};
 use crate::event::Transition;
 use crate::journal::encode;
 use crate::ledger::Ledger;
@@ -32,6 +33,8 @@ pub struct SqliteStore {
     tables: Tables,
     /// `None` before the first load, and after a failure.
     open: Option<Open>,
+    /// The device and inode of the database that was first loaded.
+    identity: Option<(u64, u64)>,
 }
 
 struct Open {
@@ -44,6 +47,16 @@ struct Open {
     keeps_tombstones: bool,
 }
 
+/// Refuses a database that a later release wrote. Any other fault is left for `load` to find.
+pub(crate) fn check_format(sidecar: &Sidecar) -> Result<()> {
+    let tables = Tables::new(sidecar.database_file(), sidecar.namespace());
+    // Unlike a reader, a writer removes the log and its index when it closes.
+    match tables.connect(OpenFlags::SQLITE_OPEN_READ_WRITE) {
+        Err(newer @ StoreError::NewerFormat { .. }) => Err(newer),
+        _ => Ok(()),
+    }
+}
+
 impl SqliteStore {
     /// A store that is yet to be loaded.
     pub fn new(sidecar: Sidecar, declaration: Arc<Declaration>, retention: Retention) -> Self {
@@ -53,6 +66,7 @@ impl SqliteStore {
             declaration,
             retention,
             open: None,
+            identity: None,
         }
     }
 
@@ -69,7 +83,25 @@ impl SqliteStore {
             created => drop(created.in_folder("create", path)?),
         }
         sync_folder_of(&*self.sidecar.disk, path)?;
+        // SQLite takes in a commit that a killed process wrote but did not sync. It holds no lock
+        // on the log, so we may open that.
+        let mut log = self.sidecar.disk.resolve(path).at("resolve", path)?;
+        log.as_mut_os_string().push("-wal");
+        (self.sidecar.disk.sync(&log).if_present()).at("sync", &log)?;
         self.tables.connect_to_write()
+    }
+
+    /// SQLite would go on committing to a file that has lost its name.
+    fn check_identity(&mut self) -> Result<()> {
+        let path = self.tables.path();
+        let found = fs::metadata(path).if_present().at("read", path)?;
+        let found = found.map(|file| (file.dev(), file.ino()));
+        if self.identity.is_some_and(|ours| found != Some(ours)) {
+            let problem = "was removed or replaced under the daemon; put it back, or restart";
+            return Err(StoreError::damaged(path, problem));
+        }
+        self.identity = found;
+        Ok(())
     }
 
     fn write(&self, open: &mut Open, transitions: &[Transition]) -> Result<()> {
@@ -105,20 +137,24 @@ impl SqliteStore {
 impl PropertyStore for SqliteStore {
     fn load(&mut self) -> Result<Loaded> {
         self.open = None;
+        self.check_identity()?;
         let mut connection = self.connect()?;
+        self.check_identity()?;
         let (tables, declaration) = (&self.tables, &*self.declaration);
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
         let transaction = transaction.sql(tables)?;
         tables.create(&transaction, &declaration.aliases)?;
+        transaction.commit().sql(tables)?;
+        tables.follow_secrets(&mut connection, declaration)?;
+        let transaction = connection.transaction().sql(tables)?;
         let chain = tables.chain(&transaction)?;
-        let tip = tables.mask_new_secrets(&transaction, &chain, &declaration.schema)?;
         let ledger = tables.ledger(&transaction, declaration)?;
         let recent = tables.last_events(&transaction, declaration.replay_window.events)?;
         transaction.commit().sql(tables)?;
         self.open = Some(Open {
             connection,
             key: chain.key.clone(),
-            tip,
+            tip: chain.tip,
             trimmed_to: chain.trimmed_to,
             keeps_tombstones: ledger.keeps_tombstones(),
         });
@@ -135,7 +171,8 @@ impl PropertyStore for SqliteStore {
     }
 
     fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
-        let mut open = self.open.take().ok_or(crate::StoreError::Changed)?;
+        self.check_identity()?;
+        let mut open = self.open.take().ok_or(StoreError::Changed)?;
         self.write(&mut open, transitions)?;
         self.open = Some(open);
         Ok(())

@@ -7,13 +7,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use mixprops_schema::Schema;
 use rusqlite::{Connection, OpenFlags, Params, params};
 
-use super::read::Chain;
 use crate::digest::{AuditKey, Digest};
 use crate::error::{Result, StoreError};
-use crate::journal::encode;
 
 /// The latest version of the layout, kept in `user_version`.
 const FORMAT: u64 = 1;
@@ -142,48 +139,6 @@ impl Tables {
         }
         let names = [&self.namespace, &former.namespace];
         self.run(db, "UPDATE namespaces SET name = ?1 WHERE name = ?2", names)
-    }
-
-    /// Rewrites the history if a field has become secret, and returns the tip of the chain.
-    pub(super) fn mask_new_secrets(
-        &self,
-        db: &Connection,
-        chain: &Chain,
-        schema: &Schema,
-    ) -> Result<Digest> {
-        let secrets = schema.fields().iter().filter(|field| field.is_secret());
-        let secrets: Vec<_> = secrets.map(|field| field.name().to_owned()).collect();
-        if secrets == chain.secrets {
-            return Ok(chain.tip);
-        }
-        let row = params![encode(&secrets)?, self.namespace];
-        self.run(
-            db,
-            "UPDATE namespaces SET secrets = ?1 WHERE name = ?2",
-            row,
-        )?;
-        if secrets.iter().all(|name| chain.secrets.contains(name)) {
-            return Ok(chain.tip);
-        }
-        // Sealing anew must not bless a history that was tampered with.
-        self.verify_chain(db, chain)?;
-        db.pragma_update(None, "secure_delete", "ON").sql(self)?;
-        let rewrite = format!(
-            "UPDATE {} SET body = ?2, mac = ?3 WHERE nseq = ?1",
-            self.events
-        );
-        let mut tip = chain.anchor;
-        for mut event in self.last_events(db, usize::MAX)? {
-            event.mask(schema, &chain.key);
-            let body = encode(&event)?;
-            tip = chain.key.link(tip, body.as_bytes());
-            self.run(
-                db,
-                &rewrite,
-                params![event.nseq.cast_signed(), body, tip.as_bytes()],
-            )?;
-        }
-        Ok(tip)
     }
 
     /// Drops the events up to `nseq`. The MAC of that one anchors those that stay.
