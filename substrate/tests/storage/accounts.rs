@@ -43,7 +43,7 @@ pub(crate) fn read_all(namespace: &Namespace) -> mixprops::Result<(u64, Records)
     let names = ["quota", "note", "tags", "password"];
     let page = namespace.list(&ListOptions::default().fields(names).limit(1000))?;
     let records = page.records.into_iter().map(|mut record| {
-        record.fields.remove("name");
+        record.fields.retain(|name, _| names.contains(&name));
         (record.key, (record.version, record.fields))
     });
     Ok((page.nseq, records.collect()))

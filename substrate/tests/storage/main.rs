@@ -1,6 +1,15 @@
 //! The promises of the four stores, held through a real service.
 
 mod accounts;
+mod damage;
+#[cfg(feature = "sqlite")]
+mod database;
 mod every_store;
+mod limits;
+mod matrix;
 mod model;
 mod rig;
+mod sidecar;
+mod sim;
+mod simulated;
+mod upgrades;

@@ -1,0 +1,67 @@
+//! What is particular to the SQLite store.
+
+use std::{fs, thread};
+
+use mixprops::{ErrorCode, Storage};
+use rusqlite::Connection;
+
+use crate::accounts::{account, quota, read_all, records, spec};
+use crate::rig::Rig;
+
+fn with_ann() -> (Rig, Connection) {
+    let rig = Rig::new(Storage::Sqlite, spec(Storage::Sqlite));
+    rig.namespace().set("ann", account(1)).unwrap();
+    let database = Connection::open(rig.path("properties.sqlite")).unwrap();
+    (rig, database)
+}
+
+#[test]
+fn reads_go_on_while_a_write_waits_for_the_database() {
+    let (rig, database) = with_ann();
+    let accounts = rig.namespace();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    thread::scope(|scope| {
+        let writer = scope.spawn(|| accounts.set("ann", quota(2)));
+        for _ in 0..200 {
+            assert_eq!(records(&accounts)["ann"], (1, account(1)));
+            thread::yield_now();
+        }
+        database.execute_batch("COMMIT").unwrap();
+        assert_eq!(writer.join().unwrap().unwrap().version, 2);
+    });
+}
+
+#[test]
+fn a_record_and_its_event_are_written_together_or_not_at_all() {
+    for table in ["accounts.records", "accounts.events"] {
+        let (mut rig, database) = with_ann();
+        let before = read_all(&rig.namespace()).unwrap();
+        let fail = "BEGIN SELECT RAISE(FAIL, 'no room'); END";
+        let trigger = format!("CREATE TRIGGER fault BEFORE INSERT ON \"{table}\" {fail}");
+        database.execute_batch(&trigger).unwrap();
+        let refusal = rig.namespace().set("bob", quota(1)).unwrap_err();
+        assert_eq!(refusal.code(), ErrorCode::StorageError);
+        assert_eq!(read_all(&rig.namespace()).unwrap(), before);
+        database.execute_batch("DROP TRIGGER fault").unwrap();
+        assert_eq!(rig.namespace().set("cat", quota(1)).unwrap().nseq, 2);
+        assert!(records(&rig.reopened()).into_keys().eq(["ann", "cat"]));
+    }
+}
+
+#[test]
+fn a_database_that_lost_its_name_takes_no_write() {
+    let (rig, _) = with_ann();
+    let (path, aside) = (rig.path("properties.sqlite"), rig.path("aside"));
+    fs::rename(&path, &aside).unwrap();
+    for _ in 0..2 {
+        let refusal = rig
+            .namespace()
+            .set("ann", quota(2))
+            .unwrap_err()
+            .to_string();
+        assert!(refusal.contains("removed or replaced"), "{refusal}");
+        fs::write(&path, "").unwrap();
+    }
+    fs::rename(&aside, &path).unwrap();
+    assert_eq!(rig.namespace().set("ann", quota(2)).unwrap().nseq, 2);
+}

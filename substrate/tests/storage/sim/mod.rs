@@ -1,0 +1,281 @@
+//! A simulated disk. A test sees each step before it is taken, and may make it fail.
+
+mod image;
+mod power_cut;
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mixprops_backends::{Access, Disk, DiskFile, Lock, Rename};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+pub(crate) use image::{Image, Inode};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Op {
+    /// Anything that changes nothing.
+    Read,
+    Lock,
+    Create,
+    /// Making a folder that turns out to exist.
+    Recreate,
+    Write,
+    Truncate,
+    Sync,
+    Rename,
+    Remove,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub(crate) op: Op,
+    /// For a rename, the destination.
+    pub(crate) path: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Proceed,
+    /// It reports success and does nothing.
+    Omit,
+    Fail(Fault),
+}
+
+/// A failed write leaves half of its bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    /// The pages of a failed sync have reached the disk even so.
+    NoSpace,
+    /// A failed sync loses its pages, though readers still see them, as on ext4 and XFS.
+    Io,
+    /// It loses them, and readers see the file as it is on disk again, as on Btrfs.
+    IoAndEviction,
+}
+
+impl Fault {
+    pub(crate) fn strikes(self, op: Op) -> bool {
+        self != Self::NoSpace || matches!(op, Op::Create | Op::Write | Op::Sync | Op::Rename)
+    }
+
+    pub(crate) fn error(self) -> io::Error {
+        const ENOSPC: i32 = 28;
+        const EIO: i32 = 5;
+        io::Error::from_raw_os_error(if self == Self::NoSpace { ENOSPC } else { EIO })
+    }
+}
+
+type Hook = Arc<dyn Fn(&Step) -> Verdict + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct SimDisk(Arc<Mutex<Machine>>);
+
+struct Machine {
+    image: Image,
+    locked: BTreeSet<Inode>,
+    hook: Option<Hook>,
+    has_careful_renames: bool,
+}
+
+impl SimDisk {
+    pub(crate) fn new(image: Image) -> Self {
+        Self(Arc::new(Mutex::new(Machine {
+            image,
+            locked: BTreeSet::new(),
+            hook: None,
+            has_careful_renames: true,
+        })))
+    }
+
+    /// The disk as another process has it, whose steps are not shown.
+    pub(crate) fn image(&self) -> MappedMutexGuard<'_, Image> {
+        MutexGuard::map(self.0.lock(), |machine| &mut machine.image)
+    }
+
+    pub(crate) fn before_each_step(&self, hook: impl Fn(&Step) -> Verdict + Send + Sync + 'static) {
+        self.0.lock().hook = Some(Arc::new(hook));
+    }
+
+    pub(crate) fn unhook(&self) {
+        let hook = self.0.lock().hook.take();
+        drop(hook);
+    }
+
+    /// Leaves it with only the plain kind of rename, like NFS.
+    pub(crate) fn drop_careful_renames(&self) {
+        self.0.lock().has_careful_renames = false;
+    }
+
+    fn ask(&self, op: Op, path: &Path) -> Verdict {
+        let hook = self.0.lock().hook.clone();
+        let path = path.display().to_string();
+        hook.map_or(Verdict::Proceed, |hook| hook(&Step { op, path }))
+    }
+
+    fn step(&self, op: Op, path: &Path) -> io::Result<MappedMutexGuard<'_, Image>> {
+        match self.ask(op, path) {
+            Verdict::Fail(fault) => Err(fault.error()),
+            _ => Ok(self.image()),
+        }
+    }
+
+    fn handle(&self, path: &Path, inode: Inode) -> Handle {
+        let (disk, path) = (self.clone(), path.to_owned());
+        Handle { disk, path, inode }
+    }
+}
+
+impl Disk for SimDisk {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let bytes = self.step(Op::Read, path)?.read(path)?.to_vec();
+        let fits = bytes.len() as u64 <= limit;
+        fits.then_some(bytes).ok_or(ErrorKind::FileTooLarge.into())
+    }
+
+    fn holds(&self, path: &Path, expected: &[u8]) -> io::Result<bool> {
+        Ok(self.step(Op::Read, path)?.read(path).ok() == Some(expected))
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        let image = self.step(Op::Read, folder)?;
+        let entries = &image.folder(image.find(folder)?)?.cached;
+        Ok(entries.keys().cloned().collect())
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        self.step(Op::Read, path)?.resolve(path)
+    }
+
+    fn create_folder(&self, path: &Path, _: u32) -> io::Result<()> {
+        // A full disk does not keep `mkdir` from saying that the folder exists.
+        let exists = self.image().find(path).is_ok();
+        let op = if exists { Op::Recreate } else { Op::Create };
+        self.step(op, path)?.create_folder(path)
+    }
+
+    fn create_unique(
+        &self,
+        folder: &Path,
+        [prefix, suffix]: [&str; 2],
+        access: Access<'_>,
+    ) -> io::Result<(PathBuf, Box<dyn DiskFile>)> {
+        let random = String::from_iter((0..10).map(|_| fastrand::alphanumeric()));
+        let path = folder.join([prefix, &random, suffix].concat());
+        let mut image = self.step(Op::Create, &path)?;
+        let mode = match access {
+            Access::Mode(mode) => mode,
+            Access::Like(model) => image.file(image.find(model)?)?.mode,
+        };
+        let handle = self.handle(&path, image.create(&path, mode)?);
+        Ok((path, Box::new(handle)))
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        let inode = self.step(Op::Read, path)?.find(path)?;
+        Ok(Box::new(self.handle(path, inode)))
+    }
+
+    fn sync(&self, path: &Path) -> io::Result<()> {
+        let inode = self.step(Op::Read, path)?.find(path)?;
+        self.handle(path, inode).sync()
+    }
+
+    fn rename(&self, from: &Path, to: &Path, how: Rename) -> io::Result<()> {
+        if how != Rename::Replace && !self.0.lock().has_careful_renames {
+            return Err(ErrorKind::Unsupported.into());
+        }
+        let mut image = self.step(Op::Rename, to)?;
+        let source = image.entry(from)?.ok_or(ErrorKind::NotFound)?;
+        match (how, image.entry(to)?) {
+            (Rename::NoReplace, Some(_)) => Err(ErrorKind::AlreadyExists.into()),
+            (Rename::Exchange, None) => Err(ErrorKind::NotFound.into()),
+            (Rename::Exchange, displaced) => image.relink(&[(from, displaced), (to, Some(source))]),
+            _ => image.rename(from, to),
+        }
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        self.step(Op::Remove, path)?.remove(path)
+    }
+
+    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
+        let mut image = self.step(Op::Lock, path)?;
+        let inode = image.find(path).or_else(|_| image.create(path, 0o600))?;
+        drop(image);
+        let is_ours = self.0.lock().locked.insert(inode);
+        Ok(is_ours.then(|| Box::new(Held(self.clone(), inode)) as Lock))
+    }
+}
+
+struct Held(SimDisk, Inode);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.0.lock().locked.remove(&self.1);
+    }
+}
+
+struct Handle {
+    disk: SimDisk,
+    path: PathBuf,
+    inode: Inode,
+}
+
+impl DiskFile for Handle {
+    fn size(&self) -> io::Result<u64> {
+        let image = self.disk.step(Op::Read, &self.path)?;
+        Ok(image.file(self.inode)?.cached.len() as u64)
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        let image = self.disk.step(Op::Read, &self.path)?;
+        let span = offset as usize..offset as usize + buffer.len();
+        let bytes = image.file(self.inode)?.cached.get(span);
+        buffer.copy_from_slice(bytes.ok_or(ErrorKind::UnexpectedEof)?);
+        Ok(())
+    }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let (written, result) = match self.disk.ask(Op::Write, &self.path) {
+            Verdict::Fail(fault) => (&bytes[..bytes.len() / 2], Err(fault.error())),
+            _ => (bytes, Ok(())),
+        };
+        let mut image = self.disk.image();
+        let file = image.file_mut(self.inode).unwrap();
+        file.write(written, offset as usize);
+        result
+    }
+
+    fn truncate(&self, size: u64) -> io::Result<()> {
+        let mut image = self.disk.step(Op::Truncate, &self.path)?;
+        image.file_mut(self.inode).unwrap().truncate(size as usize);
+        Ok(())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        let verdict = self.disk.ask(Op::Sync, &self.path);
+        let mut image = self.disk.image();
+        match verdict {
+            Verdict::Proceed => image.sync(self.inode),
+            Verdict::Omit => {}
+            Verdict::Fail(fault) => {
+                if let Some(file) = image.file_mut(self.inode) {
+                    if fault == Fault::NoSpace {
+                        file.durable = file.written_out(|_| true);
+                    }
+                    file.forget_dirty_pages();
+                    if fault == Fault::IoAndEviction {
+                        file.cached = file.durable.clone();
+                    }
+                }
+                return Err(fault.error());
+            }
+        }
+        Ok(())
+    }
+
+    fn sync_data(&self) -> io::Result<()> {
+        self.sync()
+    }
+}
