@@ -3,6 +3,7 @@
 mod files;
 mod harness;
 mod hooks;
+mod kill;
 mod main_job;
 mod operator;
 mod serve;
