@@ -21,19 +21,23 @@ use sweep::{Sweep, Tally};
 
 use crate::rig::FILE_STORES;
 use crate::sim::{Fault, Op, Step};
-use crate::simulated::JOURNAL;
+use crate::simulated::{JOURNAL, SIDECAR};
 
 /// Runs `check` on every story of both formats, and prints what that came to.
 fn sweep_stories(title: &str, check: impl Fn(&mut Sweep) -> Checked) {
     let (mut total, mut breaches) = (Tally::default(), Vec::new());
     for (plot, storage) in PLOTS.into_iter().flat_map(|p| FILE_STORES.map(|s| (p, s))) {
         let mut sweep = Sweep::new(&Story::new(plot, storage));
-        breaches.extend(check(&mut sweep).err());
+        if let Err(breach) = check(&mut sweep) {
+            println!("{breach}\n");
+            breaches.push((plot, storage));
+        }
+        println!("{title}, {plot:?} in {storage}: {:?}", sweep.tally);
         total.crash_points += sweep.tally.crash_points;
         total.recoveries += sweep.tally.recoveries;
     }
     println!("{title}: {total:?}");
-    assert!(breaches.is_empty(), "{}", breaches.join("\n\n"));
+    assert_eq!(breaches, []);
     assert!(total.recoveries > 0);
 }
 
@@ -48,15 +52,23 @@ fn crashes(recrash_one_in: u32) {
     });
 }
 
+/// The steps to save before. A save commutes with a step that touches only the sidecar, so one
+/// before such a step is the same as one before the next step, or one while the daemon is down.
+fn moments_to_save(story: &Arc<Story>) -> Vec<usize> {
+    let steps = steps_of(story);
+    let matters = |at: &usize| {
+        steps
+            .get(*at)
+            .is_none_or(|step| !step.path.starts_with(SIDECAR))
+    };
+    (0..=steps.len()).filter(matters).collect()
+}
+
 fn saves(one_in: u32) {
     sweep_stories("saves", |sweep| {
-        let steps = steps_of(&sweep.story).len();
-        for style in STYLES
-            .into_iter()
-            .filter(|_| sweep.story.takes_saves())
-            .collect::<Vec<_>>()
-        {
-            for step in 0..=steps {
+        let (moments, takes_saves) = (moments_to_save(&sweep.story), sweep.story.takes_saves());
+        for style in STYLES.into_iter().filter(|_| takes_saves) {
+            for &step in &moments {
                 let script = Script {
                     save: Some((step, style)),
                     ..Script::default()
@@ -137,12 +149,12 @@ fn a_crash_at_any_step_keeps_the_promises() {
 
 #[test]
 fn a_save_around_a_crash_is_never_lost() {
-    saves(300);
+    saves(200);
 }
 
 #[test]
 fn a_failing_disk_loses_nothing_and_service_resumes() {
-    faults(10, 30);
+    faults(20, 40);
 }
 
 #[test]

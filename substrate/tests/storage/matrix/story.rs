@@ -7,6 +7,7 @@ use mixprops::{ExternalEditPolicy, Field, FieldType, NamespaceSpec, Service, Sto
 use mixprops_backends::Retention;
 
 use super::operator::Style;
+use super::recorder::ADDED_KEY;
 use super::run::Run;
 use crate::accounts::{SECRET, fields, spec};
 use crate::sim::{Image, SimDisk};
@@ -224,6 +225,10 @@ impl Story {
     }
 
     pub(super) fn line(&self, key: &str, quota: i64) -> String {
+        if self.storage == Storage::Toml && key == ADDED_KEY {
+            // It goes at the end, where a bare key might fall into another record's table.
+            return format!("[{key}]\nquota = {quota}\npassword = \"{SECRET}-{key}\"\n");
+        }
         let is = if self.storage == Storage::Toml {
             " ="
         } else {

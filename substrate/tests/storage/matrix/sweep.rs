@@ -44,7 +44,7 @@ impl Sweep {
             recrash_one_in: 0,
             save_while_down: None,
             omit: &[],
-            rng: Rng::with_seed(story.plot as u64),
+            rng: Rng::with_seed(story.plot as u64 * 8 + story.storage as u64),
             tally: Tally::default(),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::image::{Entries, File, Folder, Image, Inode, Node, relink};
+use super::image::{Entries, File, Folder, Image, Node, relink};
 
 /// Far smaller than a real one, so that small writes tear too.
 const SECTOR_BYTES: usize = 64;
@@ -41,10 +41,12 @@ impl File {
             let middle = first.midpoint(whole.len());
             let mut uncut = whole.clone();
             uncut.extend(self.durable.iter().skip(whole.len()));
+            // Only a truncation makes a file shorter than it was.
+            let least = self.durable.len().min(self.cut.unwrap_or(usize::MAX));
             fates.extend([
                 uncut,
-                whole[..middle].to_vec(),
-                whole[..whole.len().saturating_sub(1)].to_vec(),
+                whole[..middle.max(least)].to_vec(),
+                whole[..whole.len().saturating_sub(1).max(least)].to_vec(),
                 self.written_out(|_| false),
                 self.written_out(|offset| offset < middle),
                 self.written_out(|offset| offset >= middle),
@@ -110,16 +112,19 @@ impl Image {
     /// The disks that may be found when the power is back, starting with the one that lost most.
     pub(crate) fn power_cuts(&self) -> Vec<Self> {
         let mut rng = Rng::with_seed(self.nodes.len() as u64);
+        let mut drafts = self.files();
+        drafts.retain(|path, file| path.contains("/.") && file.durable.is_empty());
+        let drafts = Vec::from_iter(drafts.keys().map(|path| self.find(path).unwrap()));
         let unsettled = self.nodes.iter().enumerate();
-        let fates: Vec<(Inode, Vec<Arc<Node>>)> = unsettled
-            .filter(|(_, node)| !node.is_durable())
-            .map(|(inode, node)| {
-                (
-                    inode,
-                    node.fates(&mut rng).into_iter().map(Arc::new).collect(),
-                )
-            })
-            .collect();
+        let mut fates = Vec::new();
+        for (inode, node) in unsettled.filter(|(_, node)| !node.is_durable()) {
+            let mut of_node = Vec::from_iter(node.fates(&mut rng).into_iter().map(Arc::new));
+            // Any torn form of a dotfile that is still being written is as good as another.
+            if drafts.contains(&inode) && of_node.len() > 2 {
+                of_node.drain(1..of_node.len() - 1);
+            }
+            fates.push((inode, of_node));
+        }
         let combinations: usize = fates.iter().map(|(_, fates)| fates.len()).product();
         let mut chosen = Vec::from_iter(0..combinations);
         if combinations > MOST_OUTCOMES {
