@@ -6,6 +6,7 @@ mod hooks;
 mod kill;
 mod main_job;
 mod operator;
+mod readme;
 mod serve;
 mod usage;
 mod verbs;
