@@ -11,7 +11,7 @@ use std::process::{Command, Output, Stdio};
 
 use tempfile::TempDir;
 
-pub(crate) use process::{Daemon, wait_for};
+pub(crate) use process::{Daemon, Process, wait_for};
 
 /// What differs from run to run, and what a snapshot has in its place.
 const UNSTABLE: [(&str, &str); 4] = [
