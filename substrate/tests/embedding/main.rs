@@ -5,5 +5,6 @@ mod awaitable;
 mod current;
 mod field_types;
 mod nested;
+mod releases;
 mod support;
 mod typed;
