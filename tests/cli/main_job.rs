@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::harness::Sandbox;
 
 const ACCOUNTS: &str = "state/accounts.mix";
+const BILLING: &str = "state/billing.mix";
 
 /// All the events of a namespace so far. They also go into the transcript, as a person sees them.
 fn events(sandbox: &Sandbox, namespace: &str) -> Vec<Value> {
@@ -143,4 +144,41 @@ fn a_file_broken_under_the_daemon_is_read_from_its_last_good_state_until_mended(
         .run("delete maild.accounts ann@example.org")
         .succeeds();
     sandbox.snapshot("broken_while_serving");
+}
+
+#[test]
+fn a_hand_edit_of_billing_holds_it_until_that_edit_is_acknowledged() {
+    let sandbox = Sandbox::new();
+    let daemon = sandbox.serve_mail();
+    sandbox
+        .run("set maild.billing acme balance_cents=100")
+        .succeeds();
+    daemon.stop();
+
+    sandbox.edit(BILLING, "100", "250");
+    let daemon = sandbox.serve_mail();
+    sandbox.run("get maild.billing acme").exits(1);
+    sandbox
+        .run("set maild.accounts ann@example.org username=ann")
+        .succeeds();
+    sandbox.run("diff maild.billing").exits(1);
+    daemon.stop();
+
+    sandbox
+        .run("--acknowledge-reconcile maild.billing")
+        .succeeds();
+    let daemon = sandbox.serve_mail();
+    sandbox.run("get maild.billing acme").succeeds();
+    daemon.stop();
+
+    // An acknowledgement covers neither a later edit, nor one that replaces what it was shown.
+    sandbox.edit(BILLING, "250", "300");
+    sandbox.run("diff maild.billing").exits(1);
+    sandbox
+        .run_quietly("--acknowledge-reconcile maild.billing")
+        .succeeds();
+    sandbox.edit(BILLING, "300", "999");
+    let _daemon = sandbox.serve_mail();
+    sandbox.run("get maild.billing acme").exits(1);
+    sandbox.snapshot("held");
 }

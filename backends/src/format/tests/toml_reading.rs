@@ -61,3 +61,16 @@ fn nesting_is_limited_however_it_is_spelled() {
         }
     }
 }
+
+#[test]
+fn each_marker_of_a_merge_conflict_is_named() {
+    let text = "<<<<<<< HEAD\na = 1\n||||||| base\na = 0\n=======\na = 2\n>>>>>>> other\n";
+    let found = Format::Toml.check(text.as_bytes());
+    assert!(
+        found
+            .iter()
+            .all(|finding| finding.message.contains("conflict")),
+        "{found:?}"
+    );
+    assert!(found.iter().map(|finding| finding.line).eq([1, 3, 5, 7]));
+}

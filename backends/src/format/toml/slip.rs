@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use toml_parser::{Expected, ParseError};
 
+use super::lines::content_start;
+
 pub(super) const TOO_DEEP: &str = "lists and tables nest more than 200 levels deep";
 
 /// A mistake, before its line and column are worked out.
@@ -42,6 +44,10 @@ impl Slip {
         let span = text.floor_char_boundary(span.start())..text.ceil_char_boundary(span.end());
         if error.description() == TOO_DEEP {
             return Self::too_deep(span);
+        }
+        if let Some(marker) = conflict_marker(text, span.start) {
+            let hint = "keep one side of the conflict, and delete the markers";
+            return Self::new(marker, "this is a merge conflict marker", hint);
         }
         if let Some((message, hint)) = text[span.start..].chars().next().and_then(lookalike) {
             return Self::new(span, message, hint);
@@ -95,6 +101,16 @@ impl Slip {
         self.span = self.span.start + by..self.span.end + by;
         self
     }
+}
+
+/// The marker that starts the line which holds `at`, if one does.
+fn conflict_marker(text: &str, at: usize) -> Option<Range<usize>> {
+    let start = (text[..at].rfind('\n')).map_or(content_start(text), |newline| newline + 1);
+    let markers = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
+    let marker = markers
+        .iter()
+        .find(|marker| text[start..].starts_with(**marker))?;
+    Some(start..start + marker.len())
 }
 
 fn is_beside_lone_return(text: &str, at: usize) -> bool {
