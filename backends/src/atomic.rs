@@ -2,17 +2,30 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::disk::{Access, Disk, OsDisk, Rename, folder_of, name_of};
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, StoreError};
+use crate::sidecar::Sidecar;
 
 /// Ends the name of a file on its way to replacing another outside the commit protocol.
 pub(crate) const REPLACEMENT_SUFFIX: &str = ".new";
 
-/// Durably replaces the content of a file. It keeps its mode and group, and a symlink stays one.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+/// Durably replaces the content of a file, unless that is no longer `old`. The file keeps its mode
+/// and group, and a symlink stays one. If it is a namespace's file, no commit runs meanwhile.
+pub fn replace_file(path: &Path, old: &[u8], new: &[u8]) -> Result<()> {
+    let namespace = path.file_stem().unwrap_or_default().to_string_lossy();
+    let sidecar = Sidecar::new(Arc::new(OsDisk), folder_of(path), &namespace);
+    // Most files have no sidecar, and who may edit one need not be let into it.
+    let _lock = match sidecar.lock_commits() {
+        Err(busy @ StoreError::Busy(_)) => return Err(busy),
+        lock => lock.ok(),
+    };
     let target = OsDisk.resolve(path).at("resolve", path)?;
-    write_atomically(&OsDisk, &target, bytes, Access::Like(&target))
+    if !OsDisk.holds(&target, old).at("read", path)? {
+        return Err(StoreError::Changed);
+    }
+    write_atomically(&OsDisk, &target, new, Access::Like(&target))
 }
 
 /// Durably puts `bytes` at `path`, whether or not a file is there.
@@ -80,5 +93,27 @@ pub(crate) fn ensure_folder(disk: &dyn Disk, path: &Path, mode: u32) -> Result<(
             synced => synced.at("sync", parent),
         },
         Err(error) => Err(error).in_folder("create", path),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_file_is_replaced_only_while_it_is_as_it_was_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("accounts.mix");
+        fs::write(&path, "a: 2").unwrap();
+
+        let stale = replace_file(&path, b"a: 1", b"a: 1\n");
+        assert!(matches!(stale, Err(StoreError::Changed)));
+        assert_eq!(fs::read(&path).unwrap(), b"a: 2");
+
+        replace_file(&path, b"a: 2", b"a: 2\n").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"a: 2\n");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

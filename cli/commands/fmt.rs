@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixdata::{Map, Value};
+use mixprops_backends::{StoreError, replace_file};
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::findings::{self, Role};
@@ -56,7 +57,13 @@ impl Fmt {
         }
         let changed = tidy.as_bytes() != input.bytes;
         if changed && !self.check {
-            mixprops_backends::replace_file(path, tidy.as_bytes()).map_err(Failure::new)?;
+            replace_file(path, &input.bytes, tidy.as_bytes()).map_err(|error| match error {
+                StoreError::Changed => {
+                    Failure::new(format_args!("{name} changed while it was being tidied"))
+                        .hint("it is untouched; run the command again")
+                }
+                error => Failure::new(error),
+            })?;
         }
         if output.is_json() {
             output.json(&Map::from([
