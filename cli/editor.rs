@@ -61,6 +61,9 @@ impl Desk {
             .status()
             .map_err(|error| Failure::new(format_args!("cannot run /bin/sh: {error}")))?;
         match status.code() {
+            Some(0) if !self.file.exists() => Err(Failure::new(
+                "the editor removed the draft, so nothing was saved",
+            )),
             Some(0) => Ok(Input::read(&self.file)?.bytes),
             Some(127) => Err(
                 Failure::new(format_args!("the editor `{editor}` was not found"))

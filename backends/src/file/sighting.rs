@@ -37,21 +37,35 @@ pub enum Found {
     Entries(RecordText, Map),
 }
 
+/// The record file, read but not yet parsed.
+pub(super) enum Content {
+    Bytes(Vec<u8>),
+    Missing,
+    Unreadable(io::Error),
+}
+
 impl RecordFile {
     /// Reads and parses the record file.
     pub fn sight(&self, key: &AuditKey) -> Result<Sighting> {
-        let found = match self
-            .sidecar
-            .disk
-            .read(&self.path, MAX_FILE_BYTES)
-            .if_present()
-        {
-            Ok(Some(bytes)) => return Ok(self.sight_bytes(bytes, key)),
-            Ok(None) => Found::Missing,
-            Err(error) if is_operators_to_fix(&error) => Found::Unreadable(error),
-            Err(error) => return Err(error).at("read", &self.path),
+        Ok(self.sight_content(self.content()?, key))
+    }
+
+    pub(super) fn content(&self) -> Result<Content> {
+        let read = self.sidecar.disk.read(&self.path, MAX_FILE_BYTES);
+        match read.if_present() {
+            Ok(bytes) => Ok(bytes.map_or(Content::Missing, Content::Bytes)),
+            Err(error) if is_operators_to_fix(&error) => Ok(Content::Unreadable(error)),
+            Err(error) => Err(error).at("read", &self.path),
+        }
+    }
+
+    pub(super) fn sight_content(&self, content: Content, key: &AuditKey) -> Sighting {
+        let found = match content {
+            Content::Bytes(bytes) => return self.sight_bytes(bytes, key),
+            Content::Missing => Found::Missing,
+            Content::Unreadable(error) => Found::Unreadable(error),
         };
-        Ok(Sighting { hash: None, found })
+        Sighting { hash: None, found }
     }
 
     /// What [`sight`](Self::sight) would find if the file held `bytes`.

@@ -84,8 +84,16 @@ impl RecordFile {
     /// Reads the history with its last `events` events, and the record file. The caller holds the
     /// commit lock.
     pub fn survey(&self, events: usize) -> Result<Survey> {
+        self.survey_then(events, || ())
+    }
+
+    /// As [`survey`](Self::survey). It calls `release` once all is read and before the parsing,
+    /// which takes most of the time and needs no lock.
+    pub fn survey_then(&self, events: usize, release: impl FnOnce()) -> Result<Survey> {
         let evidence = self.evidence()?;
-        let sound = self.outline(&evidence).and_then(|found| {
+        let (outline, content) = (self.outline(&evidence), self.content()?);
+        release();
+        let sound = outline.and_then(|found| {
             let Some((outline, key, _)) = found else {
                 return Ok(None);
             };
@@ -105,7 +113,7 @@ impl RecordFile {
             }
             Err(error) => return Err(error),
         };
-        let sighting = self.sight(&audit_key)?;
+        let sighting = self.sight_content(content, &audit_key);
         Ok(Survey {
             history,
             audit_key,

@@ -26,7 +26,7 @@ impl StoredNamespace {
             return self.conclude(deed);
         };
         let by = format!("operator:uid-{}", nix::unistd::getuid());
-        let (known, sighting) = self.locked(|| self.survey(&file, 0))?;
+        let (known, sighting) = self.observe(&file, 0)?;
         let inspection = self.usable(&file, self.inspect(&known, sighting))?;
         if let (Some(expected), Some(token)) = (expect, &inspection.token)
             && expected != token

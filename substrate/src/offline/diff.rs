@@ -55,7 +55,7 @@ impl StoredNamespace {
     /// Compares the file with the accepted records. It fails if the file cannot be used.
     pub fn diff(&self) -> Result<Diff> {
         let file = self.require_file()?;
-        let (known, sighting) = self.locked(|| self.survey(&file, 0))?;
+        let (known, sighting) = self.observe(&file, 0)?;
         let inspection = self.usable(&file, self.inspect(&known, sighting))?;
         let (state, mut message) = self.state_of(&file, &known, &inspection);
         if let (Some(trouble @ Trouble::Unacknowledged(_)), Some(token)) =

@@ -48,9 +48,28 @@ pub(super) struct Inspection {
 }
 
 impl StoredNamespace {
-    /// Reads the sidecar with its last `events` events, and the file. The caller holds the lock.
+    /// Reads the sidecar with its last `events` events, and the file. The daemon's commits wait
+    /// only while the bytes are read.
+    pub(super) fn observe(&self, file: &RecordFile, events: usize) -> Result<(Known, Sighting)> {
+        self.with_lock(|lock| self.survey_then(file, events, || drop(lock)))
+    }
+
+    /// As [`observe`](Self::observe), for a caller that holds the lock and goes on to write.
     pub(super) fn survey(&self, file: &RecordFile, events: usize) -> Result<(Known, Sighting)> {
-        let survey = file.survey(events).map_err(explain)?;
+        self.survey_then(file, events, || ())
+    }
+
+    fn survey_then(
+        &self,
+        file: &RecordFile,
+        events: usize,
+        release: impl FnOnce(),
+    ) -> Result<(Known, Sighting)> {
+        let acknowledgement = self.sidecar.acknowledgement().map_err(explain)?;
+        let verdict = self.sidecar.verdict();
+        // Under the lock, or two commands could take each other for the daemon.
+        let is_served = self.sidecar.is_owned().map_err(explain)?;
+        let survey = file.survey_then(events, release).map_err(explain)?;
         let mut known = Known {
             trust: Trust::Absent,
             ledger: Ledger::new(&self.declaration),
@@ -58,9 +77,9 @@ impl StoredNamespace {
             events: Vec::new(),
             retained: 0,
             accepted_hash: None,
-            acknowledgement: self.sidecar.acknowledgement().map_err(explain)?,
-            verdict: self.sidecar.verdict(),
-            is_served: self.sidecar.is_owned().map_err(explain)?,
+            acknowledgement,
+            verdict,
+            is_served,
         };
         match survey.history {
             History::Absent => {}

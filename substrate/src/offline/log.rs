@@ -49,7 +49,7 @@ impl StoredNamespace {
     pub fn log(&self, key: Option<&str>) -> Result<Vec<LogEntry>> {
         let file = self.file();
         let known = match &file {
-            Some(file) => self.locked(|| self.survey(file, usize::MAX))?.0,
+            Some(file) => self.observe(file, usize::MAX)?.0,
             None => self.survey_database(usize::MAX)?,
         };
         match (known.trust, file) {

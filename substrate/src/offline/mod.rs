@@ -41,7 +41,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
-use mixprops_backends::{Disk, OsDisk, RecordFile, Sidecar, StoreError, format_of};
+use mixprops_backends::{Disk, Lock, OsDisk, RecordFile, Sidecar, StoreError, format_of};
 use mixprops_reconcile::command_line;
 use mixprops_schema::{Declaration, is_dotted_name, suggest};
 
@@ -146,14 +146,17 @@ impl StoredNamespace {
 
     /// Runs `work` as the sidecar's owner, between two of the daemon's commits.
     fn locked<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.with_lock(|_lock| work())
+    }
+
+    fn with_lock<T: Send>(&self, work: impl FnOnce(Lock) -> Result<T> + Send) -> Result<T> {
         owner::as_owner_of(self.sidecar.folder(), || {
             if !self.sidecar.exists().map_err(explain)? {
                 let (name, folder) = (self.name(), self.sidecar.state_dir().display());
                 let message = format!("{folder} has no {name} yet; start its daemon once");
                 return Err(Error::new(ErrorCode::NotFound, message));
             }
-            let _lock = self.sidecar.lock_commits().map_err(explain)?;
-            work()
+            work(self.sidecar.lock_commits().map_err(explain)?)
         })
     }
 }

@@ -12,10 +12,12 @@ use mixprops_schema::ExternalEditPolicy;
 use serde::Serialize;
 
 use super::inspection::{Inspection, Known, Trust};
+use super::owner::as_owner_of;
 use super::{StoredNamespace, counted, explain, sidecars, unregistered};
 use crate::{Error, ErrorCode, Result};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// How a namespace's file stands to its history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -90,8 +92,8 @@ pub fn status(
     };
     poll(patience, look, |looked| match looked {
         Ok(all) => all.iter().all(|status| status.state == State::Clean),
-        // The daemon may be about to start for the first time.
-        Err(error) => error.code() != ErrorCode::NotFound,
+        // The daemon may be about to start for the first time, or be in a long commit.
+        Err(error) => !matches!(error.code(), ErrorCode::NotFound | ErrorCode::Unavailable),
     })
 }
 
@@ -121,8 +123,9 @@ pub(super) fn poll<T>(
         if is_final(&looked) || left.is_zero() {
             return looked;
         }
-        // A look holds the commit lock, so leave the daemon most of the time.
-        thread::sleep(POLL_INTERVAL.max(this_look.elapsed() * 3).min(left));
+        // A look at a large file is costly, so leave the daemon the processor too.
+        let pause = this_look.elapsed().clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        thread::sleep(pause.min(left));
     }
 }
 
@@ -181,10 +184,9 @@ impl StoredNamespace {
                 _ => Ok(status),
             };
         };
-        let (known, sighting) = self.locked(|| {
-            status.conflict_copies = self.sidecar.conflict_copies().map_err(explain)?;
-            self.survey(&file, 0)
-        })?;
+        let (known, sighting) = self.observe(&file, 0)?;
+        let conflicts = || self.sidecar.conflict_copies().map_err(explain);
+        status.conflict_copies = as_owner_of(self.sidecar.folder(), conflicts)?;
         let inspection = self.inspect(&known, sighting);
         status.count(&known.ledger);
         status.daemon_running = known.is_served;
@@ -232,7 +234,12 @@ impl StoredNamespace {
 
     /// A tool that replaces the file, as git does, gives it the mode of any new file.
     fn exposure(&self, file: &RecordFile) -> Option<String> {
-        let mode = file.path().metadata().ok()?.mode();
+        let mode = file
+            .path()
+            .metadata()
+            .ok()
+            .filter(|it| it.is_file())?
+            .mode();
         (self.declaration.schema.has_secret() && mode & 0o004 != 0).then(|| {
             let path = quoted(file.path());
             format!("its file may hold secrets, but is readable by all; run `chmod o-r {path}`")

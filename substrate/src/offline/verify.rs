@@ -56,7 +56,7 @@ impl StoredNamespace {
     pub fn verify(&self) -> Result<Verification> {
         let (known, found) = match self.file() {
             Some(file) => {
-                let (known, sighting) = self.locked(|| self.survey(&file, usize::MAX))?;
+                let (known, sighting) = self.observe(&file, usize::MAX)?;
                 let found = self.differing_in_file(&file, &known, sighting);
                 (known, found)
             }

@@ -183,3 +183,18 @@ fn a_file_that_cannot_be_read_is_explained_and_left_alone() {
     assert_eq!(shop.read("state/users.mix/inside"), "kept");
     shop.snapshot("operator_unreadable");
 }
+
+#[test]
+fn a_survey_reads_nothing_after_it_lets_go_of_the_commit_lock() {
+    use mixprops_backends::{Format, History, OsDisk, RecordFile, Sidecar};
+
+    let shop = Shop::new("mix");
+    let sidecar = Sidecar::new(std::sync::Arc::new(OsDisk), &shop.path("state"), "users");
+    let (_, declaration) = sidecar.registered().unwrap().unwrap();
+    let file = RecordFile::new(sidecar, declaration.into(), Format::Mix);
+    let survey = file
+        .survey_then(1, || fs::remove_dir_all(shop.path("state")).unwrap())
+        .unwrap();
+    assert!(matches!(survey.history, History::Sound { file, .. } if file == survey.sighting.hash));
+    assert!(!shop.path("state").exists());
+}
