@@ -145,8 +145,8 @@ impl FileWatcher {
 impl Shared {
     fn take(&self, event: &notify::Result<Event>) {
         let event = event.as_ref().ok().filter(|event| !event.need_rescan());
-        let about = match event.map(|event| (event.kind, event.paths.as_slice())) {
-            Some((kind, [path])) => Some((kind, path)),
+        let about = match event.map(|event| (event, event.paths.as_slice())) {
+            Some((event, [path])) => Some((event, path)),
             // An event with two paths repeats the two halves of a rename.
             Some(_) => return,
             // The queue overflowed, or could not be read.
@@ -157,8 +157,8 @@ impl Shared {
         for file in &mut state.files {
             let (was_due_at, fences) = (file.due_at(now), file.fences);
             match about {
-                Some((kind, path)) if file.folders().all(|folder| folder != path) => {
-                    file.take(kind, path);
+                Some((event, path)) if file.folders().all(|folder| folder != path) => {
+                    file.take(event, path);
                 }
                 // `notify` ends the watch of a folder that is moved, removed or unmounted.
                 _ => {

@@ -5,9 +5,9 @@ use std::iter::successors;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use mixprops_backends::RecordFile;
-use notify::EventKind;
-use notify::event::{AccessKind, AccessMode, ModifyKind};
+use mixprops_backends::{RecordFile, STAGED_SUFFIX};
+use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
+use notify::{Event, EventKind};
 
 use super::stamp::Stamp;
 use crate::activity::{Activity, Sign};
@@ -37,6 +37,14 @@ pub(super) struct Tracked {
     stamp: Stamp,
     /// The sidecar's files at the last look.
     sidecar_stamps: [Stamp; 3],
+    swap: Option<Swap>,
+}
+
+/// The daemon's latest exchange of a staged file with the record file.
+struct Swap {
+    /// Pairs the notification of the staged file's leaving with that of its arrival.
+    cookie: usize,
+    displaced: PathBuf,
 }
 
 impl Tracked {
@@ -52,6 +60,7 @@ impl Tracked {
             activity: Activity::default(),
             needs_a_look: false,
             fences: 0,
+            swap: None,
         }
     }
 
@@ -85,15 +94,42 @@ impl Tracked {
         self.needs_a_look = true;
     }
 
-    pub(super) fn take(&mut self, kind: EventKind, path: &Path) {
+    pub(super) fn take(&mut self, event: &Event, path: &Path) {
         if self.names.iter().any(|name| name == path) {
-            self.note(sign_of(kind, path));
+            let is_our_swap =
+                (self.swap.as_ref()).is_some_and(|swap| event.tracker() == Some(swap.cookie));
+            self.note(if is_our_swap {
+                Sign::Touched
+            } else {
+                sign_of(event.kind, path)
+            });
         } else if path.parent() == self.sidecar.as_deref() {
-            match (path.file_name().and_then(|name| name.to_str()), kind) {
+            match (path.file_name().and_then(|name| name.to_str()), event.kind) {
                 (Some(FENCE_FILE), EventKind::Access(_)) => self.fences += 1,
-                (Some("acknowledge.mix" | "audit.key"), _) => self.needs_a_look = true,
+                (Some("acknowledge.mix"), _) => self.needs_a_look = true,
+                // Someone may be in the middle of removing or restoring the whole sidecar.
+                (Some("audit.key"), _) => self.note(Sign::Touched),
                 _ => {}
             }
+        } else {
+            self.follow_swap(event, path);
+        }
+    }
+
+    /// A commit that displaces a save swaps it back, so its writer is still to be waited for.
+    fn follow_swap(&mut self, event: &Event, path: &Path) {
+        let is_displaced = (self.swap.as_ref()).is_some_and(|swap| swap.displaced == path);
+        match (event.kind, event.tracker()) {
+            (EventKind::Modify(ModifyKind::Name(RenameMode::From)), Some(cookie))
+                if (self.names.last()).is_some_and(|target| is_staged_for(target, path)) =>
+            {
+                let displaced = path.to_owned();
+                self.swap = Some(Swap { cookie, displaced });
+            }
+            (EventKind::Modify(ModifyKind::Data(_)) | EventKind::Access(_), _) if is_displaced => {
+                self.note(sign_of(event.kind, path));
+            }
+            _ => {}
         }
     }
 
@@ -133,6 +169,14 @@ fn in_real_folder(path: &Path) -> Option<PathBuf> {
     Some(folder.join(path.file_name()?))
 }
 
+fn is_staged_for(target: &Path, path: &Path) -> bool {
+    let [name, staged] = [target, path].map(|it| it.file_name().unwrap_or_default().display());
+    let staged = staged.to_string();
+    path.parent() == target.parent()
+        && staged.starts_with(&format!(".{name}."))
+        && staged.ends_with(STAGED_SUFFIX)
+}
+
 fn sidecar_stamps(file: &RecordFile) -> [Stamp; 3] {
     let sidecar = file.sidecar();
     let files = [
@@ -150,8 +194,9 @@ fn sign_of(kind: EventKind, path: &Path) -> Sign {
         EventKind::Modify(ModifyKind::Data(_)) if CLOSES_ARE_REPORTED => Sign::Writing,
         EventKind::Create(_) if CLOSES_ARE_REPORTED && is_unwritten() => Sign::Writing,
         EventKind::Access(AccessKind::Close(AccessMode::Write))
-        | EventKind::Modify(ModifyKind::Name(_))
+        | EventKind::Modify(ModifyKind::Name(RenameMode::To))
         | EventKind::Remove(_) => Sign::Released,
+        // A move away is among these, as it may be the second half of our own swap.
         _ => Sign::Touched,
     }
 }
