@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, in a fresh folder, with a cleared environment.
 
+mod field_cases;
 mod files;
 mod harness;
 mod hooks;
@@ -8,5 +9,6 @@ mod main_job;
 mod operator;
 mod readme;
 mod serve;
+mod soak;
 mod usage;
 mod verbs;

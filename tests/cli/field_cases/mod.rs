@@ -1,0 +1,13 @@
+//! What goes wrong when a daemon shares a file with a person, tried on a running daemon in both
+//! formats. The ignored tests need vim, git, faketime, root or a mount namespace.
+
+mod access;
+mod damage;
+mod editors;
+mod links;
+mod mistakes;
+mod mounts;
+mod saving;
+mod site;
+mod text;
+mod watching;

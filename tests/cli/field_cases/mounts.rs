@@ -1,0 +1,148 @@
+//! Full disks, read-only folders and bind mounts. Each daemon gets a mount namespace of its own,
+//! which ends with it.
+
+use super::site::{Site, assert_mentions, in_both_formats};
+use crate::harness::{Run, wait_for};
+
+const UNSHARE: &str = "exec unshare --map-root-user --mount sh -ec";
+
+fn start_after(site: &mut Site, mounts: &str) {
+    site.write("two", site.two());
+    site.start_by(&format!("{UNSHARE} '{mounts}; $SERVE'"));
+}
+
+/// Runs a script where the daemon's mounts are seen, and returns what it prints.
+#[track_caller]
+fn inside(site: &Site, script: &str) -> String {
+    let enter = "nsenter --target $(cat pid) --user --mount --preserve-credentials --wd";
+    site.sh(&format!("{enter} sh -ec '{script}'")).stdout
+}
+
+/// Fills the disk of `folder`, once nothing that the daemon has put off can make room on it.
+fn fill(site: &Site, folder: &str) {
+    wait_for("the daemon's chores", || {
+        let copied = "cmp -s $FILE state/accounts.sidecar/accepted.* && ls -A state || true";
+        let names = inside(site, copied);
+        (!names.is_empty() && !names.contains(".staged")).then_some(())
+    });
+    inside(site, &format!("! cat /dev/zero > {folder}/ballast"));
+}
+
+fn assert_no_litter(site: &Site) {
+    assert_eq!(
+        inside(site, "find state -name \".accounts.*\" -o -name \"*.new\""),
+        ""
+    );
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_while_staging_changes_nothing_and_clears_by_itself() {
+    in_both_formats(|site| {
+        start_after(site, "mount -t tmpfs -o size=512k none state; cp two $FILE");
+        fill(site, "state");
+        assert_mentions(
+            &site.refusal("storage_error"),
+            &[&site.file, "No space left"],
+        );
+        assert_eq!(inside(site, "cat $FILE"), site.two());
+        assert_eq!(site.get("zed")["error_code"], "not_found");
+        assert_no_litter(site);
+
+        inside(site, "rm state/ballast");
+        site.set("ann quota=1");
+        assert_eq!(site.history_since(2), ["updated ann"]);
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_under_the_journal_loses_no_write_and_no_hand_edit() {
+    in_both_formats(|site| {
+        let sidecar = "state/accounts.sidecar";
+        start_after(
+            site,
+            &format!(
+                "cp two $FILE; mkdir {sidecar}; mount -t tmpfs -o size=512k,mode=700 none {sidecar}"
+            ),
+        );
+        fill(site, sidecar);
+        // The journal's last page has room for a few more.
+        let mut quota = 100;
+        let refusal = loop {
+            let run = site.ask(&format!("set shop.accounts ann quota={}", quota + 1));
+            if run.status != Some(0) {
+                break run.stderr;
+            }
+            quota += 1;
+        };
+        assert_mentions(&refusal, &["history.journal.mix", "No space left"]);
+        assert_eq!(site.text(), site.records(&[("ann", quota), ("bob", 200)]));
+        assert_eq!(site.get("ann")["fields"]["quota"], quota);
+        wait_for("the displaced files to go", || {
+            site.files_in("state", ".staged").is_empty().then_some(())
+        });
+        assert_no_litter(site);
+
+        site.edit(&site.file, "200", "201");
+        site.wait_for_outages(&["accounts is broken"]);
+        inside(site, &format!("rm {sidecar}/ballast"));
+        site.wait_for_quota("bob", 201);
+        site.set("ann quota=1");
+        assert_eq!(
+            site.history_since(quota - 98),
+            ["hand-updated bob", "updated ann"]
+        );
+        inside(site, "./mixprops verify shop.accounts");
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_read_only_folder_is_named_and_the_file_in_it_is_not_written_in_place() {
+    in_both_formats(|site| {
+        site.write("elsewhere/records", site.two());
+        start_after(
+            site,
+            "ln -s ../elsewhere/records $FILE; mount --bind -o ro elsewhere elsewhere",
+        );
+        let expected = ["/elsewhere:", "Read-only", "must be writable"];
+        assert_mentions(&site.refusal("storage_error"), &expected);
+        assert_eq!(site.text(), site.two());
+
+        site.edit("elsewhere/records", "100", "101");
+        site.wait_for_quota("ann", 101);
+        inside(site, "mount -o remount,bind,rw elsewhere");
+        site.set("ann quota=1");
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_read_only_state_folder_is_named_whether_or_not_it_has_been_used() {
+    in_both_formats(|site| {
+        let serve = format!("{UNSHARE} 'mount --bind -o ro state state; $SERVE'");
+        for _ in ["new", "used"] {
+            let run = Run::from(site.shell(&serve).output().unwrap()).exits(1);
+            assert_mentions(&run.stderr, &["/state", "must be writable"]);
+            site.start_with_two();
+            site.stop();
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_file_that_is_a_bind_mount_is_followed_but_not_written_in_place() {
+    in_both_formats(|site| {
+        start_after(site, "touch $FILE; mount --bind two $FILE");
+        let expected = ["/state:", "must be writable", "mount point"];
+        assert_mentions(&site.refusal("storage_error"), &expected);
+        assert_eq!(site.read("two"), site.two());
+        assert_no_litter(site);
+
+        site.write("two", site.two().replace("100", "101"));
+        site.wait_for_quota("ann", 101);
+        assert_eq!(site.history_since(2), ["hand-updated ann"]);
+    });
+}
