@@ -1,3 +1,5 @@
+use mixprops::ConformanceLevel::{L0, L1, L2, L3, L4, L5};
+use mixprops::Service;
 use serde_json::json;
 
 use crate::support::Daemon;
@@ -113,4 +115,28 @@ fn the_reserved_topics_are_refused_even_to_the_owner() {
         .refused("auth_denied");
     wire.ask("topic.subscribe name=world.other")
         .refused("not_found");
+}
+
+#[test]
+fn each_command_is_served_from_its_level_up() {
+    let requests = [
+        ("HELP", L0),
+        ("INFO", L0),
+        ("get path=lifecycle", L1),
+        ("watch", L2),
+        ("topic.subscribe name=maild.props.changed", L2),
+        ("topic.subscribe name=world.maild", L3),
+        ("audit.watch ns=*", L5),
+    ];
+    for level in [L0, L1, L2, L3, L4, L5] {
+        let daemon = Daemon::with(|folder| Service::builder("maild", folder).level(level));
+        for (request, needs) in requests {
+            let reply = daemon.connect().ask(request);
+            if level >= needs {
+                reply.ok()
+            } else {
+                reply.refused("auth_denied")
+            };
+        }
+    }
 }

@@ -189,3 +189,11 @@ fn watches_on_a_connection_are_bounded() {
     assert!(refusal["message"].as_str().unwrap().contains("128"));
     daemon.connect().ask("watch ns=accounts").ok();
 }
+
+#[test]
+fn an_audit_watch_must_name_a_namespace() {
+    Daemon::start()
+        .connect()
+        .ask("audit.watch")
+        .refused("validation_error");
+}
