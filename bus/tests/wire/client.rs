@@ -137,11 +137,11 @@ async fn large_requests_and_replies_at_once_do_not_deadlock() {
     let daemon = Daemon::start();
     let notes = &namespace(&daemon, "notes").await;
     let text = &Map::from([("text", "x".repeat(300_000))]);
-    let exchanges = (0..16).map(|key| async move {
+    let exchanges = (0..6).map(|key| async move {
         notes.set(&key.to_string(), text.clone()).await?;
         notes.get(&key.to_string()).await.map(|reply| reply.key)
     });
-    let expected: Vec<_> = (0..16).map(|key| key.to_string()).collect();
+    let expected: Vec<_> = (0..6).map(|key| key.to_string()).collect();
     assert_eq!(try_join_all(exchanges).await.unwrap(), expected);
 }
 

@@ -161,15 +161,15 @@ fn a_listing_pages_in_key_order_under_the_first_pages_nseq() {
 }
 
 #[test]
-fn a_page_of_large_records_still_fits_in_a_message() {
+fn a_page_of_large_records_ends_early() {
     let daemon = Daemon::start();
     let mut wire = daemon.connect();
     let body = json!({"text": "x".repeat(1_000_000)}).to_string();
-    for key in 0..17 {
+    for key in 0..10 {
         wire.call(&format!("set ns=notes key={key}"), &body).ok();
     }
     let page = wire.ask("list ns=notes").ok();
-    assert!(keys(&page).len() < 17 && page["next_cursor"].is_string());
+    assert!(keys(&page).len() < 10 && page["next_cursor"].is_string());
 }
 
 #[test]
