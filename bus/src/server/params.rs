@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use mixdata::{Map, Path, Value};
 use mixprops::{GetOptions, ListOptions, Result, View, WriteOptions};
+use mixprops_schema::MAX_RECORD_BYTES;
 use serde::Deserialize;
 
 use super::reply::invalid;
@@ -140,6 +141,17 @@ fn fields(query: &mut Map) -> Result<Option<Vec<String>>> {
 fn body(request: &Message) -> Result<Option<Value>> {
     if request.body().trim_ascii().is_empty() {
         return Ok(None);
+    }
+    // Tiny values take many times their text in memory, so count them before reading any. A record
+    // within the limit cannot have this many, even inside its strings.
+    let punctuation = request
+        .body()
+        .bytes()
+        .filter(|byte| matches!(byte, b',' | b'[' | b'{'));
+    if punctuation.count() > MAX_RECORD_BYTES {
+        return Err(invalid(format!(
+            "the body is larger than the limit of {MAX_RECORD_BYTES} bytes for a record"
+        )));
     }
     serde_json::from_str(request.body())
         .map(Some)

@@ -146,6 +146,7 @@ fn what_is_past_a_limit_is_refused_by_naming_it() {
             &json!({"nick": "n".repeat(1 << 20)}).to_string(),
             "1048576",
         ),
+        (SET, &format!("[{}", "[],".repeat(600_000)), "1048576"),
         ("list ns=accounts", &regex, "limit"),
     ]);
 }
