@@ -13,7 +13,7 @@ use mixprops_backends::Format;
 use mixprops_bus::{Client, RemoteNamespace};
 use tokio::runtime::Runtime;
 
-use crate::harness::Sandbox;
+use crate::harness::{Sandbox, wait_for};
 
 const WRITERS: u64 = 4;
 /// Records that nobody touches. They follow the operator's, so half a save lacks some.
@@ -213,8 +213,17 @@ impl SharedFile {
     fn keep_saving(&self, end: Instant) -> Vec<Save> {
         let (mut saves, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
         while saves.len() < 2 || Instant::now() < end {
-            // Mostly long enough for the writers to be back at full speed.
-            thread::sleep(Duration::from_millis(random.u64(0..250)));
+            // A save holds the writers back. Most wait for them to resume, and so meet a commit.
+            let pause_us = if random.u8(0..5) == 0 {
+                random.u64(0..80_000)
+            } else {
+                let text = self.sandbox.read(&self.name);
+                wait_for("a write", || {
+                    (Instant::now() >= end || self.sandbox.read(&self.name) != text).then_some(())
+                });
+                random.u64(0..40_000)
+            };
+            thread::sleep(Duration::from_micros(pause_us));
             let method = [Method::Rename, Method::InPlace][saves.len() % 2];
             saves.push(self.save(saves.len() as u64 + 1, method));
         }
