@@ -1,6 +1,7 @@
 //! The crash matrix: every story, stopped or failed at every step, with the promises checked after.
 //!
-//! The quick tests take a seeded sample of the larger products. The ignored ones take them whole.
+//! The quick tests take a seeded sample of the larger products. The ignored ones take them whole,
+//! or one part in `MIXPROPS_SWEEP_ONE_IN`.
 
 mod operator;
 mod promises;
@@ -39,6 +40,10 @@ fn sweep_stories(title: &str, check: impl Fn(&mut Sweep) -> Checked) {
     println!("{title}: {total:?}");
     assert_eq!(breaches, []);
     assert!(total.recoveries > 0);
+}
+
+fn long_sweep_one_in() -> u32 {
+    std::env::var("MIXPROPS_SWEEP_ONE_IN").map_or(1, |text| text.parse().unwrap())
 }
 
 fn steps_of(story: &Arc<Story>) -> Vec<Step> {
@@ -160,19 +165,19 @@ fn a_failing_disk_loses_nothing_and_service_resumes() {
 #[test]
 #[ignore = "takes minutes"]
 fn every_crash_of_every_recovery_keeps_the_promises() {
-    crashes(1);
+    crashes(long_sweep_one_in());
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn every_save_around_every_crash_is_kept() {
-    saves(1);
+    saves(long_sweep_one_in());
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn every_fault_and_every_crash_after_it_loses_nothing() {
-    faults(1, 1);
+    faults(1, long_sweep_one_in());
 }
 
 #[test]

@@ -63,6 +63,8 @@ const NOT_NEEDED: &[&str] = &[
     // Each start writes these again if they differ. Until then the offline commands read them.
     "content of accepted",
     "name of accepted",
+    "content of verdict",
+    "name of verdict",
     "content of schema",
     "name of schema",
     "content of gitignore",
@@ -85,6 +87,7 @@ fn subject(path: &str) -> &'static str {
         ("audit.key", "audit.key"),
         ("acknowledge", "acknowledge"),
         ("distrust", "distrust"),
+        ("verdict", "verdict"),
         ("accepted", "accepted"),
         ("schema", "schema"),
         ("gitignore", "gitignore"),
