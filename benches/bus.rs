@@ -1,6 +1,7 @@
 //! The socket's cost: a get against a bare echo, and writers with and without watchers.
 //!
-//! The daemon runs on one thread of this process. Its clients are plain WebSockets on other threads.
+//! The daemon and the echo each have a runtime like that of `mixprops serve`. Their clients are plain
+//! WebSockets on other threads.
 
 mod common;
 
@@ -33,7 +34,11 @@ fn main() {
     let sockets = tempfile::tempdir().unwrap();
     let socket = sockets.path().join("props.sock");
     let server = Server::bind(&open_service(folder.path()), &socket).unwrap();
-    thread::spawn(|| runtime().block_on(server.serve(std::future::pending())));
+    thread::spawn(|| {
+        Runtime::new()
+            .unwrap()
+            .block_on(server.serve(std::future::pending()))
+    });
 
     if section("A get over the socket") {
         get_against_echo(&socket, &start_echo(sockets.path()));
@@ -73,7 +78,7 @@ fn config() -> Option<WebSocketConfig> {
 
 fn start_echo(folder: &Path) -> PathBuf {
     let path = folder.join("echo.sock");
-    let runtime = runtime();
+    let runtime = Runtime::new().unwrap();
     let listener = runtime.block_on(async { tokio::net::UnixListener::bind(&path).unwrap() });
     runtime.spawn(async move {
         let (stream, _) = listener.accept().await.unwrap();

@@ -1,7 +1,10 @@
 //! Which code answers a request, and on which thread.
 
+use std::sync::Arc;
+
 use mixprops::{Error, ErrorCode, Peer, Result, Service};
 
+use super::bodies::EventBodies;
 use super::jobs::Lane;
 use super::reply::{MAX_ECHO_BYTES, Reply, invalid};
 use super::watches::{self, Feed, Started};
@@ -18,6 +21,7 @@ pub(super) struct Session {
     pub(super) service: Service,
     pub(super) peer: Peer,
     pub(super) stop: Stop,
+    pub(super) bodies: Arc<EventBodies>,
 }
 
 /// A verb that gives the body of its reply.
@@ -81,7 +85,7 @@ impl Session {
                 Lane::Record(namespace.into(), params::key(request).into()),
             ))
         };
-        let watch = |start: fn(&Service, &Message) -> Result<Started>| {
+        let watch = |start: &dyn Fn(&Service, &Message) -> Result<Started>| {
             if watches >= MAX_WATCHES {
                 let message = format!("the connection is at its limit of {MAX_WATCHES} watches");
                 return Err(Error::new(ErrorCode::Unavailable, message));
@@ -101,9 +105,11 @@ impl Session {
             (_, "set") => write(verbs::set),
             (_, "delete") => write(verbs::delete),
             (_, "validate") => write(verbs::validate),
-            (_, "watch") => watch(watches::watch),
-            (_, "audit.watch") => watch(watches::audit),
-            ("topic.subscribe", _) => watch(watches::subscribe),
+            (_, "watch") => {
+                watch(&|service, request| watches::watch(service, request, self.bodies.clone()))
+            }
+            (_, "audit.watch") => watch(&watches::audit),
+            ("topic.subscribe", _) => watch(&watches::subscribe),
             ("HELP", _) => Ok(Action::Reply(meta::help(service))),
             ("INFO", _) => Ok(Action::Reply(meta::info(service))),
             ("QUIT", _) => meta::quit(self).map(Action::Reply),

@@ -1,6 +1,7 @@
 //! The server: one task for each connection, which answers reads itself and hands off writes.
 
 mod admission;
+mod bodies;
 mod connection;
 mod dispatch;
 mod handshake;
@@ -24,6 +25,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 
 use admission::Admission;
+use bodies::EventBodies;
 use dispatch::Session;
 use listener::SocketFile;
 
@@ -64,6 +66,7 @@ impl Server {
             admission: Admission::within_descriptor_limit(),
             turned_away: Arc::new(Semaphore::new(MAX_TURNED_AWAY)),
             stop: Stop::default(),
+            bodies: Arc::default(),
             connections: JoinSet::new(),
         };
         let mut shutdown = pin!(shutdown);
@@ -93,6 +96,7 @@ struct Host {
     admission: Arc<Admission>,
     turned_away: Arc<Semaphore>,
     stop: Stop,
+    bodies: Arc<EventBodies>,
     connections: JoinSet<()>,
 }
 
@@ -108,6 +112,7 @@ impl Host {
                     service: self.service.as_peer(peer.clone()),
                     peer,
                     stop: self.stop.clone(),
+                    bodies: self.bodies.clone(),
                 };
                 self.connections
                     .spawn(connection::run(stream, session, seat));

@@ -51,7 +51,11 @@ impl EventHead {
     }
 
     pub(super) fn event(&self, body: &impl Serialize) -> String {
-        join(&self.text, &json(body))
+        self.with_body(&json(body))
+    }
+
+    pub(super) fn with_body(&self, json: &str) -> String {
+        join(&self.text, json)
     }
 
     /// The last message of the watch.

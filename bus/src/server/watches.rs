@@ -1,13 +1,16 @@
 //! The verbs whose reply is followed by live events.
 
+use std::sync::Arc;
+
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, SurfaceEvent, Watch};
 use serde::Serialize;
 
+use super::bodies::EventBodies;
 use super::params::{self, Target};
 use super::reply::{EventHead, invalid, json};
-use crate::Message;
+use crate::{MAX_MESSAGE_BYTES, Message};
 
 const FLAT_TOPIC: &str = "changed";
 const RECORD_TOPIC: &str = "records.changed";
@@ -36,7 +39,7 @@ struct CaughtUp<'a> {
     nseq: u64,
 }
 
-impl<'a, T> Replay<'a, T> {
+impl<'a, T: Serialize> Replay<'a, T> {
     fn of(namespace: &'a str, watch: &mut Watch<T>) -> Self {
         Self {
             namespace,
@@ -46,9 +49,25 @@ impl<'a, T> Replay<'a, T> {
             caught_up: None,
         }
     }
+
+    /// A replay is one message. One that cannot be is refused as a window that has passed, which
+    /// every client answers by listing again.
+    fn body(&self) -> Result<String> {
+        const ROOM_FOR_HEADERS: usize = 4 << 10;
+        let body = json(self);
+        if body.len() > MAX_MESSAGE_BYTES - ROOM_FOR_HEADERS {
+            let message = "the events to replay would not fit in one message; list again and watch from there";
+            return Err(Error::new(ErrorCode::ReplayWindowExceeded, message));
+        }
+        Ok(body)
+    }
 }
 
-pub(super) fn watch(service: &Service, request: &Message) -> Result<Started> {
+pub(super) fn watch(
+    service: &Service,
+    request: &Message,
+    bodies: Arc<EventBodies>,
+) -> Result<Started> {
     let head = |topic| props_head(service, request, topic);
     match (
         params::target(request)?,
@@ -61,8 +80,12 @@ pub(super) fn watch(service: &Service, request: &Message) -> Result<Started> {
             let nseq = reply.observed_nseq;
             reply.caught_up = Some(CaughtUp { namespace, nseq });
             Ok((
-                json(&reply),
-                feed(head(RECORD_TOPIC), watch.into_stream(), EventHead::event),
+                reply.body()?,
+                feed(
+                    head(RECORD_TOPIC),
+                    watch.into_stream(),
+                    move |head, event| bodies.message(head, event),
+                ),
             ))
         }
         (_, Some(_)) => Err(no_replay()),
@@ -99,7 +122,7 @@ pub(super) fn audit(service: &Service, request: &Message) -> Result<Started> {
         (Target::Namespace(name), since) => {
             let namespace = service.namespace(name)?;
             let mut watch = namespace.audit(since)?;
-            let reply = json(&Replay::of(namespace.name(), &mut watch));
+            let reply = Replay::of(namespace.name(), &mut watch).body()?;
             Ok((reply, feed(head, watch.into_stream(), EventHead::event)))
         }
         _ => Err(invalid(

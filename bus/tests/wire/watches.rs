@@ -197,3 +197,46 @@ fn an_audit_watch_must_name_a_namespace() {
         .ask("audit.watch")
         .refused("validation_error");
 }
+
+#[test]
+fn events_of_two_namespaces_with_one_nseq_each_keep_their_own_body() {
+    let daemon = Daemon::start();
+    let mut writer = daemon.connect();
+    for namespace in ["accounts", "notes"] {
+        let mut watchers = [daemon.connect(), daemon.connect()];
+        for watcher in &mut watchers {
+            watcher.ask(&format!("watch ns={namespace}")).ok();
+        }
+        writer.call(&format!("set ns={namespace} key=a"), "{}").ok();
+        for body in watchers.map(|mut watcher| watcher.receive().body) {
+            assert_eq!(
+                (&body["namespace"], &body["nseq"]),
+                (&json!(namespace), &json!(1))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_replay_that_would_not_fit_in_a_message_is_refused() {
+    let daemon = Daemon::from_file(
+        r#"service: "maild"
+        namespaces: { notes: {
+          key: "id", storage: "memory", subscribe_payload: "full",
+          fields: { id: { type: "string" }, text: { type: "string" } },
+        } }"#,
+    );
+    let notes = daemon.service.namespace("notes").unwrap();
+    let large = mixprops::Map::from([("text", "x".repeat(1_000_000))]);
+    for _ in 0..17 {
+        notes.set("a", large.clone()).unwrap();
+    }
+    let mut watcher = daemon.connect();
+    watcher
+        .ask("watch ns=notes since_nseq=0")
+        .refused("replay_window_exceeded");
+    assert_eq!(
+        nseqs(&watcher.ask("watch ns=notes since_nseq=16").ok()),
+        [17]
+    );
+}
