@@ -152,7 +152,8 @@ impl NamespaceSpec {
     /// Adds a check of whole records, for writes, `validate` and hand edits alike. It is given a
     /// record that fits the schema, with its primary key and defaults filled in.
     ///
-    /// It must be pure: it may run more than once, and other writes wait for it.
+    /// It must be pure, and must not call the service: it may run more than once, and other writes
+    /// wait for it.
     pub fn validator(
         mut self,
         check: impl Fn(&Map) -> Vec<Violation> + Send + Sync + 'static,
