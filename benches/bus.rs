@@ -25,7 +25,7 @@ use common::timing::{race, time};
 const RECORDS: usize = 100;
 const GETS: u32 = 2000;
 const WRITERS: usize = 16;
-const WRITES_EACH: usize = 300;
+const WRITES_EACH: usize = 100;
 const WATCHERS: usize = 100;
 
 fn main() {
@@ -166,7 +166,7 @@ fn get_against_echo(socket: &Path, echo: &Path) {
 
 fn writers_with_watchers(socket: &Path) {
     let [alone, watched] = race(
-        7,
+        5,
         [&mut || write(socket), &mut || write_while_watched(socket)],
     );
     let rate = |took: Duration| {

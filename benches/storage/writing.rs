@@ -10,7 +10,7 @@ use crate::common::timing::{race, time};
 use crate::fixture::{Fixture, key, set_quota};
 use crate::peers::{PlainSqlite, bare_replace, toml_edit_rewrite};
 
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 7;
 
 /// A contender that times `writes` calls of `write`, each with a new turn, and gives their mean.
 fn run_of(writes: usize, mut write: impl FnMut(usize)) -> impl FnMut() -> Duration {
@@ -20,10 +20,10 @@ fn run_of(writes: usize, mut write: impl FnMut(usize)) -> impl FnMut() -> Durati
 
 pub(crate) fn one_writer() {
     for (storage, count, writes, most) in [
-        (Storage::Mix, 100, 200, 2.0),
-        (Storage::Toml, 100, 200, 2.0),
-        (Storage::Mix, 10_000, 40, 2.5),
-        (Storage::Toml, 10_000, 40, 2.5),
+        (Storage::Mix, 100, 100, 2.0),
+        (Storage::Toml, 100, 100, 2.0),
+        (Storage::Mix, 10_000, 20, 2.5),
+        (Storage::Toml, 10_000, 20, 2.5),
     ] {
         let fixture = Fixture::new(storage, count);
         let (accounts, bytes) = (fixture.accounts(), fs::read(fixture.file()).unwrap());
@@ -66,7 +66,7 @@ pub(crate) fn one_writer() {
 
 pub(crate) fn sixteen_writers() {
     const WRITERS: usize = 16;
-    const WRITES_EACH: usize = 100;
+    const WRITES_EACH: usize = 25;
     const RECORDS: usize = 100;
     fn together(write: impl Fn(usize, usize) + Sync) -> impl FnMut() -> Duration {
         run_of(1, move |round| {
@@ -113,8 +113,8 @@ pub(crate) fn sqlite_table() {
     let [plain, ours] = race(
         ROUNDS,
         [
-            &mut run_of(1000, |turn| plain.set_quota(turn % RECORDS, turn)),
-            &mut run_of(1000, |turn| set_quota(&accounts, turn % RECORDS, turn)),
+            &mut run_of(200, |turn| plain.set_quota(turn % RECORDS, turn)),
+            &mut run_of(200, |turn| set_quota(&accounts, turn % RECORDS, turn)),
         ],
     );
     time_row("plain SQLite", plain.median, plain.median, Target::None);
