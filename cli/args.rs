@@ -98,10 +98,7 @@ impl Globals {
             let is_in_environment =
                 |path: &&PathBuf| env::var_os(variable).is_some_and(|value| value == **path);
             if let Some(path) = path.as_ref().filter(|path| !is_in_environment(path)) {
-                line += &format!(
-                    " --{flag} {}",
-                    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default()
-                );
+                line += &format!(" --{flag} {}", mixprops_reconcile::quoted(path));
             }
         }
         format!("`{line}`")

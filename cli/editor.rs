@@ -1,13 +1,19 @@
 //! The operator's editor, and the private folder in which it is given a draft.
 
 use std::env;
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, SystemTime};
 
 use mixprops::offline::Draft;
+use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::flag::register_conditional_default;
 
 use crate::failure::Failure;
 use crate::input::Input;
@@ -19,6 +25,7 @@ const JUMPERS: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "micro"];
 pub(crate) struct Desk {
     folder: PathBuf,
     pub(crate) file: PathBuf,
+    is_interruptible: Arc<AtomicBool>,
 }
 
 impl Desk {
@@ -29,7 +36,15 @@ impl Desk {
             .tempdir();
         let folder = made.map_err(cannot_write)?.keep();
         let file = folder.join(&draft.file_name);
-        let desk = Self { folder, file };
+        let is_interruptible = Arc::new(AtomicBool::new(true));
+        for signal in [SIGINT, SIGQUIT] {
+            register_conditional_default(signal, is_interruptible.clone()).map_err(Failure::new)?;
+        }
+        let desk = Self {
+            folder,
+            file,
+            is_interruptible,
+        };
         desk.lay_out(draft).map(|()| desk)
     }
 
@@ -44,8 +59,10 @@ impl Desk {
             .map_err(cannot_write)
     }
 
-    /// Runs `$VISUAL` or `$EDITOR` through the shell, as git does, and returns what it saved.
-    pub(crate) fn edit(&self, line: Option<usize>) -> Result<Vec<u8>, Failure> {
+    /// Runs `$VISUAL` or `$EDITOR` through the shell, as git does, and returns what it saved, if it
+    /// did save.
+    pub(crate) fn edit(&self, line: Option<usize>) -> Result<Option<Vec<u8>>, Failure> {
+        let untouched = self.backdate().map_err(cannot_write)?;
         let mut chosen = ["VISUAL", "EDITOR"]
             .into_iter()
             .filter_map(|name| env::var(name).ok());
@@ -54,17 +71,22 @@ impl Desk {
         let jumps = JUMPERS
             .iter()
             .any(|name| Path::new(&editor).ends_with(name));
+        // Ctrl-C reaches the whole process group, but is the editor's to act on.
+        self.is_interruptible.store(false, SeqCst);
         let status = Command::new("/bin/sh")
-            .args(["-c", &format!("{editor} \"$@\""), "sh"])
+            .args(["-c", &format!("trap : INT QUIT; {editor} \"$@\""), "sh"])
             .args(line.filter(|_| jumps).map(|line| format!("+{line}")))
             .arg(&self.file)
-            .status()
-            .map_err(|error| Failure::new(format_args!("cannot run /bin/sh: {error}")))?;
+            .status();
+        self.is_interruptible.store(true, SeqCst);
+        let status =
+            status.map_err(|error| Failure::new(format_args!("cannot run /bin/sh: {error}")))?;
         match status.code() {
             Some(0) if !self.file.exists() => Err(Failure::new(
                 "the editor removed the draft, so nothing was saved",
             )),
-            Some(0) => Ok(Input::read(&self.file)?.bytes),
+            Some(0) if self.modified().ok() == Some(untouched) => Ok(None),
+            Some(0) => Ok(Some(Input::read(&self.file)?.bytes)),
             Some(127) => Err(
                 Failure::new(format_args!("the editor `{editor}` was not found"))
                     .hint("name one in VISUAL or EDITOR"),
@@ -73,6 +95,16 @@ impl Desk {
                 "the editor `{editor}` failed ({status}), so nothing was saved"
             ))),
         }
+    }
+
+    /// So that a save shows, however soon it comes and however coarse the filesystem's clock.
+    fn backdate(&self) -> io::Result<SystemTime> {
+        File::open(&self.file)?.set_modified(SystemTime::now() - Duration::from_secs(5))?;
+        self.modified()
+    }
+
+    fn modified(&self) -> io::Result<SystemTime> {
+        fs::metadata(&self.file)?.modified()
     }
 
     pub(crate) fn remove(self) {

@@ -2,7 +2,6 @@
 
 use std::io::{self, IsTerminal};
 
-use mixprops::offline::Mistake;
 use mixprops_backends::{Finding, Severity};
 use serde::Serialize;
 
@@ -27,19 +26,6 @@ struct JsonFinding<'f> {
     severity: Severity,
     message: &'f str,
     hint: Option<&'f str>,
-}
-
-pub(crate) fn of(mistakes: &[Mistake]) -> Vec<Finding> {
-    let convert = |mistake: &Mistake| {
-        let mut finding = Finding::from(mixdata::Error::new(&mistake.message));
-        (finding.line, finding.column) = (mistake.line, mistake.column);
-        (finding.span, finding.hint) = (mistake.span.clone(), mistake.hint.clone());
-        if mistake.is_warning {
-            finding.severity = Severity::Warning;
-        }
-        finding
-    };
-    mistakes.iter().map(convert).collect()
 }
 
 /// Only a terminal is shown the lines at fault: they may hold secrets, and a pipe may end in a log.
@@ -115,7 +101,7 @@ fn with_excerpt(file: &str, source: &str, finding: &Finding) -> String {
         error = error.into_warning();
     }
     error
-        .render(&escaped(file), source, true)
+        .render_ansi(&escaped(file), source)
         .trim_end()
         .to_owned()
         + "\n"

@@ -1,7 +1,8 @@
 //! JSON files and arguments, with findings like those of the other formats.
 
 use mixdata::Value;
-use mixprops_backends::{Finding, Format, is_unprintable};
+use mixdata::is_unprintable;
+use mixprops_backends::{Finding, Format};
 use mixprops_schema::Violation;
 
 /// Refuses a repeated key, which most JSON readers would drop in silence.

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use mixprops_backends::is_unprintable;
+use mixdata::is_unprintable;
 use serde::Serialize;
 
 use crate::failure::Failure;

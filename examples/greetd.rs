@@ -113,7 +113,7 @@ impl Greeter {
 async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     let builder = declare(&args.state_dir);
     if let Some(namespace) = args.acknowledge_reconcile {
-        println!("{}", builder.offline(&namespace)?.acknowledge(None)?);
+        println!("{}", builder.acknowledge_reconcile(&namespace)?);
         return Ok(());
     }
     let service = builder.open()?;

@@ -100,15 +100,13 @@ impl AuditKey {
 
     /// The hash of a record, whatever its spelling, order and schema.
     pub fn of_record(&self, key: &str, fields: &Map) -> Digest {
-        let mut canonical = Vec::with_capacity(512);
-        canonical_record_bytes(fields, &mut canonical);
+        let canonical = canonical_record_bytes(fields);
         self.mac(&[b"record\0", &length(key), key.as_bytes(), &canonical])
     }
 
     /// What stands for a secret. Equal secrets in two places get different masks.
     pub fn of_secret(&self, key: &str, field: &str, value: &Value) -> Digest {
-        let mut canonical = Vec::with_capacity(128);
-        canonical_bytes(value, &mut canonical);
+        let canonical = canonical_bytes(value);
         let (key_length, field_length) = (length(key), length(field));
         let (key, field) = (key.as_bytes(), field.as_bytes());
         let parts = [b"secret\0", &key_length[..], key, &field_length, field];

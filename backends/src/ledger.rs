@@ -129,11 +129,11 @@ impl Ledger {
         }
     }
 
-    /// Gives a record the fields that the file holds for it, secrets included.
-    pub fn reveal(&mut self, key: &str, fields: Map) {
-        if let Some(record) = self.records.get_mut(key) {
-            Arc::make_mut(record).content = Content::plain(fields);
-        }
+    /// Gives a record the fields that the file holds for it, secrets included. False if there is
+    /// no such record.
+    pub fn reveal(&mut self, key: &str, fields: Map) -> bool {
+        let record = self.records.get_mut(key);
+        (record.map(|record| Arc::make_mut(record).content = Content::plain(fields))).is_some()
     }
 
     /// For when a field has become secret.

@@ -33,7 +33,7 @@ pub use event::{Change, Event, Transition, Verb};
 pub use file::{
     FileStore, Found, History, MAX_FILE_BYTES, RecordFile, STAGED_SUFFIX, Sighting, Survey,
 };
-pub use format::{EditError, Finding, Format, RecordText, Severity, is_unprintable};
+pub use format::{EditError, Finding, Format, RecordText, Severity};
 pub use ledger::{Ledger, Tombstone};
 pub use memory::MemoryStore;
 pub use record::{Content, Lifecycle, Record};

@@ -1,4 +1,4 @@
-//! Overlaps the hashing of a large file with other work on it.
+//! Overlaps two pieces of work on a large file.
 
 use std::{panic, thread};
 

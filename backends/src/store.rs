@@ -36,7 +36,8 @@ pub trait PropertyStore: Send {
 /// What a store holds.
 #[derive(Debug)]
 pub struct Loaded {
-    /// The records. Those of a file store have their secrets masked, until its file is read.
+    /// The records. Those of a file store have their secrets masked, unless its file is as last
+    /// accepted.
     pub ledger: Ledger,
     /// The last events, as many as the replay window has room for, oldest first.
     pub recent: Vec<Event>,

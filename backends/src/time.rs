@@ -11,12 +11,14 @@ pub struct Timestamp(jiff::Timestamp);
 
 impl Timestamp {
     /// The present moment.
+    #[doc(hidden)]
     pub fn now() -> Self {
         let now = jiff::Timestamp::now();
         Self(jiff::Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now))
     }
 
     /// The time from `earlier` to this; zero if the clock has stepped back.
+    #[doc(hidden)]
     pub fn since(self, earlier: Self) -> Duration {
         let elapsed = self.0.duration_since(earlier.0);
         elapsed.try_into().unwrap_or_default()

@@ -2,7 +2,7 @@
 //!
 //! A daemon gives its [`mixprops::Service`] to a [`Server`]. Another program uses a [`Client`]: with
 //! its own structs ([`RemoteTyped`]), with maps ([`RemoteNamespace`]), or with raw [`Request`]s. Both
-//! ends run on tokio, and exchange ABP [`Message`]s over a WebSocket.
+//! ends run on tokio, and exchange ABP messages over a WebSocket.
 //!
 //! ```
 //! use mixprops::{Property, Service};
@@ -41,6 +41,7 @@ mod message;
 mod server;
 
 pub use client::{Client, ClientError, Events, RemoteNamespace, RemoteTyped, Request};
+#[doc(hidden)]
 pub use message::{MAX_MESSAGE_BYTES, Malformed, Message};
 pub use server::Server;
 

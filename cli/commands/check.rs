@@ -51,7 +51,7 @@ impl Check {
             let format = self.from.unwrap_or(FileFormat::of(path));
             let findings = match (&namespace, format.storage()) {
                 (None, _) => format.check(&input.bytes),
-                (Some(namespace), Some(kind)) => findings::of(&namespace.check(&input.bytes, kind)),
+                (Some(namespace), Some(kind)) => namespace.check(&input.bytes, kind),
                 (Some(_), None) => {
                     return Err(Failure::usage("a record file is Mix or TOML, not JSON"));
                 }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixprops::offline::{Draft, Repair, StoredNamespace, Submission};
+use mixprops_backends::Severity;
 
 use crate::args::{Globals, Qualified};
 use crate::editor::{Desk, base_of};
@@ -33,11 +34,11 @@ pub(crate) struct Edit {
 impl Edit {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let namespace = report::open(globals, &self.target)?;
-        let mut draft = namespace.draft().map_err(Failure::new)?;
-        if let Some(kept) = &self.resume {
-            draft.text = Input::read(kept)?.bytes;
-            draft.base = Input::read(&base_of(kept))?.bytes;
-        }
+        let draft = match &self.resume {
+            Some(kept) => namespace.resume(kept),
+            None => namespace.draft(),
+        };
+        let mut draft = draft.map_err(Failure::new)?;
         let desk = Desk::new(&draft)?;
         match work_on(&mut draft, &desk, &namespace, output) {
             Ok(repair) => {
@@ -68,19 +69,28 @@ fn work_on(
     let found = storage.map(|storage| namespace.check(&draft.text, storage));
     let mut mistakes = found.unwrap_or_default();
     loop {
-        let first = mistakes.iter().find(|mistake| !mistake.is_warning);
-        draft.text = desk.edit(first.map(|mistake| mistake.line))?;
+        let first = mistakes
+            .iter()
+            .find(|mistake| mistake.severity != Severity::Warning);
+        match desk.edit(first.map(|mistake| mistake.line))? {
+            Some(saved) => draft.text = saved,
+            None if draft.text == draft.base => {}
+            None => {
+                let name = &draft.file_name;
+                let message = format!("you quit without saving, so {name} was not changed");
+                return Err(Failure::new(message));
+            }
+        }
         mistakes = match namespace.submit(draft).map_err(Failure::new)? {
             Submission::Done(repair) => return Ok(*repair),
             Submission::Returned(mistakes) => mistakes,
-            _ => Vec::new(),
         };
         desk.lay_out(draft)?;
         let input = Input {
             name: draft.file_name.clone(),
             bytes: draft.text.clone(),
         };
-        findings::show(output, Role::Obstacle, &input, &findings::of(&mistakes))?;
+        findings::show(output, Role::Obstacle, &input, &mistakes)?;
         if !wants_to_go_on(desk, output) {
             return Err(Failure::new(format_args!("{} was not changed", input.name)));
         }

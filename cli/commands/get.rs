@@ -42,7 +42,7 @@ impl Get {
             version,
             nseq,
             fields,
-            state,
+            outage,
             ..
         } = reply;
         let fields = fields.unwrap_or_default();
@@ -74,7 +74,7 @@ impl Get {
                 ))?;
             }
         }
-        daemon.warn_if_stale(state, output);
+        daemon.warn_if_stale(outage, output);
         Ok(Status::Fine)
     }
 

@@ -53,7 +53,9 @@ impl List {
         if output.is_json() {
             return output.json(&reply).map(|()| Status::Fine);
         }
-        let ListReply { records, state, .. } = reply;
+        let ListReply {
+            records, outage, ..
+        } = reply;
         match (records.is_empty(), &self.filter) {
             (true, None) => output.aside(format_args!("{} has no records", self.target)),
             (true, Some(_)) => output.aside(format_args!("no record of {} matches", self.target)),
@@ -61,7 +63,7 @@ impl List {
                 .table(&records, daemon.describe().ok().as_ref())
                 .print(output)?,
         }
-        daemon.warn_if_stale(state, output);
+        daemon.warn_if_stale(outage, output);
         Ok(Status::Fine)
     }
 

@@ -22,7 +22,7 @@ use crate::output::Output;
 /// Host the service that a service file declares
 #[derive(Args)]
 #[command(after_help = "\
-It logs to standard error, and stops on SIGTERM or SIGINT once its writes are done.
+It logs to standard error, and stops on SIGTERM or SIGINT once its writes and hooks are done.
 
 Example:
   mixprops serve mail.service.mix --state-dir state")]
@@ -66,7 +66,7 @@ impl Serve {
 
 async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
     // From the start, so that a stop during a long first reconcile is a clean one too.
-    let mut stop = StopSignals::listen().map_err(Failure::new)?;
+    let stop = StopSignals::listen().map_err(Failure::new)?;
     let outages = Arc::new(Notify::new());
     let listener = outages.clone();
     let opened = builder
@@ -86,20 +86,34 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
     service.start_hooks();
     tell_systemd(&[NotifyState::Ready, NotifyState::Status(&status(&service))]);
 
-    let until_stopped = async {
-        loop {
-            tokio::select! {
-                () = outages.notified() => tell_systemd(&[NotifyState::Status(&status(&service))]),
-                () = stop.next() => break,
-            }
-        }
-        tracing::info!("stopping once the writes in progress are done");
-        tell_systemd(&[NotifyState::Stopping]);
-        tokio::spawn(stop.exit_on_next());
-    };
-    server.serve(until_stopped).await.map_err(Failure::new)?;
+    // A task of its own, so that signals are still heard after a `QUIT` on the socket.
+    let supervised = tokio::spawn(supervise(service.clone(), stop, outages));
+    let stopped = async { _ = supervised.await };
+    server.serve(stopped).await.map_err(Failure::new)?;
+    finish_hooks(service.clone()).await;
     service.close();
     Ok(Status::Fine)
+}
+
+/// Keeps systemd informed, and returns when the server is to stop.
+async fn supervise(service: Service, mut stop: StopSignals, outages: Arc<Notify>) {
+    loop {
+        tokio::select! {
+            () = outages.notified() => tell_systemd(&[NotifyState::Status(&status(&service))]),
+            () = stop.next() => break,
+        }
+    }
+    tracing::info!("stopping once the writes in progress are done");
+    tell_systemd(&[NotifyState::Stopping]);
+    tokio::spawn(stop.exit_on_next());
+    // While the socket, which they may use, still answers.
+    finish_hooks(service).await;
+}
+
+/// No later start would run the hooks of the hand edits that have gone in.
+async fn finish_hooks(service: Service) {
+    // A panic has been reported.
+    let _ = tokio::task::spawn_blocking(move || service.settle()).await;
 }
 
 fn cannot_open(error: &mixprops::Error, globals: &Globals) -> Failure {

@@ -41,7 +41,10 @@ impl EventLine for RecordEvent {
         let secrets = self.secret_fields_changed_count;
         let secrets = (secrets > 0).then(|| format!("{secrets} secret"));
         line += &changes(self.fields_changed.iter().map(field).chain(secrets));
-        line += &(note("", &self.lifecycle) + &note("reason ", &self.reason));
+        if let Some(lifecycle) = &self.lifecycle {
+            line += &note("", &Some(lifecycle.name().to_owned()));
+            line += &note("reason ", &lifecycle.reason().map(str::to_owned));
+        }
         if self.change.is_none() {
             // Every hand edit has the same cause.
             line += &note("cause ", &self.cause);

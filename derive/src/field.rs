@@ -24,6 +24,10 @@ pub(crate) fn expand(
     }
     let rust_type = field.ty;
     let mut built = match &options.field_type {
+        Some(field_type) if is_optional(field) => quote!(__schema::Field::new(
+            #name,
+            __schema::derive_support::optional(#field_type)
+        )),
         Some(field_type) => quote!(__schema::Field::new(#name, #field_type)),
         None => {
             quote_spanned!(rust_type.span()=> <#rust_type as __schema::PropertyType>::field(#name))
@@ -69,6 +73,10 @@ pub(crate) fn has_custom_serde(field: &Field) -> bool {
         .is_some()
 }
 
+fn is_optional(field: &Field) -> bool {
+    type_name(field.ty).is_some_and(|name| name == "Option")
+}
+
 /// What a schema cannot express about the field.
 fn unsupported(
     container: &Container,
@@ -93,7 +101,7 @@ fn unsupported(
 
 /// Options that cannot hold together.
 fn contradiction(field: &Field, options: &Options) -> Option<&'static str> {
-    let optional = type_name(field.ty).is_some_and(|name| name == "Option");
+    let optional = is_optional(field);
     let own_default = options.default.is_some();
     let any_default = own_default || !field.attrs.default().is_none();
     let key = options.primary_key;

@@ -9,6 +9,6 @@ mod invariants;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match mixdata::decode_utf8(bytes) {
         Ok(text) => invariants::readers_agree(text),
-        Err(error) => drop(error.render("f", &String::from_utf8_lossy(bytes), false)),
+        Err(error) => drop(error.render("f", &String::from_utf8_lossy(bytes))),
     }
 });

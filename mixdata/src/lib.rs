@@ -67,5 +67,7 @@ pub use error::{Error, ErrorKind};
 pub use format::format;
 pub use path::{Path, Segment};
 pub use ser::{to_string, to_string_pretty, to_value};
-pub use syntax::decode_utf8;
-pub use value::{IntoIter, Iter, Map, Number, Value};
+#[doc(hidden)]
+pub use spell::is_unprintable;
+pub use syntax::{MAX_DEPTH, decode_utf8};
+pub use value::{Map, MapIntoIter, MapIter, Number, Value};

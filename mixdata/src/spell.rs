@@ -26,7 +26,7 @@ fn is_keyword(word: &str) -> bool {
 }
 
 /// Characters that could move a terminal's cursor, break a line or reorder the text around them.
-pub(crate) fn is_unprintable(c: char) -> bool {
+pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 

@@ -36,6 +36,8 @@ pub(crate) struct Activity {
     writer_until: Option<Instant>,
     /// When to stop waiting for a pause between saves.
     overdue_at: Option<Instant>,
+    /// When the sidecar will have been left alone for long enough.
+    sidecar_quiet_at: Option<Instant>,
 }
 
 impl Activity {
@@ -51,6 +53,18 @@ impl Activity {
             Sign::Writing | Sign::Touched => self.writer_until,
             Sign::Released => None,
         };
+    }
+
+    /// Someone may be in the middle of removing or restoring the sidecar. That puts off a look, but
+    /// says nothing of the file, and a first start does it too.
+    pub(crate) fn note_sidecar(&mut self, now: Instant) {
+        self.sidecar_quiet_at = Some(now + QUIET);
+    }
+
+    /// When to look at the file if nothing more happens.
+    pub(crate) fn look_at(&self, now: Instant) -> Instant {
+        let later = self.settles_at(now).max(self.sidecar_quiet_at);
+        later.map_or(now, |at| at.max(now))
     }
 
     /// The file is being looked at, so the next save is the first of a new run.
@@ -94,6 +108,15 @@ mod tests {
         assert_eq!(wait_after(&[writing, gone]), QUIET_WHEN_VACANT);
         assert_eq!(wait_after(&[(Touched, Vacant)]), QUIET_WHEN_VACANT);
         assert_eq!(wait_after(&[gone, writing, closed]), QUIET);
+    }
+
+    #[test]
+    fn a_new_key_puts_off_the_look_and_holds_up_no_reader() {
+        let (now, mut activity) = (Instant::now(), Activity::default());
+        activity.note_sidecar(now);
+        assert_eq!(activity.settles_at(now), None);
+        assert_eq!(activity.look_at(now), now + QUIET);
+        assert_eq!(activity.look_at(now + LONGEST_WAIT), now + LONGEST_WAIT);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use mixdata::{Map, Path, Segment, Value};
 use mixprops_backends::{AuditKey, Ledger};
-use mixprops_schema::{Schema, Violation, canonical_bytes, same_value};
+use mixprops_schema::{Schema, Violation, canonical_bytes};
 
 /// The checks that a daemon adds to its schema's, given a key and a stored record.
 pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
@@ -44,7 +44,7 @@ impl Divergence {
 }
 
 /// The keys and unchecked records among a file's top-level entries.
-pub fn split_records(schema: &Schema, ledger: &Ledger, mut entries: Map) -> Vec<(String, Value)> {
+fn split_records(schema: &Schema, ledger: &Ledger, mut entries: Map) -> Vec<(String, Value)> {
     let Some(key) = schema.canonical_key() else {
         return entries.into_iter().collect();
     };
@@ -133,16 +133,14 @@ pub(crate) fn validate_all(schema: &Schema, entries: Map) -> (Vec<Violation>, Ve
 }
 
 fn not_a_record(key: &str, value: &Value) -> Violation {
-    let message = format!("a record is a map of fields, not a {}", value.kind());
+    let message = format!("a record is a map of fields, not a {}", value.type_name());
     Violation::new(key, message)
 }
 
 /// One that disagrees stays, for validation to find.
 fn drop_agreeing_key(schema: &Schema, key: &str, fields: &mut Map) {
     if let Some(name) = schema.primary_key()
-        && fields
-            .get(name)
-            .is_some_and(|written| same_value(written, &schema.key_value(key)))
+        && !schema.contradicts_key(key, fields)
     {
         fields.remove(name);
     }
@@ -228,12 +226,8 @@ fn repeats<'r>(
     new: impl IntoIterator<Item = (&'r str, &'r Map)>,
 ) -> Vec<Violation> {
     let by_value = |(key, fields): (&'r str, &Map)| {
-        let mut bytes = Vec::new();
-        canonical_bytes(
-            fields.get(name).filter(|value| !value.is_nil())?,
-            &mut bytes,
-        );
-        Some((bytes, key))
+        let value = fields.get(name).filter(|value| !value.is_nil())?;
+        Some((canonical_bytes(value), key))
     };
     let mut holders: HashMap<_, _> = others.into_iter().filter_map(by_value).collect();
     let mut violations = Vec::new();

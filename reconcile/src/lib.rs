@@ -14,7 +14,7 @@ mod trouble;
 mod watcher;
 
 pub use assess::{Assessment, Reading, assess, assess_without_history, check_records};
-pub use compare::{Divergence, RecordChange, RecordCheck, split_records};
+pub use compare::{Divergence, RecordChange, RecordCheck};
 pub use decide::{Consent, Outcome, Situation, decide};
 pub use merge::{Clash, Entries, Merge, merge};
 pub use trouble::{Loss, Trouble, command_line, quoted};

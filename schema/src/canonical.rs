@@ -9,8 +9,21 @@ use serde::{Serialize, Serializer};
 /// Maps up to this size are sorted on the stack.
 const SMALL_MAP: usize = 12;
 
-/// Appends bytes that are equal exactly when [`same_value`] holds.
-pub fn canonical_bytes(value: &Value, out: &mut Vec<u8>) {
+/// Bytes that are equal exactly when [`same_value`] holds.
+pub fn canonical_bytes(value: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    push_value(value, &mut bytes);
+    bytes
+}
+
+/// [`canonical_bytes`] of a map.
+pub fn canonical_record_bytes(record: &Map) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(512);
+    push_map(record, &mut bytes);
+    bytes
+}
+
+fn push_value(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Nil => out.push(b'n'),
         Value::Bool(flag) => out.push(if *flag { b't' } else { b'f' }),
@@ -22,14 +35,13 @@ pub fn canonical_bytes(value: &Value, out: &mut Vec<u8>) {
         Value::List(items) => {
             out.push(b'l');
             push_varint(items.len() as u64, out);
-            items.iter().for_each(|item| canonical_bytes(item, out));
+            items.iter().for_each(|item| push_value(item, out));
         }
-        Value::Map(map) => canonical_record_bytes(map, out),
+        Value::Map(map) => push_map(map, out),
     }
 }
 
-/// [`canonical_bytes`] of a map.
-pub fn canonical_record_bytes(record: &Map, out: &mut Vec<u8>) {
+fn push_map(record: &Map, out: &mut Vec<u8>) {
     if record.len() > SMALL_MAP {
         return push_entries(&mut set_entries(record).collect::<Vec<_>>(), out);
     }
@@ -52,7 +64,7 @@ fn push_entries(entries: &mut [(&str, &Value)], out: &mut Vec<u8>) {
     push_varint(entries.len() as u64, out);
     for (key, value) in entries {
         push_text(key, out);
-        canonical_bytes(value, out);
+        push_value(value, out);
     }
 }
 
@@ -107,17 +119,6 @@ pub fn same_record(a: &Map, b: &Map) -> bool {
         Some(_) => b.get(key).is_some_and(|other| same_value(value, other)),
         None => false,
     }) && in_order.next().is_none()
-}
-
-/// The shallow merge that turns `before` into `after`: what differs, and nil for what is gone.
-pub fn merge_between(before: &Map, mut after: Map) -> Map {
-    let unset: Vec<_> = before
-        .keys()
-        .filter(|name| !after.contains_key(name))
-        .collect();
-    after.retain(|name, value| !before.get(name).is_some_and(|old| same_value(old, value)));
-    after.extend(unset.into_iter().map(|name| (name, Value::Nil)));
-    after
 }
 
 /// Compact JSON with sorted keys, as `serde_json` prints it: the input of an audit digest.

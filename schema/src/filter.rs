@@ -105,7 +105,7 @@ impl Predicate {
             ("gt", Value::Number(bound)) => Ok(Self::Above(*bound)),
             ("lt", Value::Number(bound)) => Ok(Self::Below(*bound)),
             ("in", Value::List(values)) => (values.iter())
-                .map(|value| comparable(field, value).map(canonical))
+                .map(|value| comparable(field, value).map(canonical_bytes))
                 .collect::<Result<_, _>>()
                 .map(Self::In),
             ("regex", _) => Err(fault("`regex` takes a string".into())),
@@ -118,7 +118,7 @@ impl Predicate {
     fn holds(&self, value: &Value) -> bool {
         match self {
             Self::Equals(wanted) => same_value(wanted, value),
-            Self::In(wanted) => wanted.contains(&canonical(value)),
+            Self::In(wanted) => wanted.contains(&canonical_bytes(value)),
             Self::Matches(regex) => value.as_str().is_some_and(|text| regex.is_match(text)),
             Self::Above(bound) => value.as_number().is_some_and(|number| number > *bound),
             Self::Below(bound) => value.as_number().is_some_and(|number| number < *bound),
@@ -138,10 +138,4 @@ fn comparable<'v>(field: &Field, value: &'v Value) -> Result<&'v Value, Violatio
         Some(fault) if field.is_secret() => Err(Violation::new(Path::root(), fault.message)),
         Some(fault) => Err(fault),
     }
-}
-
-fn canonical(value: &Value) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    canonical_bytes(value, &mut bytes);
-    bytes
 }

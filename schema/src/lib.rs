@@ -27,6 +27,7 @@ mod field;
 mod filter;
 mod property;
 mod record;
+mod revision;
 mod schema;
 mod service_file;
 mod stored_form;
@@ -35,7 +36,7 @@ mod version;
 mod violation;
 
 pub use canonical::{
-    canonical_bytes, canonical_record_bytes, digest_json, merge_between, same_record, same_value,
+    canonical_bytes, canonical_record_bytes, digest_json, same_record, same_value,
 };
 pub use declaration::{
     CardinalityKind, ConformanceLevel, Declaration, DeleteMode, Description, ExternalEditPolicy,

@@ -7,20 +7,24 @@ use std::path::PathBuf;
 
 use crate::{Cardinality, Field, FieldType, Schema};
 
-/// A struct that is the record of a namespace.
+/// A struct that is the record of a namespace. Only the derive implements it.
 #[diagnostic::on_unimplemented(note = "add `#[derive(Property)]` to `{Self}`")]
 pub trait Property {
     /// The field that keys the records, or `None` for a singleton.
+    #[doc(hidden)]
     const PRIMARY_KEY: Option<&'static str>;
 
     /// The fields, under the names that serde gives them.
+    #[doc(hidden)]
     fn fields() -> Vec<Field>;
+}
 
-    /// The schema of a namespace of these records.
-    fn schema() -> Schema {
+impl Schema {
+    /// The schema of a namespace of `T`s.
+    pub fn of<T: Property>() -> Self {
         let cardinality =
-            Self::PRIMARY_KEY.map_or_else(Cardinality::singleton, Cardinality::collection);
-        Schema::new(cardinality, Self::fields())
+            T::PRIMARY_KEY.map_or_else(Cardinality::singleton, Cardinality::collection);
+        Self::new(cardinality, T::fields())
     }
 }
 
@@ -107,6 +111,13 @@ impl<T: PropertyType> PropertyType for Box<T> {
 pub mod derive_support {
     pub use mixdata::Value;
     pub use serde::{Serialize, Serializer};
+
+    use crate::FieldType;
+
+    /// The type of an `Option` field, whether or not the `written` one says so.
+    pub fn optional(written: FieldType) -> FieldType {
+        FieldType::option(written.without_option().clone())
+    }
 
     /// A value as a default. One that cannot be serialized becomes NaN, which no type accepts, so
     /// that registration reports it at its field.

@@ -32,10 +32,14 @@ pub enum ErrorCode {
     HookError,
     /// The namespace is held, broken or closed, or another process owns the service.
     Unavailable,
+    /// One that only a later release knows, as a client may be sent.
+    #[serde(other)]
+    Unknown,
 }
 
 impl ErrorCode {
     /// The `rc` of a reply: 10 if the request is at fault, 20 if the service is.
+    #[doc(hidden)]
     pub fn rc(self) -> u8 {
         match self {
             Self::StorageError | Self::HookError | Self::Unavailable => 20,

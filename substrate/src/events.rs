@@ -1,7 +1,7 @@
 //! What watchers are told. Each serializes as it appears on the wire.
 
 use mixdata::{Map, Value};
-use mixprops_backends::{Change, Event, Timestamp, Verb};
+use mixprops_backends::{Change, Event, Lifecycle, Timestamp, Verb};
 use mixprops_schema::{Declaration, SubscribePayload};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ pub enum EventKind {
     Completed,
     /// It was added, changed or removed by hand. See [`RecordEvent::change`].
     Reconciled,
+    /// One that only a later release knows, as a client may be sent.
+    #[serde(other)]
+    Unknown,
 }
 
 /// A change to one record.
@@ -50,12 +53,9 @@ pub struct RecordEvent {
     /// How many secret fields differ.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub secret_fields_changed_count: usize,
-    /// `provisioning`, `active` or `failed`, in a Saga namespace.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lifecycle: Option<String>,
-    /// Why the saga failed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    /// Where the record's saga stands afterwards, in a Saga namespace.
+    #[serde(flatten, with = "crate::wire_lifecycle")]
+    pub lifecycle: Option<Lifecycle>,
     /// Why, in the writer's words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
@@ -124,7 +124,7 @@ pub struct PathEvent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 #[non_exhaustive]
-pub enum SurfaceEvent {
+pub enum ServiceEvent {
     /// In a namespace.
     Record(Box<RecordEvent>),
     /// In the flat tree.
@@ -134,7 +134,6 @@ pub enum SurfaceEvent {
 impl RecordEvent {
     pub(crate) fn of(event: &Event, service: &str, declaration: &Declaration) -> Self {
         let fields_changed = public_changes(event, declaration);
-        let lifecycle = event.new.as_ref().and_then(|new| new.lifecycle.as_ref());
         let inline = declaration.subscribe_payload == SubscribePayload::Full;
         let payload = event.new.as_ref().filter(|_| inline);
         Self {
@@ -155,10 +154,7 @@ impl RecordEvent {
             ts: event.at,
             secret_fields_changed_count: event.changed.len() - fields_changed.len(),
             fields_changed,
-            lifecycle: lifecycle.map(|lifecycle| lifecycle.name().to_owned()),
-            reason: lifecycle
-                .and_then(|lifecycle| lifecycle.reason())
-                .map(str::to_owned),
+            lifecycle: event.new.as_ref().and_then(|new| new.lifecycle.clone()),
             cause: event.cause.clone(),
             change: (event.verb == Verb::Reconcile).then_some(event.change),
             acknowledged_by: event.acknowledged_by.clone(),

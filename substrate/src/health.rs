@@ -13,6 +13,9 @@ pub enum OutageKind {
     Held,
     /// It waits for its file, or its disk, to be fixed.
     Broken,
+    /// One that only a later release knows, as a client may be sent.
+    #[serde(other)]
+    Unknown,
 }
 
 impl fmt::Display for OutageKind {
@@ -20,6 +23,7 @@ impl fmt::Display for OutageKind {
         f.pad(match self {
             Self::Held => "held",
             Self::Broken => "broken",
+            Self::Unknown => "unavailable",
         })
     }
 }

@@ -54,6 +54,7 @@ mod flat;
 mod health;
 mod hooks;
 mod namespace;
+#[doc(hidden)]
 pub mod offline;
 mod options;
 mod projection;
@@ -61,9 +62,11 @@ mod replies;
 mod service;
 mod spec;
 mod typed;
+mod validators;
 mod watch;
+mod wire_lifecycle;
 
-pub use mixdata::{Map, Path as FieldPath, Value};
+pub use mixdata::{self, Map, Path as FieldPath, Value};
 pub use mixprops_backends::{Change, Lifecycle, Timestamp};
 pub use mixprops_derive::Property;
 #[doc(hidden)]
@@ -77,7 +80,7 @@ pub use mixprops_schema::{
 
 pub use auth::{AuthPolicy, Capability, Peer};
 pub use error::{Error, ErrorCode, Result};
-pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, SurfaceEvent};
+pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
 pub use flat::{Leaf, PathDescription};
 pub use health::{Outage, OutageKind};
 pub use hooks::{HookCall, HookResult};

@@ -3,6 +3,9 @@
 use std::fmt;
 
 use mixdata::{Map, Path};
+use mixprops_backends::Digest;
+
+use crate::{Error, Result};
 
 /// Which part of a record to get.
 #[derive(Clone, Debug, Default)]
@@ -99,6 +102,8 @@ pub struct WriteOptions {
     pub field_path: Option<Path>,
     /// Why, for the history. At most 1 KiB.
     pub cause: Option<String>,
+    /// The record that `if_version` was read from. After a hard delete another may have its version.
+    pub(crate) if_hash: Option<Digest>,
 }
 
 impl WriteOptions {
@@ -121,6 +126,17 @@ impl WriteOptions {
     pub fn field_path(mut self, path: impl Into<Path>) -> Self {
         self.field_path = Some(path.into());
         self
+    }
+
+    /// Refuses the options that say how to read a body, which a struct has no need of.
+    #[doc(hidden)]
+    pub fn check_for_struct(&self) -> Result<()> {
+        if self.replace || self.field_path.is_some() {
+            return Err(Error::invalid(
+                "a typed set takes neither `replace` nor a `field_path`",
+            ));
+        }
+        Ok(())
     }
 
     /// Records why.

@@ -30,8 +30,8 @@ pub struct GetReply {
     )]
     pub value: Option<Value>,
     /// Present if this comes from the last good state of a held or broken namespace.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub state: Option<OutageKind>,
+    #[serde(rename = "state", default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<OutageKind>,
 }
 
 fn even_nil<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
@@ -51,8 +51,8 @@ pub struct ListReply {
     /// Where the next page starts; `None` on the last.
     pub next_cursor: Option<String>,
     /// Present if this comes from the last good state of a held or broken namespace.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub state: Option<OutageKind>,
+    #[serde(rename = "state", default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<OutageKind>,
 }
 
 /// A record on a page.
@@ -118,10 +118,8 @@ struct SetBody {
     complete_version: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     complete_nseq: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lifecycle: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    #[serde(flatten, with = "crate::wire_lifecycle")]
+    lifecycle: Option<Lifecycle>,
     created: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
@@ -148,8 +146,7 @@ impl From<SetReply> for SetBody {
                 set_nseq: nseq,
                 complete_version: Some(completion.version),
                 complete_nseq: Some(completion.nseq),
-                lifecycle: Some(completion.lifecycle.name().to_owned()),
-                reason: completion.lifecycle.reason().map(str::to_owned),
+                lifecycle: Some(completion.lifecycle),
                 ..common
             },
         }
@@ -160,20 +157,17 @@ impl TryFrom<SetBody> for SetReply {
     type Error = &'static str;
 
     fn try_from(body: SetBody) -> Result<Self, Self::Error> {
-        let lifecycle = match body.lifecycle.as_deref() {
-            Some("failed") => Lifecycle::Failed {
-                reason: body.reason.unwrap_or_default(),
-            },
-            _ => Lifecycle::Active,
-        };
-        let completion = body.complete_version.zip(body.complete_nseq);
+        let completion = body
+            .complete_version
+            .zip(body.complete_nseq)
+            .zip(body.lifecycle);
         Ok(Self {
             namespace: body.namespace,
             key: body.key,
             version: body.version.or(body.set_version).ok_or("no version")?,
             nseq: body.nseq.or(body.set_nseq).ok_or("no nseq")?,
             created: body.created,
-            completion: completion.map(|(version, nseq)| Completion {
+            completion: completion.map(|((version, nseq), lifecycle)| Completion {
                 version,
                 nseq,
                 lifecycle,
@@ -191,8 +185,8 @@ pub struct DeleteReply {
     pub namespace: String,
     /// The record's key.
     pub key: String,
-    /// Always true.
-    pub deleted: bool,
+    /// The wire has it, and it is always true.
+    pub(crate) deleted: bool,
     /// The version that a set would have made.
     pub tombstone_version: u64,
     /// The delete's event.

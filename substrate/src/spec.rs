@@ -11,9 +11,8 @@ use mixprops_schema::{
 };
 
 use crate::hooks::{HookCall, HookResult, Hooks, Stage};
+use crate::validators::Validators;
 use crate::{AuthPolicy, Cardinality};
-
-pub(crate) type Validator = Arc<dyn Fn(&Map) -> Vec<Violation> + Send + Sync>;
 
 /// A namespace to register: its schema, its policies, and the daemon's code for it.
 ///
@@ -38,7 +37,7 @@ pub struct NamespaceSpec {
     pub(crate) declaration: Declaration,
     pub(crate) auth: AuthPolicy,
     pub(crate) hooks: Hooks,
-    pub(crate) validators: Vec<Validator>,
+    pub(crate) validators: Validators,
 }
 
 macro_rules! setters {
@@ -87,7 +86,7 @@ impl NamespaceSpec {
             declaration,
             auth: AuthPolicy::default(),
             hooks: Hooks::default(),
-            validators: Vec::new(),
+            validators: Validators::default(),
         }
     }
 
@@ -114,8 +113,12 @@ impl NamespaceSpec {
         schema_public: SchemaPublic,
         /// Which verbs peers may use. The daemon's own handle is not limited by it.
         conformance_level: ConformanceLevel,
-        /// The version of the schema. Raise it when a field becomes, or stops being, secret.
-        since_version: SchemaVersion,
+    }
+
+    /// The version of the schema. Raise it when a field becomes, or stops being, secret.
+    pub fn since_version(mut self, version: impl Into<SchemaVersion>) -> Self {
+        self.declaration.since_version = version.into();
+        self
     }
 
     /// The key that a singleton's record has in replies and events. A collection ignores it.

@@ -1,5 +1,6 @@
 //! Command hooks and sagas, as a daemon in any language would use them.
 
+use mixprops_bus::{Client, Request};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -174,6 +175,41 @@ fn a_second_signal_does_not_wait_for_a_hook() {
     let mut daemon = sandbox.serve("etc/web.mix");
     let _set = sandbox.start("set web.sites a port=80");
     wait_for_hook(&sandbox);
+    daemon.process.signal(Signal::INT);
+    daemon.wait_for_notification("STOPPING=1");
+    daemon.process.signal(Signal::INT);
+    daemon.process.finish().exits(1);
+}
+
+#[test]
+fn sigterm_lets_the_hooks_of_a_hand_edit_run() {
+    let sandbox = sandbox("", 60);
+    sandbox.write("etc/after_reconcile.sh", WAIT);
+    sandbox.write(
+        "state/sites.mix",
+        "a: { port: 1 }\nb: { port: 2 }\nc: { port: 3 }\n",
+    );
+    let mut daemon = sandbox.serve("etc/web.mix");
+    wait_for_hook(&sandbox);
+    daemon.process.signal(Signal::TERM);
+    daemon.wait_for_notification("STOPPING=1");
+    remove(&sandbox, "etc/after_reconcile.sh");
+    remove(&sandbox, "etc/waiting");
+    daemon.process.finish().succeeds();
+    assert_eq!(sandbox.read("etc/calls").lines().count(), 3);
+}
+
+#[tokio::test]
+async fn signals_are_still_heard_after_a_quit() {
+    let sandbox = saga();
+    sandbox.write("etc/after_set.sh", WAIT);
+    let mut daemon = sandbox.serve("etc/web.mix");
+    let _set = sandbox.start("set web.sites a port=80");
+    wait_for_hook(&sandbox);
+    let client = Client::connect(sandbox.path("state/props.sock"))
+        .await
+        .unwrap();
+    client.request::<Value>(Request::new("QUIT")).await.unwrap();
     daemon.process.signal(Signal::INT);
     daemon.wait_for_notification("STOPPING=1");
     daemon.process.signal(Signal::INT);

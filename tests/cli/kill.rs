@@ -84,7 +84,7 @@ impl Books {
     /// Returns how many writes took effect without having been acknowledged.
     async fn check(&mut self, namespace: &RemoteNamespace) -> usize {
         let page = namespace.list(&ListOptions::default()).await.unwrap();
-        assert_eq!(page.state, None);
+        assert_eq!(page.outage, None);
         let (mut watch, mut events) = (namespace.watch(Some(self.nseq)).await.unwrap(), Vec::new());
         for nseq in self.nseq + 1..=page.nseq {
             let event = watch.recv().await.unwrap();

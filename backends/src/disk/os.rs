@@ -200,14 +200,17 @@ fn copy_access(model: &Path, file: &File) -> io::Result<()> {
     use std::os::unix::fs::fchown;
     let (wanted, own) = (fs::metadata(model)?, file.metadata()?);
     let mut mode = wanted.mode() & 0o7777;
-    let group_kept = (wanted.uid(), wanted.gid()) == (own.uid(), own.gid())
-        || fchown(file, Some(wanted.uid()), Some(wanted.gid())).is_ok()
-        || fchown(file, None, Some(wanted.gid())).is_ok();
+    let group_kept = wanted.gid() == own.gid() || fchown(file, None, Some(wanted.gid())).is_ok();
     if group_kept {
         platform::copy_access_list(model, file)?;
     } else {
         // Our own group must not inherit what another was given.
         mode = mode & !0o070 | (mode & 0o007) << 3;
     }
-    set_mode(file, mode)
+    set_mode(file, mode)?;
+    // Last, as who may give a file away need not be allowed to change it afterwards.
+    if wanted.uid() != own.uid() {
+        let _ = fchown(file, Some(wanted.uid()), None);
+    }
+    Ok(())
 }

@@ -26,11 +26,15 @@ impl FileStore {
                 .inspect_err(|_| self.may_have_litter = true)?;
             self.note_trusted(transitions);
         }
-        if text.is_some() {
+        self.hold_text(text);
+        Ok(())
+    }
+
+    pub(super) fn hold_text(&mut self, accepted: Option<RecordText>) {
+        if accepted.is_some() {
             self.copy_lags_since.get_or_insert_with(Instant::now);
         }
-        self.text = text;
-        Ok(())
+        self.text = accepted;
     }
 
     fn record_edit(

@@ -5,7 +5,9 @@ mod commit;
 mod compact;
 mod displaced;
 mod distrust;
+mod known;
 mod litter;
+mod record_file;
 mod recover;
 mod sighting;
 mod splice;
@@ -13,76 +15,26 @@ mod survey;
 mod swap;
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-use mixprops_schema::Declaration;
 
 use crate::digest::Digest;
 use crate::disk::Lock;
 use crate::error::{IoContext, Result};
 use crate::event::Transition;
-use crate::format::{Format, RecordText};
+use crate::format::RecordText;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
-use crate::sidecar::Sidecar;
 use crate::store::{Loaded, PropertyStore, Retention, Tidy};
 
 pub use commit::STAGED_SUFFIX;
 use displaced::Displaced;
+pub use record_file::RecordFile;
 pub use sighting::{Found, MAX_FILE_BYTES, Sighting};
 pub use survey::{History, Survey};
 pub(crate) use swap::rename_without_replacing;
 
 /// How long `accepted.mix` may lag, so that a run of writes rewrites it once.
 const COPY_LAG: Duration = Duration::from_secs(1);
-
-/// The paths and rules of one namespace in a file. Through it, files are only read.
-#[derive(Clone)]
-pub struct RecordFile {
-    sidecar: Sidecar,
-    declaration: Arc<Declaration>,
-    format: Format,
-    path: PathBuf,
-}
-
-impl RecordFile {
-    /// Names the files, and touches none.
-    pub fn new(sidecar: Sidecar, declaration: Arc<Declaration>, format: Format) -> Self {
-        let path = sidecar.record_file(format);
-        Self {
-            sidecar,
-            declaration,
-            format,
-            path,
-        }
-    }
-
-    /// The operator's file.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Its format.
-    pub fn format(&self) -> Format {
-        self.format
-    }
-
-    /// The folder beside it.
-    pub fn sidecar(&self) -> &Sidecar {
-        &self.sidecar
-    }
-
-    /// The mode of a record file that we create.
-    pub fn initial_mode(&self) -> u32 {
-        if self.declaration.schema.has_secret() {
-            0o600
-        } else {
-            0o640
-        }
-    }
-}
 
 /// The owning process's access to a namespace in a file.
 pub struct FileStore {
@@ -112,7 +64,8 @@ pub struct FileStore {
 }
 
 impl FileStore {
-    /// A store that is yet to be loaded. `owner_lock` comes from [`Sidecar::claim`].
+    /// A store that is yet to be loaded. `owner_lock` comes from
+    /// [`Sidecar::claim`](crate::Sidecar::claim).
     pub fn new(file: RecordFile, service: &str, retention: Retention, owner_lock: Lock) -> Self {
         Self {
             file,
@@ -147,11 +100,6 @@ impl FileStore {
             },
             None => Ok(false),
         }
-    }
-
-    /// Whether `sighting` has the bytes that the journal last accepted.
-    pub fn knows(&self, sighting: &Sighting) -> bool {
-        sighting.hash.is_some() && sighting.hash == self.accepted_hash
     }
 
     fn copy_accepted_text(&mut self) -> Result<()> {

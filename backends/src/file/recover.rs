@@ -69,7 +69,16 @@ impl FileStore {
         settled: Option<Settled>,
     ) -> Result<Loaded> {
         let declaration = self.file.declaration.clone();
-        let mut ledger = outline.ledger(&declaration)?;
+        let must_rewrite = self.journal_suspect || self.has_other_secrets(outline);
+        let known = if must_rewrite || self.file_suspect {
+            None
+        } else {
+            self.file.known_records(outline, key)?
+        };
+        let (mut ledger, text) = match known {
+            Some((ledger, text)) => (ledger, Some(text)),
+            None => (outline.ledger(&declaration)?, None),
+        };
         let mut recent = outline.last_events(declaration.replay_window.events)?;
         self.rescue_displaced(outline, key)?;
 
@@ -77,7 +86,7 @@ impl FileStore {
             ledger.withhold_reasons();
             (recent.iter_mut()).for_each(|event| event.mask(&declaration.schema, key));
         }
-        let journal = if self.journal_suspect || self.has_other_secrets(outline) {
+        let journal = if must_rewrite {
             self.rewrite_journal(&ledger, outline, key)?
         } else {
             self.reopen_journal(evidence, outline, key, settled)
@@ -86,6 +95,7 @@ impl FileStore {
         self.journal = Some(journal);
         self.journal_suspect = false;
         self.accepted_hash = outline.file;
+        self.hold_text(text);
         let audit_key = key.clone();
         Ok(Loaded {
             ledger,

@@ -8,7 +8,6 @@ use super::RecordFile;
 use crate::digest::{AuditKey, Digest};
 use crate::error::{IoContext, Result};
 use crate::format::{Finding, RecordText};
-use crate::parallel::both;
 
 /// The largest record file that is read, or written.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -35,6 +34,13 @@ pub enum Found {
     Blank(RecordText),
     /// Entries, or comments alone.
     Entries(RecordText, Map),
+}
+
+impl Found {
+    /// Whether there is something that a person wrote, valid or not.
+    pub fn has_text(&self) -> bool {
+        matches!(self, Self::Entries(..) | Self::Malformed(_))
+    }
 }
 
 /// The record file, read but not yet parsed.
@@ -70,9 +76,7 @@ impl RecordFile {
 
     /// What [`sight`](Self::sight) would find if the file held `bytes`.
     pub fn sight_bytes(&self, bytes: Vec<u8>, key: &AuditKey) -> Sighting {
-        let to_parse = bytes.clone();
-        let (hash, found) = both(bytes.len(), || key.of_file(&bytes), || self.parse(to_parse));
-        let hash = Some(hash);
+        let (hash, found) = (Some(key.of_file(&bytes)), self.parse(bytes));
         Sighting { hash, found }
     }
 
@@ -81,15 +85,7 @@ impl RecordFile {
             return Found::Zeroed;
         }
         match RecordText::parse(self.format, bytes) {
-            Ok((text, _))
-                if text
-                    .as_str()
-                    .trim_start_matches('\u{feff}')
-                    .trim_start()
-                    .is_empty() =>
-            {
-                Found::Blank(text)
-            }
+            Ok((text, _)) if text.is_blank() => Found::Blank(text),
             Ok((text, entries)) => Found::Entries(text, entries),
             Err(findings) => Found::Malformed(findings),
         }

@@ -10,16 +10,13 @@ mod toml;
 
 use std::fmt;
 
-use mixdata::{Map, Path, Value};
+use mixdata::{MAX_DEPTH, Map, Path, Value, is_unprintable};
 use mixprops_schema::{Declaration, Violation};
 
 use finding::Positions;
 pub use finding::{Finding, Severity};
 use limits::Nils;
 pub use record_text::{EditError, RecordText};
-
-/// How many lists and maps may lie one inside another, the document's own map included.
-const MAX_DEPTH: usize = 200;
 
 /// The format of a record file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,9 +103,4 @@ fn toml_errors(text: &str, slips: Vec<toml::Slip>) -> Vec<Finding> {
     let positions = Positions::of(text);
     let place = |slip: toml::Slip| positions.finding(text, slip.span, slip.message, slip.hint);
     slips.into_iter().map(place).collect()
-}
-
-/// Characters that could move a terminal's cursor, break a line or reorder the text around them.
-pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }

@@ -93,6 +93,15 @@ impl RecordText {
         }
     }
 
+    /// Whether it has only white space, and not even a comment.
+    pub fn is_blank(&self) -> bool {
+        self.after_byte_order_mark().trim_start().is_empty()
+    }
+
+    fn after_byte_order_mark(&self) -> &str {
+        self.as_str().trim_start_matches('\u{feff}')
+    }
+
     /// The value of a top-level entry.
     pub fn get(&self, key: &str) -> Option<Value> {
         match &self.document {
@@ -125,9 +134,8 @@ impl RecordText {
             Document::Mix(document) => drop(document.remove(key)?),
             Document::Toml(document) => document.remove(key)?,
         }
-        let content = self.as_str().trim_start_matches('\u{feff}');
-        if content.trim_start().is_empty() {
-            let mark = &self.as_str()[..self.as_str().len() - content.len()];
+        if self.is_blank() {
+            let mark = &self.as_str()[..self.as_str().len() - self.after_byte_order_mark().len()];
             let emptied = Self::parse(
                 self.format(),
                 [mark, KEEPSAKE, ending].concat().into_bytes(),

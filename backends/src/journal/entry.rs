@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::error::{Result, StoreError};
+use crate::record::{Content, Lifecycle, Record};
 use crate::time::Timestamp;
 
 /// The kind of an entry. A journal is a snapshot (`Records`, `Tombstones`, `History`,
@@ -67,6 +68,26 @@ pub(crate) struct Buried {
     pub(crate) version: u64,
     pub(crate) key: String,
     pub(crate) at: Timestamp,
+}
+
+/// A [`Record`] with its content passed over.
+#[derive(Deserialize)]
+pub(super) struct RecordHead {
+    version: u64,
+    hash: Digest,
+    #[serde(default)]
+    lifecycle: Option<Lifecycle>,
+}
+
+impl From<RecordHead> for Record {
+    fn from(head: RecordHead) -> Self {
+        Self {
+            version: head.version,
+            hash: head.hash,
+            lifecycle: head.lifecycle,
+            content: Content::default(),
+        }
+    }
 }
 
 /// One line of Mix.

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use mixprops_schema::Declaration;
+use serde::de::DeserializeOwned;
 
-use super::entry::{Buried, Checkpoint, Head, Intent, decode};
+use super::entry::{Buried, Checkpoint, Head, Intent, RecordHead, decode};
 use super::frame::{BadLine, FORMAT, Frame, Frames, Tip, claimed_format};
 use crate::digest::{AuditKey, Digest};
 use crate::error::{Result, StoreError};
@@ -118,11 +119,23 @@ impl<'a> Outline<'a> {
 
     /// The last-known state, with secrets masked.
     pub(crate) fn ledger(&self, declaration: &Declaration) -> Result<Ledger> {
+        self.ledger_of::<Record>(declaration)
+    }
+
+    /// The same, for a caller that will give each record its fields. It is much quicker to read.
+    pub(crate) fn ledger_without_fields(&self, declaration: &Declaration) -> Result<Ledger> {
+        self.ledger_of::<RecordHead>(declaration)
+    }
+
+    fn ledger_of<R>(&self, declaration: &Declaration) -> Result<Ledger>
+    where
+        R: DeserializeOwned + Into<Record>,
+    {
         let mut ledger = Ledger::new(declaration);
         (ledger.nseq, ledger.audit_epoch) = (self.checkpoint.nseq, self.checkpoint.audit_epoch);
         let records = self.records.iter().map(|item| {
-            let (key, record): (String, Record) = decode(self.path, item)?;
-            Ok((Arc::from(key), Arc::new(record)))
+            let (key, record): (String, R) = decode(self.path, item)?;
+            Ok((Arc::from(key), Arc::new(record.into())))
         });
         ledger.fill(records.collect::<Result<_>>()?);
         for item in &self.tombstones {

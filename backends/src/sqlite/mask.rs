@@ -4,7 +4,7 @@ use mixprops_schema::Declaration;
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::tables::{Sql, Tables};
-use crate::error::{Result, StoreError};
+use crate::error::Result;
 use crate::journal::encode;
 
 impl Tables {
@@ -64,10 +64,6 @@ impl Tables {
     fn scrub(&self, db: &Connection) -> Result<()> {
         db.execute_batch("PRAGMA temp_store = MEMORY; VACUUM")
             .sql(self)?;
-        let is_blocked = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
-        if is_blocked.sql(self)? {
-            return Err(StoreError::Busy(self.path().to_owned()));
-        }
-        Ok(())
+        self.empty_log(db)
     }
 }

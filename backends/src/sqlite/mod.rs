@@ -97,6 +97,10 @@ impl SqliteStore {
         let found = fs::metadata(path).if_present().at("read", path)?;
         let found = found.map(|file| (file.dev(), file.ino()));
         if self.identity.is_some_and(|ours| found != Some(ours)) {
+            // It would also leave its log behind, to be replayed onto whatever has the name next.
+            if let Some(open) = &self.open {
+                self.tables.empty_log(&open.connection)?;
+            }
             let problem = "was removed or replaced under the daemon; put it back, or restart";
             return Err(StoreError::damaged(path, problem));
         }
@@ -136,8 +140,8 @@ impl SqliteStore {
 
 impl PropertyStore for SqliteStore {
     fn load(&mut self) -> Result<Loaded> {
-        self.open = None;
         self.check_identity()?;
+        self.open = None;
         let mut connection = self.connect()?;
         self.check_identity()?;
         let (tables, declaration) = (&self.tables, &*self.declaration);
@@ -178,7 +182,11 @@ impl PropertyStore for SqliteStore {
         Ok(())
     }
 
-    fn tidy(&mut self, ledger: &Ledger, _: Tidy) -> Result<()> {
+    fn tidy(&mut self, ledger: &Ledger, scope: Tidy) -> Result<()> {
+        // A commit has just checked, and the next one will report it.
+        if scope != Tidy::Urgent && self.open.is_some() && self.check_identity().is_err() {
+            return Ok(());
+        }
         let (Some(open), tables) = (&mut self.open, &self.tables) else {
             return Ok(());
         };

@@ -52,7 +52,10 @@ pub fn survey_database(
     Ok(DatabaseSurvey {
         events: tables.last_events(&db, events)?,
         retained: ledger.nseq.saturating_sub(chain.trimmed_to) as usize,
-        damage: tables.verify_chain(&db, &chain).err(),
+        damage: (tables
+            .verify_pages(&db)
+            .and_then(|()| tables.verify_chain(&db, &chain)))
+        .err(),
         audit_key: chain.key,
         ledger,
     })
@@ -117,6 +120,20 @@ impl Tables {
         let mut events = events.collect::<Result<Vec<Event>>>()?;
         events.reverse();
         Ok(events)
+    }
+
+    fn verify_pages(&self, db: &Connection) -> Result<()> {
+        for table in [&self.records, &self.events] {
+            let check = format!("PRAGMA integrity_check({table})");
+            let finding: String = db.query_row(&check, [], |row| row.get(0)).sql(self)?;
+            if finding != "ok" {
+                return Err(StoreError::damaged(
+                    self.path(),
+                    format!("is damaged: {finding}"),
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn verify_chain(&self, db: &Connection, chain: &Chain) -> Result<()> {

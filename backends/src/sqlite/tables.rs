@@ -87,6 +87,15 @@ impl Tables {
         Ok(connection)
     }
 
+    /// Moves all that the write-ahead log has into the database.
+    pub(super) fn empty_log(&self, db: &Connection) -> Result<()> {
+        let is_blocked = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        if is_blocked.sql(self)? {
+            return Err(StoreError::Busy(self.path.clone()));
+        }
+        Ok(())
+    }
+
     pub(super) fn run(&self, db: &Connection, statement: &str, row: impl Params) -> Result<()> {
         let mut statement = db.prepare_cached(statement).sql(self)?;
         statement.execute(row).map(drop).sql(self)

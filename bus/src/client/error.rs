@@ -24,7 +24,10 @@ pub enum ClientError {
     /// The daemon answered with an error.
     #[error(transparent)]
     Refused(#[from] mixprops::Error),
-    /// The request cannot be sent, or the answer cannot be understood.
+    /// The request cannot be made as it is, so nothing was written.
+    #[error("{0}")]
+    Invalid(String),
+    /// The answer cannot be understood. A write may or may not have been committed.
     #[error("{0}")]
     Protocol(String),
 }

@@ -18,6 +18,7 @@ use crate::Socket;
 ///
 /// It has a connection of its own, so reading it slowly delays no request. It ends only after an
 /// error: the daemon went away, or the watch fell out of the replay window.
+#[must_use]
 pub struct Events<T = Value> {
     socket: Option<Socket>,
     replayed: VecDeque<T>,

@@ -55,7 +55,7 @@ impl Request {
     /// An oversized message would cost the connection, and with it other callers' requests.
     pub(super) fn into_text(self, id: u64) -> Result<String, ClientError> {
         if !self.all_finite {
-            return Err(ClientError::Protocol(
+            return Err(ClientError::Invalid(
                 "JSON cannot carry an infinity or NaN".into(),
             ));
         }
@@ -63,7 +63,7 @@ impl Request {
         if text.len() > MAX_MESSAGE_BYTES {
             let reason =
                 format!("the request is larger than the limit of {MAX_MESSAGE_BYTES} bytes");
-            return Err(ClientError::Protocol(reason));
+            return Err(ClientError::Invalid(reason));
         }
         Ok(text)
     }

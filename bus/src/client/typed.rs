@@ -9,13 +9,13 @@ use mixprops::{
     DeleteReply, ErrorCode, Field, GetOptions, ListOptions, Property, RecordEvent, SetReply, View,
     WriteOptions,
 };
-use mixprops_schema::{Schema, key_text, merge_between};
+use mixprops_schema::{Schema, key_text};
 
 use super::{ClientError, Events, RemoteNamespace};
 
 /// A namespace whose records are `T`s, with defaults filled in: [`mixprops::Typed`] over the socket.
 ///
-/// `T` may have just some of the namespace's fields; the others are neither read nor written. If it
+/// `T` may have just some of the namespace's top-level fields; the others are neither read nor written. If it
 /// has a secret one, reading needs the capability for secrets.
 pub struct RemoteTyped<T> {
     namespace: RemoteNamespace,
@@ -27,10 +27,10 @@ pub struct RemoteTyped<T> {
 impl RemoteNamespace {
     /// The same namespace with its records as `T`s. It asks the daemon for its defaults.
     pub async fn typed<T: Property>(self) -> Result<RemoteTyped<T>, ClientError> {
-        let own = T::schema();
+        let own = Schema::of::<T>();
         let described = match self.describe(View::Public).await {
             Ok(description) if description.primary_key_field.as_deref() != own.primary_key() => {
-                return Err(ClientError::Protocol(
+                return Err(ClientError::Invalid(
                     "the namespace and the struct have different primary keys".into(),
                 ));
             }
@@ -41,9 +41,13 @@ impl RemoteNamespace {
         let shared = described
             .into_iter()
             .filter(|field| own.field(field.name()).is_some());
+        let daemons = Schema::new(own.cardinality().clone(), shared);
+        if let Some(misfit) = daemons.check_members(own.fields()).first() {
+            return Err(ClientError::Invalid(misfit.to_string()));
+        }
         Ok(RemoteTyped {
             namespace: self,
-            schemas: Arc::new([Schema::new(own.cardinality().clone(), shared), own]),
+            schemas: Arc::new([daemons, own]),
             record: PhantomData,
         })
     }
@@ -59,7 +63,7 @@ impl<T: Property> RemoteTyped<T> {
     pub async fn get(&self, key: &str) -> Result<Option<T>, ClientError> {
         match self.fetch(key).await {
             Err(error) if error.code() == Some(ErrorCode::NotFound) => Ok(None),
-            fetched => fetched.map(|(record, _)| Some(record)),
+            fetched => self.decode(fetched?.0).map(Some),
         }
     }
 
@@ -90,17 +94,10 @@ impl<T: Property> RemoteTyped<T> {
         record: &T,
         options: &WriteOptions,
     ) -> Result<SetReply, ClientError> {
-        let mut fields = encode(record)?;
-        for field in self.own_fields() {
-            // A deprecated field cannot be supplied, and unset it reads as its default.
-            let implied = field.default_value().filter(|_| field.is_deprecated());
-            if fields
-                .get(field.name())
-                .is_none_or(|value| Some(value) == implied)
-            {
-                fields.insert(field.name(), Value::Nil);
-            }
-        }
+        (options.check_for_struct()).map_err(|error| ClientError::Invalid(error.to_string()))?;
+        let fields = self
+            .own()
+            .merge_to_store(self.own().fields(), encode(record)?);
         let key = T::PRIMARY_KEY
             .and_then(|name| fields.get(name))
             .map(key_text);
@@ -109,7 +106,7 @@ impl<T: Property> RemoteTyped<T> {
             .await
     }
 
-    /// Changes a record that exists, and writes only the fields that differ. If another write or a
+    /// Changes a record that exists, and writes only what differs. If another write or a
     /// hand edit gets in first, `change` runs again on the new record.
     pub async fn update(
         &self,
@@ -117,10 +114,13 @@ impl<T: Property> RemoteTyped<T> {
         mut change: impl FnMut(&mut T),
     ) -> Result<SetReply, ClientError> {
         loop {
-            let (mut record, version) = self.fetch(key).await?;
+            let (stored, version) = self.fetch(key).await?;
+            let mut record = self.decode(stored.clone())?;
             let before = encode(&record)?;
             change(&mut record);
-            let merge = merge_between(&before, encode(&record)?);
+            let merge = self
+                .own()
+                .merge_to_update(&stored, &before, encode(&record)?);
             match self
                 .namespace
                 .set_with(key, merge, &WriteOptions::default().if_version(version))
@@ -142,27 +142,24 @@ impl<T: Property> RemoteTyped<T> {
         self.namespace.watch(None).await
     }
 
-    async fn fetch(&self, key: &str) -> Result<(T, u64), ClientError> {
+    async fn fetch(&self, key: &str) -> Result<(Map, u64), ClientError> {
         let reply = self
             .namespace
             .get_with(key, &GetOptions::default().fields(self.names()))
             .await?;
-        Ok((
-            self.decode(reply.fields.unwrap_or_default())?,
-            reply.version,
-        ))
+        Ok((reply.fields.unwrap_or_default(), reply.version))
     }
 
-    fn own_fields(&self) -> &[Field] {
-        self.schemas[1].fields()
+    fn own(&self) -> &Schema {
+        &self.schemas[1]
     }
 
     fn names(&self) -> Vec<&str> {
-        self.own_fields().iter().map(Field::name).collect()
+        self.own().fields().iter().map(Field::name).collect()
     }
 
     fn decode(&self, mut fields: Map) -> Result<T, ClientError> {
-        fields.retain(|name, _| self.schemas[1].field(name).is_some());
+        fields.retain(|name, _| self.own().field(name).is_some());
         self.schemas
             .iter()
             .for_each(|schema| schema.fill_defaults(&mut fields));
@@ -180,10 +177,10 @@ impl<T: Property> RemoteTyped<T> {
 fn encode<T: Property>(record: &T) -> Result<Map, ClientError> {
     match mixdata::to_value(record) {
         Ok(Value::Map(fields)) => Ok(fields),
-        Ok(_) => Err(ClientError::Protocol(
+        Ok(_) => Err(ClientError::Invalid(
             "the record does not serialize as a map".into(),
         )),
-        Err(error) => Err(ClientError::Protocol(format!(
+        Err(error) => Err(ClientError::Invalid(format!(
             "cannot send the record: {}",
             error.message()
         ))),

@@ -33,13 +33,13 @@ const COMMANDS: [(&str, ConformanceLevel, &str); 12] = [
 pub(super) fn help(service: &Service) -> String {
     let served = COMMANDS
         .iter()
-        .filter(|(_, level, _)| *level <= service.level());
+        .filter(|(_, level, _)| *level <= service.conformance_level());
     let listed = served.map(|(name, _, description)| json!({"name": name.replace('*', service.name()), "description": description}));
     serde_json::Value::from_iter(listed).to_string()
 }
 
 pub(super) fn info(service: &Service) -> String {
-    json!({"name": service.name(), "props_level": service.level(), "version": env!("CARGO_PKG_VERSION")}).to_string()
+    json!({"name": service.name(), "props_level": service.conformance_level(), "version": env!("CARGO_PKG_VERSION")}).to_string()
 }
 
 pub(super) fn quit(session: &Session) -> Result<String> {

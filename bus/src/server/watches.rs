@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
-use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, SurfaceEvent, Watch};
+use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, ServiceEvent, Watch};
 use serde::Serialize;
 
 use super::bodies::EventBodies;
@@ -95,8 +95,8 @@ pub(super) fn watch(
         )),
         (Target::Everything, None) => {
             let flat = head(FLAT_TOPIC);
-            let present = move |records: &EventHead, event: &SurfaceEvent| match event {
-                SurfaceEvent::Path(_) => flat.event(event),
+            let present = move |records: &EventHead, event: &ServiceEvent| match event {
+                ServiceEvent::Path(_) => flat.event(event),
                 _ => records.event(event),
             };
             Ok((
@@ -161,7 +161,7 @@ pub(super) fn subscribe(service: &Service, request: &Message) -> Result<Started>
 
 /// The whole flat tree now, and again after each run of changes.
 fn world(service: &Service) -> Result<impl Stream<Item = Result<mixdata::Value>> + use<>> {
-    let (service, level) = (service.clone(), service.level());
+    let (service, level) = (service.clone(), service.conformance_level());
     if level < ConformanceLevel::L3 {
         let message = format!(
             "{} is served at conformance level {level}, and this needs L3",

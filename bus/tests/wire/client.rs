@@ -151,7 +151,7 @@ async fn what_cannot_be_sent_is_refused_without_losing_the_connection() {
     let notes = namespace(&daemon, "notes").await;
     for text in [Value::from(f64::NAN), "x".repeat(MAX_MESSAGE_BYTES).into()] {
         let refused = notes.set("a", Map::from([("text", text)])).await;
-        assert!(matches!(refused, Err(ClientError::Protocol(_))));
+        assert!(matches!(refused, Err(ClientError::Invalid(_))));
     }
     assert_eq!(
         notes.get("a").await.unwrap_err().code(),
@@ -197,5 +197,43 @@ async fn a_watch_is_told_when_the_service_closes() {
     assert_eq!(
         events.recv().await.unwrap_err().code(),
         Some(ErrorCode::Unavailable)
+    );
+}
+
+#[tokio::test]
+async fn a_remote_update_leaves_nested_defaults_out_of_the_file() {
+    #[derive(Property, Serialize, Deserialize)]
+    struct Tls {
+        #[property(default = 443)]
+        port: u16,
+        #[property(default = true)]
+        required: bool,
+    }
+    #[derive(Property, Serialize, Deserialize)]
+    struct Settings {
+        tls: Tls,
+    }
+    let spec = Settings::spec("settings");
+    let daemon = Daemon::with(|folder| mixprops::Service::builder("maild", folder).register(spec));
+    let settings = namespace(&daemon, "settings").await;
+    let tls = |port| Map::from([("tls", Map::from([("port", port)]))]);
+    settings.set("", tls(1)).await.unwrap();
+    let typed = settings.clone().typed::<Settings>().await.unwrap();
+    typed.update("", |it| it.tls.port = 2).await.unwrap();
+    assert_eq!(settings.get("").await.unwrap().fields, Some(tls(2)));
+}
+
+#[test]
+fn the_words_of_a_later_release_can_be_read() {
+    let refusal = r#"{"error_code": "too_hot", "message": "cool down"}"#;
+    let refusal: mixprops::Error = serde_json::from_str(refusal).unwrap();
+    assert_eq!(
+        (refusal.code(), refusal.to_string()),
+        (ErrorCode::Unknown, "cool down".into())
+    );
+    let kinds = serde_json::from_str(r#"["renamed", "paused"]"#);
+    assert_eq!(
+        kinds.ok(),
+        Some((mixprops::EventKind::Unknown, mixprops::OutageKind::Unknown))
     );
 }

@@ -129,7 +129,8 @@ fn each_command_is_served_from_its_level_up() {
         ("audit.watch ns=*", L5),
     ];
     for level in [L0, L1, L2, L3, L4, L5] {
-        let daemon = Daemon::with(|folder| Service::builder("maild", folder).level(level));
+        let daemon =
+            Daemon::with(|folder| Service::builder("maild", folder).conformance_level(level));
         for (request, needs) in requests {
             let reply = daemon.connect().ask(request);
             if level >= needs {

@@ -10,7 +10,7 @@ use super::key::Key;
 use super::scalar::{
     self, deserialize_never_nil, deserialize_numbers, not_one_variant, too_many_entries,
 };
-use crate::{Error, Iter, Map, Number, Segment, Value};
+use crate::{Error, Map, MapIter, Number, Segment, Value};
 
 #[inline]
 pub(super) fn read<'de, S: DeserializeSeed<'de>>(
@@ -164,7 +164,7 @@ impl<'de> SeqAccess<'de> for Items<'de> {
 }
 
 struct Entries<'de> {
-    rest: Iter<'de>,
+    rest: MapIter<'de>,
     current: (&'de str, &'de Value),
 }
 

@@ -74,6 +74,7 @@ impl Error {
 
     /// Changes the kind to [`ErrorKind::Warning`].
     #[must_use]
+    #[doc(hidden)]
     pub fn into_warning(mut self) -> Self {
         self.0.kind = ErrorKind::Warning;
         self

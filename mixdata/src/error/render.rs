@@ -13,14 +13,23 @@ const CONTEXT_CHARS: usize = 48;
 
 impl Error {
     /// Shows the error under the file's `name`, with the line of `text` that it blames and a caret.
-    /// The result has no final line feed, and has ANSI colours only if `colour` is set.
+    /// The result has no final line feed.
     ///
     /// Unlike `Display` this quotes the source, which may hold secrets: keep it out of logs.
     /// Control characters are replaced, so the text cannot drive a terminal. For an error of
     /// encoding, pass the result of `String::from_utf8_lossy`.
     ///
     /// This needs the feature `render`.
-    pub fn render(&self, name: &str, text: &str, colour: bool) -> String {
+    pub fn render(&self, name: &str, text: &str) -> String {
+        self.render_with(Renderer::plain(), name, text)
+    }
+
+    /// As [`render`](Self::render), in ANSI colours.
+    pub fn render_ansi(&self, name: &str, text: &str) -> String {
+        self.render_with(Renderer::styled(), name, text)
+    }
+
+    fn render_with(&self, renderer: Renderer, name: &str, text: &str) -> String {
         let level = if self.is_warning() {
             Level::WARNING
         } else {
@@ -46,11 +55,6 @@ impl Error {
             None => report.element(Origin::path(&name)),
         };
         report = report.elements(self.hint().map(|hint| Level::HELP.message(printable(hint))));
-        let renderer = if colour {
-            Renderer::styled()
-        } else {
-            Renderer::plain()
-        };
         // The excerpt is cut already; cutting it again could hide the caret's surroundings.
         let rendered = renderer.term_width(CONTEXT_CHARS * 10).render(&[report]);
 

@@ -46,7 +46,7 @@ pub(crate) fn to_document_value<T: Serialize + ?Sized>(value: &T) -> Result<Valu
         other => {
             let message = format!(
                 "a document must be a map or a list, not a lone {}",
-                other.kind()
+                other.type_name()
             );
             Err(Error::of(ErrorKind::Unwritable, message))
         }

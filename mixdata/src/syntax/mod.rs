@@ -17,7 +17,7 @@ pub(crate) use reader::{Form, Item, Reader, Stop};
 pub(crate) use walk::Walker;
 
 /// The most brackets that may be open at once.
-pub(crate) const MAX_DEPTH: usize = 200;
+pub const MAX_DEPTH: usize = 200;
 
 /// The offset of the first byte after the byte order mark, if there is one.
 pub(crate) fn content_start(text: &str) -> usize {

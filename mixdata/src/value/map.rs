@@ -144,8 +144,8 @@ impl Map {
     }
 
     /// The entries, in order.
-    pub fn iter(&self) -> Iter<'_> {
-        Iter(self.entries.iter())
+    pub fn iter(&self) -> MapIter<'_> {
+        MapIter(self.entries.iter())
     }
 
     /// The entries, in order, with values to change in place.
@@ -271,9 +271,9 @@ impl<K: AsRef<str>, V: Into<Value>, const N: usize> From<[(K, V); N]> for Map {
 
 /// The entries of a borrowed [`Map`], in order.
 #[derive(Clone, Debug)]
-pub struct Iter<'a>(slice::Iter<'a, Entry>);
+pub struct MapIter<'a>(slice::Iter<'a, Entry>);
 
-impl<'a> Iterator for Iter<'a> {
+impl<'a> Iterator for MapIter<'a> {
     type Item = (&'a str, &'a Value);
 
     #[inline]
@@ -286,28 +286,28 @@ impl<'a> Iterator for Iter<'a> {
     }
 }
 
-impl DoubleEndedIterator for Iter<'_> {
+impl DoubleEndedIterator for MapIter<'_> {
     fn next_back(&mut self) -> Option<Self::Item> {
         self.0.next_back().map(|(key, value)| (key.as_str(), value))
     }
 }
 
-impl ExactSizeIterator for Iter<'_> {}
+impl ExactSizeIterator for MapIter<'_> {}
 
 impl<'a> IntoIterator for &'a Map {
     type Item = (&'a str, &'a Value);
-    type IntoIter = Iter<'a>;
+    type IntoIter = MapIter<'a>;
 
-    fn into_iter(self) -> Iter<'a> {
+    fn into_iter(self) -> MapIter<'a> {
         self.iter()
     }
 }
 
 /// The entries of an owned [`Map`], in order.
 #[derive(Debug)]
-pub struct IntoIter(vec::IntoIter<Entry>);
+pub struct MapIntoIter(vec::IntoIter<Entry>);
 
-impl Iterator for IntoIter {
+impl Iterator for MapIntoIter {
     type Item = (String, Value);
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -319,13 +319,13 @@ impl Iterator for IntoIter {
     }
 }
 
-impl ExactSizeIterator for IntoIter {}
+impl ExactSizeIterator for MapIntoIter {}
 
 impl IntoIterator for Map {
     type Item = (String, Value);
-    type IntoIter = IntoIter;
+    type IntoIter = MapIntoIter;
 
-    fn into_iter(self) -> IntoIter {
-        IntoIter(self.entries.into_iter())
+    fn into_iter(self) -> MapIntoIter {
+        MapIntoIter(self.entries.into_iter())
     }
 }

@@ -6,7 +6,7 @@ mod serde_impls;
 
 use std::fmt;
 
-pub use map::{IntoIter, Iter, Map};
+pub use map::{Map, MapIntoIter, MapIter};
 pub use number::Number;
 pub(crate) use number::Repr;
 
@@ -33,7 +33,7 @@ pub enum Value {
 impl Value {
     /// The name of this kind of value, for messages: `nil`, `boolean`, `number`, `string`, `list`
     /// or `map`.
-    pub fn kind(&self) -> &'static str {
+    pub fn type_name(&self) -> &'static str {
         match self {
             Self::Nil => "nil",
             Self::Bool(_) => "boolean",

@@ -55,7 +55,7 @@ impl<'de> Deserialize<'de> for Map {
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let found = de::Unexpected::Other(value.kind());
+        let found = de::Unexpected::Other(value.type_name());
         value
             .as_number()
             .ok_or_else(|| de::Error::invalid_type(found, &"a number"))

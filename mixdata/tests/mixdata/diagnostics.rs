@@ -9,7 +9,7 @@ use crate::grammar::refused;
 fn report(text: &str) -> String {
     let findings = mixdata::check(text).into_iter();
     findings
-        .map(|finding| finding.render("test.mix", text, false) + "\n")
+        .map(|finding| finding.render("test.mix", text) + "\n")
         .collect()
 }
 
@@ -125,12 +125,12 @@ fn an_excerpt_cannot_drive_the_terminal() {
         .with_hint(nasty)
         .with_path(nasty)
         .at(&text, 3..text.len());
-    let shown = error.render(nasty, &text, false);
+    let shown = error.render(nasty, &text);
     assert!(
         !shown.contains(|c: char| c != '\n' && c.is_control() || c == '\u{202e}'),
         "{shown:?}"
     );
-    assert!(error.render("f", &text, true).contains("\x1b["));
+    assert!(error.render_ansi("f", &text).contains("\x1b["));
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_callers_own_rule_is_shown_like_ours() {
     );
     insta::assert_snapshot!(
         [placed, error]
-            .map(|error| error.render("test.mix", text, false))
+            .map(|error| error.render("test.mix", text))
             .join("\n")
     );
 }
@@ -156,9 +156,7 @@ fn a_callers_own_rule_is_shown_like_ours() {
 fn any_span_can_be_rendered_against_any_text() {
     for text in ["", "\n", "\u{feff}", "é\r\n東\t\n"] {
         for (start, end) in (0..12).flat_map(|start| (0..12).map(move |end| (start, end))) {
-            let shown = Error::new("wrong")
-                .at(text, start..end)
-                .render("f", text, false);
+            let shown = Error::new("wrong").at(text, start..end).render("f", text);
             assert!(shown.starts_with("error: wrong"));
         }
     }

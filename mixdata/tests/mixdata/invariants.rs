@@ -23,7 +23,7 @@ pub(crate) fn readers_agree(text: &str) {
     let findings = mixdata::check(text);
     for finding in &findings {
         assert!(text.get(finding.span().unwrap()).is_some(), "{finding:?}");
-        assert!(finding.render("f", text, false).contains(finding.message()));
+        assert!(finding.render("f", text).contains(finding.message()));
     }
     let value = match direct {
         Ok(value) => value,
@@ -108,7 +108,7 @@ pub(crate) fn edit_agrees(document: &mut Document, choice: [u8; 3], new: &Value)
                 .map(|removed| assert_eq!(removed, old))
                 .map(|()| Some(path.clone()))
         }
-        (_, old, None) if old.kind() != new.kind() => Ok(None),
+        (_, old, None) if old.type_name() != new.type_name() => Ok(None),
         (_, old, _) => {
             *old = new.clone();
             document.set(path, new).map(|()| Some(path.clone()))

@@ -24,7 +24,7 @@ fn the_opening_example_is_valid_and_tidy() {
 fn the_example_of_an_error_is_what_is_shown() {
     let text = "ann: {\n  quota_mb: 2000\n  active: true\n}\n";
     assert_eq!(
-        mixdata::check(text)[0].render("accounts.mix", text, false) + "\n",
+        mixdata::check(text)[0].render("accounts.mix", text) + "\n",
         block("text", 1)
     );
 }

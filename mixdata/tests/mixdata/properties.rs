@@ -137,8 +137,8 @@ proptest! {
         let mut document = Document::parse(&messy.text).unwrap();
         document.update(&old).unwrap();
         prop_assert_eq!(document.as_str(), &messy.text);
-        prop_assert_eq!(document.update(&new).is_ok(), old.kind() == new.kind(), "{:?}", messy.text);
-        prop_assert_eq!(document.as_str().parse(), Ok(if old.kind() == new.kind() { new } else { old }));
+        prop_assert_eq!(document.update(&new).is_ok(), old.type_name() == new.type_name(), "{:?}", messy.text);
+        prop_assert_eq!(document.as_str().parse(), Ok(if old.type_name() == new.type_name() { new } else { old }));
         for (comment, _) in messy.comments.iter().filter(|(comment, path)| path.is_root() && messy.detached.contains(comment)) {
             prop_assert!(document.as_str().contains(comment), "{} is gone from {:?}", comment, messy.text);
         }

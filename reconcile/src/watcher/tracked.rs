@@ -107,8 +107,10 @@ impl Tracked {
             match (path.file_name().and_then(|name| name.to_str()), event.kind) {
                 (Some(FENCE_FILE), EventKind::Access(_)) => self.fences += 1,
                 (Some("acknowledge.mix"), _) => self.needs_a_look = true,
-                // Someone may be in the middle of removing or restoring the whole sidecar.
-                (Some("audit.key"), _) => self.note(Sign::Touched),
+                (Some("audit.key"), _) => {
+                    self.activity.note_sidecar(Instant::now());
+                    self.needs_a_look = true;
+                }
                 _ => {}
             }
         } else {
@@ -135,8 +137,7 @@ impl Tracked {
 
     /// When it will need a look, if something has happened.
     pub(super) fn due_at(&self, now: Instant) -> Option<Instant> {
-        self.needs_a_look
-            .then(|| self.activity.settles_at(now).unwrap_or(now))
+        self.needs_a_look.then(|| self.activity.look_at(now))
     }
 
     pub(super) fn take_if_due(&mut self, now: Instant) -> bool {

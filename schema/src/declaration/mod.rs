@@ -98,6 +98,10 @@ impl Declaration {
             let message = "the window cannot be empty, or no watcher could keep up";
             found.push(Violation::new("replay_window", message));
         }
+        if self.storage == Storage::Sqlite && self.name.starts_with("sqlite_") {
+            let message = "SQLite keeps the names that start with `sqlite_` for itself";
+            found.push(Violation::new("storage", message).with_hint("rename the namespace"));
+        }
         if self.flat {
             found.extend(self.check_flat());
         }

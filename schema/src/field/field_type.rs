@@ -74,6 +74,7 @@ impl FieldType {
     }
 
     /// The type inside an option, or else this one.
+    #[doc(hidden)]
     pub fn without_option(&self) -> &Self {
         match self {
             Self::Option(inner) => inner.without_option(),
@@ -82,6 +83,7 @@ impl FieldType {
     }
 
     /// Whether a value that is set is a string.
+    #[doc(hidden)]
     pub fn is_text(&self) -> bool {
         use FieldType::{Bytes, Email, Enum, Path, String, Url};
         matches!(

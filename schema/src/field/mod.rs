@@ -171,16 +171,6 @@ impl Field {
         self.validators.iter().map(ToString::to_string)
     }
 
-    /// The schema version that added the field.
-    pub fn added_in(&self) -> Option<SchemaVersion> {
-        self.since
-    }
-
-    /// The schema version that deprecated the field.
-    pub fn deprecated_in(&self) -> Option<SchemaVersion> {
-        self.until
-    }
-
     /// Whether the value is a secret.
     pub fn is_secret(&self) -> bool {
         self.secret

@@ -83,7 +83,7 @@ pub(super) fn mismatch(field_type: &FieldType, value: &Value) -> String {
     match value {
         _ if right_kind => format!("expected {expected}"),
         Value::Nil => format!("expected {expected}, found nil"),
-        _ => format!("expected {expected}, found a {}", value.kind()),
+        _ => format!("expected {expected}, found a {}", value.type_name()),
     }
 }
 

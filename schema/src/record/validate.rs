@@ -5,7 +5,7 @@ use mixdata::{Map, Number, Path, Segment, Value};
 use super::scalar;
 use crate::canonical::{same_value, set_entries};
 use crate::field::{Validator, find};
-use crate::suggest::did_you_mean;
+use crate::suggest::{did_you_mean, suggest};
 use crate::{Field, FieldType, LIFECYCLE_FIELD, Violation};
 
 /// The most violations reported for one record, which keeps the report smaller than a message.
@@ -114,8 +114,17 @@ impl<'a> Walk<'a> {
                 None => walk.report(|| unknown_field(name, fields.iter())),
             });
         }
+        // A misspelling has been reported, with the right name as its hint. A secret gets no hint.
+        let gives_hints = self.secret_depth.is_none();
+        let is_misspelt = |field: &Field| {
+            let unknown = map.keys().filter(|name| find(fields, name).is_none());
+            let meant = |name| suggest(name, fields.iter().map(Field::name));
+            gives_hints
+                && (unknown.take(MAX_VIOLATIONS).filter_map(meant)).any(|n| n == field.name())
+        };
         for field in fields.iter().filter(|field| field.is_required()) {
-            if Some(field.name()) != implied && map.get(&field.name).is_none_or(Value::is_nil) {
+            let is_unset = map.get(&field.name).is_none_or(Value::is_nil);
+            if Some(field.name()) != implied && is_unset && !is_misspelt(field) {
                 self.at(Step::Key(&field.name), |walk| {
                     walk.fault(|| "required, but not set".into());
                 });

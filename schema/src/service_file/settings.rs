@@ -127,7 +127,7 @@ fn gather<T>(parts: impl Iterator<Item = (Path, Read<Option<T>>)>) -> Read<Optio
 
 pub(super) fn expected(what: &str, found: &Value) -> Violation {
     let article = if found.is_nil() { "" } else { "a " };
-    let message = format!("expected {what}, found {article}{}", found.kind());
+    let message = format!("expected {what}, found {article}{}", found.type_name());
     Violation::new(Path::root(), message)
 }
 

@@ -5,30 +5,24 @@ use proptest::test_runner::RngSeed;
 
 use crate::value;
 
-fn bytes(value: &Value) -> Vec<u8> {
-    let mut out = Vec::new();
-    canonical_bytes(value, &mut out);
-    out
-}
-
 #[test]
 fn the_encoding_that_stored_hashes_rest_on_does_not_change() {
     let sample = value("{ b: [nil, true, false, 300, -2, 0.5], a: 'é', c: nil }");
     let expected = b"m\x02\x01as\x02\xc3\xa9\x01bl\x06ntf+\xac\x02-\x02d\x3f\xe0\0\0\0\0\0\0";
-    assert_eq!(bytes(&sample), expected);
+    assert_eq!(canonical_bytes(&sample), expected);
 }
 
 #[test]
 fn order_spelling_and_nil_entries_make_no_difference() {
     let a = value("{ a: 1, b: { c: 0, d: nil }, e: -5 }");
     let b = value("{ z: nil, e: -5.0, b: { c: -0.0 }, a: 0x1 }");
-    assert!(same_value(&a, &b) && bytes(&a) == bytes(&b));
+    assert!(same_value(&a, &b) && canonical_bytes(&a) == canonical_bytes(&b));
 }
 
 #[test]
 fn a_large_integer_differs_from_its_nearest_float() {
     let (a, b) = (value("9007199254740993"), value("9007199254740993.0"));
-    assert!(!same_value(&a, &b) && bytes(&a) != bytes(&b));
+    assert!(!same_value(&a, &b) && canonical_bytes(&a) != canonical_bytes(&b));
 }
 
 #[test]
@@ -38,7 +32,7 @@ fn a_large_map_is_sorted_too() {
         Value::Map(entries().collect()),
         Value::Map(entries().rev().collect()),
     );
-    assert!(same_value(&a, &b) && bytes(&a) == bytes(&b));
+    assert!(same_value(&a, &b) && canonical_bytes(&a) == canonical_bytes(&b));
 }
 
 #[test]
@@ -67,6 +61,6 @@ proptest! {
 
     #[test]
     fn bytes_are_equal_exactly_when_values_are_the_same(a in small_value(), b in small_value()) {
-        prop_assert_eq!(bytes(&a) == bytes(&b), same_value(&a, &b));
+        prop_assert_eq!(canonical_bytes(&a) == canonical_bytes(&b), same_value(&a, &b));
     }
 }

@@ -144,3 +144,12 @@ fn a_field_declared_twice_is_refused() {
         ["fields.a: the field is declared twice"]
     );
 }
+
+#[test]
+fn sqlite_storage_refuses_a_name_that_sqlite_reserves() {
+    let mut declared = declare("fields: { a: { type: u64 } }");
+    declared.name = "sqlite_cache".into();
+    assert_eq!(declared.check(), []);
+    declared.storage = mixprops_schema::Storage::Sqlite;
+    assert_eq!(declared.check().len(), 1);
+}

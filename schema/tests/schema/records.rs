@@ -187,3 +187,14 @@ fn a_deprecated_field_may_stay_or_be_unset_but_not_be_supplied() {
     );
     assert!(schema.deprecated_among(&map("pager: nil")).is_empty());
 }
+
+#[test]
+fn a_misspelt_required_field_is_one_fault() {
+    let faults = |record| paths(accounts().validate("a@b", &map(record)));
+    assert_eq!(faults("usernmae: ann"), ["usernmae"]);
+    assert_eq!(
+        faults("username: ann, hosts: [{ nmae: a }]"),
+        ["hosts[0].nmae"]
+    );
+    assert_eq!(faults("colour: red"), ["colour", "username"]);
+}

@@ -4,7 +4,7 @@ use std::slice;
 use std::sync::Arc;
 
 use mixprops_backends::{
-    Batch, Lifecycle, Origin, PropertyStore, Record, StoreError, Tidy, Transition,
+    Batch, Digest, Lifecycle, Origin, PropertyStore, Record, StoreError, Tidy, Transition,
 };
 
 use super::{Basis, Core, Patch, Patience, State};
@@ -19,6 +19,8 @@ pub(crate) struct Request {
     pub(crate) action: Action,
     /// The caller's condition.
     pub(crate) if_version: Option<u64>,
+    /// The hash that the record at that version must have.
+    pub(crate) if_hash: Option<Digest>,
     /// What a hook was shown. If the record has moved on, nothing is done.
     pub(crate) basis: Option<Basis>,
     pub(crate) origin: Origin,
@@ -137,7 +139,12 @@ impl Core {
         if (request.basis).is_some_and(|basis| basis != Basis::of(old.as_deref())) {
             return Ok(Applied::Overtaken);
         }
-        if let Some(expected) = request.if_version.filter(|&expected| expected != current) {
+        let is_another =
+            request.if_hash.is_some() && request.if_hash != old.as_ref().map(|old| old.hash);
+        if let Some(expected) = request
+            .if_version
+            .filter(|&expected| expected != current || is_another)
+        {
             return Err(Error::version_mismatch(expected, current, old.is_some()));
         }
         let transition = match &request.action {

@@ -4,6 +4,7 @@
 //! one to change `state`, and may keep it read-locked during I/O, which holds up no reader.
 
 mod commit;
+mod damage;
 mod outage;
 mod patch;
 mod plan;
@@ -23,7 +24,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use crate::flat::FlatTree;
 use crate::hooks::{FollowUps, Hooks};
 use crate::service::{OutageListener, Shared};
-use crate::spec::Validator;
+use crate::validators::Validators;
 use crate::watch::Signal;
 use crate::{AuthPolicy, Error, Result, Service};
 pub(crate) use commit::{Action, Applied, Request, Step};
@@ -41,7 +42,7 @@ pub(crate) struct Core {
     pub(crate) declaration: Arc<Declaration>,
     pub(crate) auth: AuthPolicy,
     pub(crate) hooks: Hooks,
-    pub(crate) validators: Vec<Validator>,
+    pub(crate) validators: Validators,
     pub(crate) state: RwLock<State>,
     /// `None` once closed.
     pub(crate) store: Mutex<Option<OwnedStore>>,
@@ -117,6 +118,12 @@ impl Core {
         if let Some(mut owned) = self.store.lock().take() {
             self.tidy(&mut *owned.store, Tidy::All);
             self.state.write().closed = true;
+        }
+        if let untold @ 1.. = self.follow_ups.abandon() {
+            let name = &self.qualified;
+            tracing::warn!(
+                "{name} closed before after_reconcile had run for {untold} of its records"
+            );
         }
         self.signal.raise();
     }

@@ -1,7 +1,7 @@
 //! A namespace's way into an outage, and out of it.
 
-use mixprops_backends::{Acknowledgement, RecordFile, StoreError};
-use mixprops_reconcile::Trouble;
+use mixprops_backends::{Acknowledgement, Digest, RecordFile, StoreError};
+use mixprops_reconcile::{Assessment, Reading, Trouble};
 
 use super::Core;
 use crate::hooks::Reconciled;
@@ -38,7 +38,21 @@ impl Core {
             .try_for_each(|given| file.sidecar().retire(given))
     }
 
-    pub(super) fn report(&self, file: &RecordFile, trouble: &Trouble) {
+    /// The reading of the file with this `hash`. If there is none, the namespace is now broken.
+    pub(super) fn usable(
+        &self,
+        file: &RecordFile,
+        hash: Option<Digest>,
+        assessment: Assessment,
+    ) -> Option<Reading> {
+        let reading = assessment.0.inspect_err(|trouble| {
+            self.leave_rejection(file, hash, trouble);
+            self.report(file, trouble);
+        });
+        reading.ok()
+    }
+
+    fn report(&self, file: &RecordFile, trouble: &Trouble) {
         let kind = if trouble.is_held() {
             OutageKind::Held
         } else {

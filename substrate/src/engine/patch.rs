@@ -1,13 +1,10 @@
 //! The body of a set, and the record that it makes of the one before.
 
-use mixdata::{Map, Path, Segment, Value};
+use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
 use mixprops_schema::{Field, FieldType, Schema, Violation};
 
 use super::spelling::keep_spellings;
 use crate::{Error, Result, WriteOptions};
-
-/// The limit on nesting.
-const MAX_PATH_STEPS: usize = 200;
 
 #[derive(Clone)]
 pub(crate) enum Patch {
@@ -20,15 +17,15 @@ impl Patch {
     pub(crate) fn new(body: Value, options: &WriteOptions) -> Result<Self> {
         let path = options.field_path.as_ref().filter(|path| !path.is_root());
         match (body, path) {
-            (_, Some(path)) if path.segments().len() > MAX_PATH_STEPS => Err(Error::invalid(
-                format!("field_path is longer than the limit of {MAX_PATH_STEPS} steps"),
-            )),
+            (_, Some(path)) if path.segments().len() > MAX_DEPTH => Err(Error::invalid(format!(
+                "field_path is longer than the limit of {MAX_DEPTH} steps"
+            ))),
             (value, Some(path)) => Ok(Self::At(path.clone(), value)),
             (Value::Map(fields), None) if options.replace => Ok(Self::Replace(fields)),
             (Value::Map(fields), None) => Ok(Self::Merge(fields)),
             (other, None) => Err(Error::invalid(format!(
                 "the body must be a map of fields, not a {}",
-                other.kind()
+                other.type_name()
             ))),
         }
     }
@@ -151,7 +148,7 @@ fn with_value_at(
             let item = (items.get_mut(index)).ok_or("an index lies past the end of its list")?;
             *item = with_value_at(std::mem::take(item), shape.below(step), rest, value)?;
         }
-        (other, _) => return Err(format!("it meets a {}", other.kind())),
+        (other, _) => return Err(format!("it meets a {}", other.type_name())),
     }
     Ok(place)
 }

@@ -1,15 +1,11 @@
 //! Works out the record that a set would leave, and whether it may.
 
-use std::cell::LazyCell;
-use std::panic::{self, AssertUnwindSafe};
-
-use mixdata::{Map, Path};
+use mixdata::Map;
 use mixprops_backends::{Batch, format_of};
 use mixprops_schema::{Field, Violation, same_value};
 
 use super::unique::UniqueIndex;
 use super::{Core, Patch, State};
-use crate::hooks::Scrubber;
 use crate::{Error, ErrorCode, Result};
 
 /// Why a record may not be stored.
@@ -71,20 +67,7 @@ impl Core {
 
     /// The daemon's own checks of a record that fits the schema.
     pub(crate) fn run_validators(&self, key: &str, record: &Map) -> Vec<Violation> {
-        if self.validators.is_empty() {
-            return Vec::new();
-        }
-        let schema = &self.declaration.schema;
-        let mut dense = schema.with_key(key, record);
-        schema.fill_defaults(&mut dense);
-        let found = self.validators.iter().flat_map(|check| {
-            panic::catch_unwind(AssertUnwindSafe(|| check(&dense)))
-                .unwrap_or_else(|_| vec![Violation::new(Path::root(), "a validator panicked")])
-        });
-        let scrubber = LazyCell::new(|| Scrubber::new(schema, [&dense]));
-        found
-            .map(|violation| scrubber.violation(violation))
-            .collect()
+        self.validators.run(&self.declaration.schema, key, record)
     }
 
     /// The holder is not named: a writer need not be allowed to read.

@@ -1,17 +1,12 @@
 //! Brings a namespace in line with its store and its file: at startup, before each commit, and
 //! when the watcher has seen something.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use mixprops_backends::{
-    AuditKey, Batch, FileStore, Found, Ledger, Origin, PropertyStore, RecordFile, Sighting,
-    StoreError, Transition,
+    AuditKey, Batch, FileStore, Origin, PropertyStore, RecordFile, Sighting, StoreError, Transition,
 };
-use mixprops_reconcile::{
-    Assessment, Consent, Divergence, Gate, Outcome, Reading, Situation, Trouble, assess,
-    assess_without_history, command_line, decide, split_records,
-};
+use mixprops_reconcile::{Consent, Gate, Outcome, Reading, Trouble, assess, command_line, decide};
 
 use super::Core;
 use crate::OutageKind;
@@ -74,10 +69,14 @@ impl Core {
         }
     }
 
-    fn follow_file(&self, store: &mut FileStore, deadline: Option<Instant>) -> Result<()> {
+    pub(super) fn follow_file(
+        &self,
+        store: &mut FileStore,
+        deadline: Option<Instant>,
+    ) -> Result<()> {
         // What a writer has written so far may happen to equal the accepted text.
         if !self.gate.as_ref().is_some_and(Gate::has_writer) && store.is_unchanged()? {
-            if self.state.read().outage.is_some() {
+            if !self.state.read().is_serving() {
                 self.serve(store.file(), store.file().sidecar().acknowledgement()?)?;
             }
             return Ok(());
@@ -90,23 +89,20 @@ impl Core {
         let Some(sighting) = self.settled_sighting(store.file(), &audit_key, deadline)? else {
             return Ok(());
         };
-        let (hash, state) = (sighting.hash, self.state.read());
-        let assessment = self.assess(
-            store.knows(&sighting),
+        let (hash, schema) = (sighting.hash, &self.declaration.schema);
+        let check = |key: &str, record: &_| self.run_validators(key, record);
+        let assessment = assess(
             sighting.found,
-            &state.ledger,
+            schema,
+            &self.state.read().ledger,
             &audit_key,
+            &check,
         );
         let situation = assessment.situation();
-        let Reading { text, divergence } = match assessment.0 {
-            Ok(reading) => reading,
-            Err(trouble) => {
-                drop(state);
-                self.leave_rejection(store.file(), hash, &trouble);
-                self.report(store.file(), &trouble);
-                return Ok(());
-            }
+        let Some(Reading { text, divergence }) = self.usable(store.file(), hash, assessment) else {
+            return Ok(());
         };
+        let state = self.state.read();
         let consent = Consent::of(acknowledgement.as_ref(), || {
             divergence.token(&state.ledger, &audit_key)
         });
@@ -148,39 +144,8 @@ impl Core {
         self.serve(store.file(), acknowledgement)
     }
 
-    /// With a file that the journal `knows`, there is nothing to compare.
-    fn assess(
-        &self,
-        known: bool,
-        found: Found,
-        ledger: &Ledger,
-        audit_key: &AuditKey,
-    ) -> Assessment {
-        let schema = &self.declaration.schema;
-        match found {
-            Found::Entries(text, entries) if known => {
-                let records = split_records(schema, ledger, entries).into_iter();
-                let revealed = records.filter_map(|(key, value)| match value {
-                    mixdata::Value::Map(fields) => Some((key, schema.stored_form(fields))),
-                    _ => None,
-                });
-                let divergence = Divergence {
-                    changes: Vec::new(),
-                    revealed: revealed.collect(),
-                };
-                Assessment(Ok(Reading {
-                    text: Some(text),
-                    divergence,
-                }))
-            }
-            found => assess(found, schema, ledger, audit_key, &|key, record| {
-                self.run_validators(key, record)
-            }),
-        }
-    }
-
     /// A reading of the file that no save overlapped. With no `deadline` to wait for one, `None`.
-    fn settled_sighting(
+    pub(super) fn settled_sighting(
         &self,
         file: &RecordFile,
         key: &AuditKey,
@@ -202,74 +167,6 @@ impl Core {
                 return Ok(Some(sighting));
             }
         }
-    }
-
-    /// The journal cannot be trusted, so only an operator's word lets the file's records in.
-    fn face_damage(
-        &self,
-        store: &mut FileStore,
-        cause: &StoreError,
-        deadline: Option<Instant>,
-    ) -> Result<()> {
-        let (key, nothing) = (store.stand_in_key()?, Ledger::new(&self.declaration));
-        let acknowledgement = store.file().sidecar().acknowledgement()?;
-        let Some(sighting) = self.settled_sighting(store.file(), &key, deadline)? else {
-            return Ok(());
-        };
-        let assessment =
-            assess_without_history(sighting.found, &self.declaration, &key, &|key, record| {
-                self.run_validators(key, record)
-            });
-        let Reading { text, divergence } = match assessment.0 {
-            Ok(reading) => reading,
-            Err(trouble) => {
-                self.leave_rejection(store.file(), sighting.hash, &trouble);
-                self.report(store.file(), &trouble);
-                return Ok(());
-            }
-        };
-        let consent = Consent::of(acknowledgement.as_ref(), || {
-            divergence.token(&nothing, &key)
-        });
-        let outcome = decide(
-            Situation::HistoryUntrusted,
-            self.declaration.external_edit_policy,
-            consent,
-        );
-        let (Outcome::BeginNewHistory, Some(text), Some(given)) = (outcome, text, &acknowledgement)
-        else {
-            return self.hold(
-                store.file(),
-                &Trouble::HistoryUntrusted(cause.to_string()),
-                acknowledgement,
-            );
-        };
-        let records = divergence
-            .changes
-            .into_iter()
-            .filter_map(|change| Some((change.key, change.new?)));
-        store.begin_new_history(
-            &text,
-            records.collect(),
-            &Origin::hand_edit(Some(given.by.clone())),
-        )?;
-        tracing::warn!(
-            "{} has begun a new history; the old one is in its sidecar's copies",
-            self.qualified
-        );
-        let loaded = store.load()?;
-        self.state.write().install(loaded, &self.declaration);
-        self.follow_file(store, deadline.or(Some(Gate::deadline())))?;
-        self.signal.raise();
-        let adopted: Vec<_> = (self.state.read().ledger.records())
-            .map(|(key, record)| Reconciled {
-                key: key.to_owned(),
-                old: None,
-                new: Some(Arc::clone(record)),
-            })
-            .collect();
-        self.follow_up(adopted);
-        Ok(())
     }
 
     /// A first start makes the file. A singleton's has its defaults, unless it has been deleted.
@@ -304,9 +201,9 @@ impl Core {
     fn reveal(&self, records: Vec<(String, mixdata::Map)>) {
         if !records.is_empty() {
             let mut state = self.state.write();
-            records
-                .into_iter()
-                .for_each(|(key, fields)| state.ledger.reveal(&key, fields));
+            for (key, fields) in records {
+                state.ledger.reveal(&key, fields);
+            }
             state.unique.take();
         }
     }

@@ -4,9 +4,7 @@
 use std::collections::HashMap;
 
 use mixdata::{Map, Value};
-use mixprops_schema::same_value;
-
-use super::unique::canonical;
+use mixprops_schema::{canonical_bytes, same_value};
 
 /// Numbers by their canonical bytes.
 type Spellings<'a> = HashMap<Vec<u8>, &'a Value>;
@@ -24,7 +22,7 @@ fn keep_spelling(new: &mut Value, old: &Value, nearby: &Spellings<'_>) {
     match new {
         Value::Number(_) if same_value(new, old) => new.clone_from(old),
         Value::Number(_) if !nearby.is_empty() => {
-            if let Some(&spelling) = nearby.get(&canonical(new)) {
+            if let Some(&spelling) = nearby.get(&canonical_bytes(new)) {
                 new.clone_from(spelling);
             }
         }
@@ -50,7 +48,7 @@ fn keep_spelling(new: &mut Value, old: &Value, nearby: &Spellings<'_>) {
 
 fn collect<'a>(value: &'a Value, spellings: &mut Spellings<'a>) {
     match value {
-        Value::Number(_) => _ = spellings.insert(canonical(value), value),
+        Value::Number(_) => _ = spellings.insert(canonical_bytes(value), value),
         Value::List(items) => items.iter().for_each(|item| collect(item, spellings)),
         Value::Map(map) => map.values().for_each(|item| collect(item, spellings)),
         _ => {}

@@ -68,6 +68,10 @@ impl State {
         }
     }
 
+    pub(super) fn is_serving(&self) -> bool {
+        self.has_served && self.outage.is_none()
+    }
+
     /// Replaces everything with what the store holds.
     pub(super) fn install(&mut self, mut loaded: Loaded, declaration: &Declaration) {
         loaded.ledger.inherit_secrets(&self.ledger);

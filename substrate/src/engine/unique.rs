@@ -30,14 +30,14 @@ impl UniqueIndex {
             .iter()
             .find(|(name, _)| name == field)
             .map(|(_, holders)| holders);
-        let keys = holders.and_then(|holders| holders.get(&canonical(value)));
+        let keys = holders.and_then(|holders| holders.get(&canonical_bytes(value)));
         keys.into_iter().flatten().map(|key| &**key)
     }
 
     pub(super) fn replace(&mut self, key: &str, old: Option<&Record>, new: Option<&Record>) {
         for (field, holders) in &mut self.0 {
             let [old, new] =
-                [old, new].map(|record| record?.content.fields.get(field).map(canonical));
+                [old, new].map(|record| record?.content.fields.get(field).map(canonical_bytes));
             if old == new {
                 continue;
             }
@@ -57,12 +57,6 @@ impl UniqueIndex {
             }
         }
     }
-}
-
-pub(super) fn canonical(value: &Value) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    canonical_bytes(value, &mut bytes);
-    bytes
 }
 
 #[cfg(test)]

@@ -327,7 +327,7 @@ fn type_of_value(value: &Value) -> &'static str {
         Value::Nil => "null",
         Value::Bool(_) => "bool",
         Value::Map(_) => "object",
-        other => other.kind(),
+        other => other.type_name(),
     }
 }
 

@@ -43,6 +43,13 @@ impl FollowUps {
             .wait_while(&mut self.backlog.lock(), |backlog| backlog.running);
     }
 
+    /// Starts no more hooks, and returns how many edits `after_reconcile` was not told of.
+    pub(crate) fn abandon(&self) -> usize {
+        let mut backlog = self.backlog.lock();
+        (backlog.started, backlog.replay_wanted) = (false, false);
+        std::mem::take(&mut backlog.reconciled).len()
+    }
+
     pub(crate) fn keep_result(&self, key: &str, basis: Basis, lifecycle: Lifecycle) {
         let result = (basis, lifecycle);
         self.backlog.lock().results.insert(key.to_owned(), result);

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use mixdata::is_unprintable;
 use mixdata::{Map, Path, Segment, Value};
-use mixprops_backends::is_unprintable;
 use mixprops_schema::{Field, Schema, Violation};
 
 const MASK: &str = "***";

@@ -1,5 +1,6 @@
 //! list: filters and pages.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use mixdata::Map;
@@ -23,6 +24,9 @@ impl Namespace {
         let projected = named.unwrap_or_default().iter().map(String::as_str);
         let filtered = options.filter.iter().flat_map(|filter| filter.keys());
         let wants_secrets = self.admit_names(projected.chain(filtered))?;
+        // Without repeats they are no more than the schema has, and each record goes through them.
+        let named =
+            named.map(|named| Vec::from_iter(BTreeSet::from_iter(named).into_iter().cloned()));
         let filter = options.filter.as_ref().map(|filter| self.compile(filter));
         let filter = filter.transpose()?;
         let mut page = Page::new(options.limit.unwrap_or(DEFAULT_PAGE))?;
@@ -47,7 +51,7 @@ impl Namespace {
             page.push(ListedRecord {
                 key: key.to_owned(),
                 version: record.version,
-                fields: project(&self.core.declaration, key, record, named),
+                fields: project(&self.core.declaration, key, record, named.as_deref()),
             });
         }
         Ok(ListReply {
@@ -55,7 +59,7 @@ impl Namespace {
             nseq,
             records: page.records,
             next_cursor,
-            state: state.outage.as_ref().map(|outage| outage.kind),
+            outage: state.outage.as_ref().map(|outage| outage.kind),
         })
     }
 

@@ -64,7 +64,10 @@ impl Namespace {
             );
             return Err(Error::new(ErrorCode::AuthDenied, message));
         }
-        let level = core.declaration.conformance_level.min(self.service.level());
+        let level = core
+            .declaration
+            .conformance_level
+            .min(self.service.conformance_level());
         crate::service::require_level(&core.qualified, level, needs)
     }
 

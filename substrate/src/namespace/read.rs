@@ -66,7 +66,7 @@ impl Namespace {
             nseq: state.ledger.nseq,
             fields,
             value,
-            state: state.outage.as_ref().map(|outage| outage.kind),
+            outage: state.outage.as_ref().map(|outage| outage.kind),
         })
     }
 

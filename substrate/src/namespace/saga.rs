@@ -87,6 +87,7 @@ impl Core {
             key: key.to_owned(),
             action: Action::Complete(lifecycle.clone()),
             if_version: None,
+            if_hash: None,
             basis: Some(basis),
             origin: self.own_origin(),
         });

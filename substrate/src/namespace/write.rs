@@ -117,6 +117,7 @@ impl Namespace {
             key: self.stored_key(key)?.to_owned(),
             action,
             if_version: options.if_version,
+            if_hash: options.if_hash,
             basis: None,
             origin: Origin {
                 actor,

@@ -5,7 +5,23 @@ use mixprops_reconcile::{Consent, Trouble};
 
 use super::repair::Deed;
 use super::{Repair, StoredNamespace, explain};
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Result, ServiceBuilder};
+
+impl ServiceBuilder {
+    /// Does the job of a daemon's `--acknowledge-reconcile` flag, in place of [`open`](Self::open):
+    /// lets in the hand edit that holds `namespace`, if it passes the validators, and no later one.
+    ///
+    /// `namespace` is such as `accounts` or `maild.accounts`. The daemon may be running or not.
+    /// Returns a report for the operator, which shows no secret. It is no error if nothing is held.
+    pub fn acknowledge_reconcile(self, namespace: &str) -> Result<String> {
+        let repair = self.offline(namespace)?.acknowledge(None)?;
+        if repair.is_complete() {
+            Ok(repair.to_string())
+        } else {
+            Err(Error::unavailable(repair.to_string()))
+        }
+    }
+}
 
 impl StoredNamespace {
     /// Lets in the hand edit that holds the namespace, and no later one. With `expect`, it fails

@@ -1,20 +1,21 @@
 //! A hand edit that is checked before it goes in, and undoes nothing that was written meanwhile.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mixdata::{Segment, Value};
-use mixprops_backends::{Finding, Found, RecordFile, RecordText};
+use mixprops_backends::{Disk, Finding, MAX_FILE_BYTES, OsDisk, RecordFile, RecordText};
 use mixprops_reconcile::{Clash, Trouble, merge};
 
+use super::check::emptiness;
 use super::inspection::Known;
 use super::install::splice;
+use super::owner::as_owner_of;
 use super::repair::Deed;
-use super::{Mistake, Repair, StoredNamespace, explain};
-use crate::Result;
+use super::{Repair, StoredNamespace, explain};
+use crate::{Error, Result};
 
 /// A private copy of a namespace's file. It holds secrets.
-#[non_exhaustive]
 pub struct Draft {
     /// The name of the file, such as `accounts.mix`.
     pub file_name: String,
@@ -32,13 +33,12 @@ impl fmt::Debug for Draft {
 
 /// What became of a draft.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Submission {
     /// It went in, or had no change.
     Done(Box<Repair>),
     /// It has mistakes, or clashes with what was written meanwhile. A clash is reported once: if
     /// the draft is submitted again, it has its way.
-    Returned(Vec<Mistake>),
+    Returned(Vec<Finding>),
 }
 
 impl StoredNamespace {
@@ -48,9 +48,23 @@ impl StoredNamespace {
         let text = self.locked(|| {
             let present = self.present(&file)?;
             let (known, sighting) = self.survey(&file, 0)?;
-            self.starting_point(&file, &known, &sighting.found, present)
+            self.starting_point(&file, &known, present.filter(|_| sighting.found.has_text()))
         })?;
         Ok(self.draft_of(&file, text.clone(), text))
+    }
+
+    /// A draft that was kept at `path`, as by [`shelve`](Self::shelve).
+    pub fn resume(&self, path: &Path) -> Result<Draft> {
+        let file = self.require_file()?;
+        let read = |path: &Path| {
+            (OsDisk.read(path, MAX_FILE_BYTES))
+                .map_err(|error| Error::invalid(format!("cannot read {}: {error}", path.display())))
+        };
+        // Whoever owns the folder could have put a link there.
+        as_owner_of(path.parent().unwrap_or(path), || {
+            let text = read(path)?;
+            Ok(self.draft_of(&file, read(&path.with_added_extension("base"))?, text))
+        })
     }
 
     pub(super) fn draft_of(&self, file: &RecordFile, base: Vec<u8>, text: Vec<u8>) -> Draft {
@@ -72,7 +86,7 @@ impl StoredNamespace {
         };
         match submitted {
             Ok(deed) => Ok(Submission::Done(Box::new(self.conclude(deed)?))),
-            Err(findings) => Ok(Submission::Returned(Mistake::all(findings))),
+            Err(findings) => Ok(Submission::Returned(findings)),
         }
     }
 
@@ -89,17 +103,17 @@ impl StoredNamespace {
         kept.map_err(explain).map(|_| path)
     }
 
-    fn starting_point(
+    /// What a draft is an edit of: the file's `text`, unless it is lost.
+    pub(super) fn starting_point(
         &self,
         file: &RecordFile,
         known: &Known,
-        found: &Found,
-        present: Option<Vec<u8>>,
+        text: Option<Vec<u8>>,
     ) -> Result<Vec<u8>> {
-        match (found, present) {
-            (Found::Entries(..) | Found::Malformed(_), Some(bytes)) => Ok(bytes),
-            _ => Ok(self.last_accepted_text(file, known)?.into_bytes()),
-        }
+        text.map_or_else(
+            || Ok(self.last_accepted_text(file, known)?.into_bytes()),
+            Ok,
+        )
     }
 
     fn submit_locked(
@@ -109,10 +123,14 @@ impl StoredNamespace {
     ) -> Result<Result<Deed, Vec<Finding>>> {
         let present = self.present(file)?;
         let (known, sighting) = self.survey(file, 0)?;
-        let live = self.starting_point(file, &known, &sighting.found, present.clone())?;
+        let live = self.starting_point(
+            file,
+            &known,
+            present.clone().filter(|_| sighting.found.has_text()),
+        )?;
         let mut notes = Vec::new();
         if draft.text.trim_ascii().is_empty() {
-            return Ok(Err(vec![is_empty()]));
+            return Ok(Err(vec![emptiness("draft")]));
         }
         if live != draft.base {
             let obstacles = self.catch_up(file, draft, live)?;
@@ -125,7 +143,7 @@ impl StoredNamespace {
         let divergence = match self.compare(&known, edited.found) {
             Ok(divergence) => divergence,
             Err(Trouble::Invalid(findings)) => return Ok(Err(findings)),
-            Err(_) => return Ok(Err(vec![is_empty()])),
+            Err(_) => return Ok(Err(vec![emptiness("draft")])),
         };
         // The daemon keeps only files that it accepted.
         if let Some(bytes) = present
@@ -194,9 +212,4 @@ impl StoredNamespace {
         let hint = "the draft has yours; change it, or save it again to keep yours";
         text.finding(path, message, Some(hint.to_owned()))
     }
-}
-
-fn is_empty() -> Finding {
-    let error = mixdata::Error::new("the draft is empty");
-    (error.with_hint("to remove every record, leave only a comment")).into()
 }

@@ -120,9 +120,8 @@ impl StoredNamespace {
 
     /// How the records that were `found` differ from those known, or why they cannot go in.
     pub(super) fn compare(&self, known: &Known, found: Found) -> Result<Divergence, Trouble> {
-        // An embedding daemon's own checks are out of reach; its verdict stands in for them.
-        let check = |_: &str, _: &_| Vec::new();
         let (declaration, key) = (&*self.declaration, &known.audit_key);
+        let check = |key: &str, record: &_| self.validators.run(&declaration.schema, key, record);
         let assessment = match known.trust {
             Trust::Lost(_) => assess_without_history(found, declaration, key, &check),
             _ => assess(found, &declaration.schema, &known.ledger, key, &check),

@@ -34,11 +34,12 @@ impl fmt::Display for LogEntry {
         let by_hand = event.change.is_some();
         f.write_str(if by_hand { "hand" } else { &event.actor })?;
         (event.acknowledged_by.iter()).try_for_each(|who| write!(f, ", acknowledged by {who}"))?;
-        (event.lifecycle.iter()).try_for_each(|state| write!(f, "; {state}"))?;
-        let cause = event.cause.as_ref().filter(|_| !by_hand);
-        for (label, text) in [("reason", event.reason.as_ref()), ("cause", cause)] {
-            (text.iter())
-                .try_for_each(|text| write!(f, "; {label} {}", Value::from(text.as_str())))?;
+        let lifecycle = event.lifecycle.as_ref();
+        (lifecycle.iter()).try_for_each(|state| write!(f, "; {}", state.name()))?;
+        let reason = lifecycle.and_then(|state| state.reason());
+        let cause = event.cause.as_deref().filter(|_| !by_hand);
+        for (label, text) in [("reason", reason), ("cause", cause)] {
+            (text.iter()).try_for_each(|&text| write!(f, "; {label} {}", Value::from(text)))?;
         }
         (self.fields.iter()).try_for_each(|field| write!(f, "\n    {field}"))
     }

@@ -5,18 +5,8 @@
 //! displays as text for people, and serializes as the command's `--json` output. Called by root,
 //! they touch files only as the owner of the namespace's sidecar.
 //!
-//! A daemon offers `--acknowledge-reconcile` like this:
-//!
-//! ```no_run
-//! # fn main() -> mixprops::Result<()> {
-//! # let builder = mixprops::Service::builder("maild", "state");
-//! # let acknowledge_reconcile: Option<String> = None;
-//! if let Some(namespace) = acknowledge_reconcile {
-//!     return Ok(println!("{}", builder.offline(&namespace)?.acknowledge(None)?));
-//! }
-//! let service = builder.open()?;
-//! # Ok(()) }
-//! ```
+//! The commands are supported, but this API is the binary's and may change. A daemon has
+//! [`ServiceBuilder::acknowledge_reconcile`].
 
 mod acknowledge;
 mod changes;
@@ -45,9 +35,9 @@ use mixprops_backends::{Disk, Lock, OsDisk, RecordFile, Sidecar, StoreError, for
 use mixprops_reconcile::command_line;
 use mixprops_schema::{Declaration, is_dotted_name, suggest};
 
+use crate::validators::Validators;
 use crate::{Error, ErrorCode, NamespaceSpec, Result, ServiceBuilder};
 
-pub use check::Mistake;
 pub use diff::Diff;
 pub use edit::{Draft, Submission};
 pub use log::LogEntry;
@@ -59,14 +49,17 @@ pub use verify::Verification;
 pub struct StoredNamespace {
     service: String,
     declaration: Arc<Declaration>,
+    /// Only the daemon's own program has any. For others, its verdict stands in for them.
+    validators: Validators,
     sidecar: Sidecar,
 }
 
 impl ServiceBuilder {
     /// A namespace as this builder declares it, for an operator's command in place of serving.
     /// `name` is such as `accounts` or `maild.accounts`.
+    #[doc(hidden)]
     pub fn offline(mut self, name: &str) -> Result<StoredNamespace> {
-        let service = self.name().to_owned();
+        let service = self.name.clone();
         let named = |spec: &NamespaceSpec| {
             let own = &spec.declaration.name;
             name == own || name == format!("{service}.{own}")
@@ -78,9 +71,10 @@ impl ServiceBuilder {
         };
         let spec = self.specs.swap_remove(position);
         Ok(StoredNamespace {
-            sidecar: Sidecar::new(disk(), self.state_dir(), &spec.declaration.name),
+            sidecar: Sidecar::new(disk(), &self.state_dir, &spec.declaration.name),
             service,
             declaration: Arc::new(spec.declaration),
+            validators: spec.validators,
         })
     }
 }
@@ -112,6 +106,7 @@ impl StoredNamespace {
         Ok(registered.map(|(service, declaration)| Self {
             service,
             declaration: Arc::new(declaration),
+            validators: Validators::default(),
             sidecar,
         }))
     }

@@ -107,8 +107,13 @@ impl StoredNamespace {
             Some((key.clone(), clash.live))
         });
         merged.edits.extend(removals);
-        if let (Some(only), Some(_)) = (only, self.declaration.schema.primary_key()) {
-            merged.edits.retain(|(key, _)| key == only);
+        if self.declaration.schema.primary_key().is_some() {
+            // A merge takes a nil for no entry, but it is no record.
+            let is_stray =
+                |&(key, value): &(&str, &Value)| value.is_nil() && !wanted.contains_key(key);
+            let strays = copy.entries.iter().filter(is_stray);
+            (merged.edits).extend(strays.map(|(key, _)| (key.to_owned(), None)));
+            (merged.edits).retain(|(key, _)| only.is_none_or(|only| key == only));
         }
         splice(&mut copy.text, merged.edits, file.path())?;
         Ok(copy.text.as_str().to_owned())
@@ -116,13 +121,19 @@ impl StoredNamespace {
 
     fn stored_entries(&self, copy: &Copy) -> Map {
         let schema = &self.declaration.schema;
-        let stored = |value: &Value| match value {
-            Value::Map(fields) if schema.primary_key().is_some() => {
+        let stored = |key, value: &Value| match value {
+            Value::Map(fields)
+                if schema.primary_key().is_some() && !schema.contradicts_key(key, fields) =>
+            {
                 schema.stored_form(fields.clone()).into()
             }
             other => other.clone(),
         };
-        (copy.entries.iter().map(|(key, value)| (key, stored(value)))).collect()
+        (copy
+            .entries
+            .iter()
+            .map(|(key, value)| (key, stored(key, value))))
+        .collect()
     }
 
     fn wanted_entries(&self, wanted: &Wanted) -> Map {

@@ -34,6 +34,7 @@ impl StoredNamespace {
         let present = self.present(file)?;
         let (known, sighting) = self.survey(file, scope.before.map_or(0, |_| usize::MAX))?;
         let mut deed = Deed::default();
+        let has_text = sighting.found.has_text();
         let text = match &known.trust {
             Trust::Sound => self.restored_text(file, &known, sighting, scope, &mut deed)?,
             _ => self.unvouched_text(file, &known, scope, &mut deed)?,
@@ -54,7 +55,7 @@ impl StoredNamespace {
         match self.compare(&known, restored.found) {
             Ok(divergence) => deed.changes = self.changes(&known, divergence),
             Err(trouble) => {
-                let base = present.unwrap_or_default();
+                let base = self.starting_point(file, &known, present.filter(|_| has_text))?;
                 return Err(self.hand_over(file, base, text, &trouble, &deed.notes));
             }
         }
@@ -197,15 +198,6 @@ impl StoredNamespace {
         trouble: &Trouble,
         notes: &[String],
     ) -> Error {
-        let base = match Copy::parse(file, base.clone()) {
-            None if base
-                .iter()
-                .all(|byte| *byte == 0 || byte.is_ascii_whitespace()) =>
-            {
-                text.clone().into_bytes()
-            }
-            _ => base,
-        };
         let draft = self.draft_of(file, base, text.into_bytes());
         let path = match self.shelve_locked(file, &draft) {
             Ok(path) => path,

@@ -1,7 +1,7 @@
 //! Describes a service before it is opened.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use mixprops_backends::{Disk, OsDisk, Retention};
@@ -13,8 +13,8 @@ use crate::{Leaf, NamespaceSpec, Outage};
 /// A service that is yet to be opened. See [`Service::builder`](crate::Service::builder).
 #[must_use]
 pub struct ServiceBuilder {
-    pub(super) name: String,
-    pub(super) state_dir: PathBuf,
+    pub(crate) name: String,
+    pub(crate) state_dir: PathBuf,
     pub(crate) specs: Vec<NamespaceSpec>,
     pub(super) leaves: Vec<Leaf>,
     pub(super) level: ConformanceLevel,
@@ -44,16 +44,6 @@ impl ServiceBuilder {
         }
     }
 
-    /// The service's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The folder of its files.
-    pub fn state_dir(&self) -> &Path {
-        &self.state_dir
-    }
-
     /// Adds a namespace.
     pub fn register(mut self, spec: NamespaceSpec) -> Self {
         self.specs.push(spec);
@@ -67,7 +57,7 @@ impl ServiceBuilder {
     }
 
     /// The highest level to serve to peers, whatever a namespace says. The default is L5.
-    pub fn level(mut self, level: ConformanceLevel) -> Self {
+    pub fn conformance_level(mut self, level: ConformanceLevel) -> Self {
         self.level = level;
         self
     }

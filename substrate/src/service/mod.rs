@@ -4,24 +4,22 @@ mod builder;
 mod keeper;
 mod open;
 mod service_file;
+mod watch;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use mixprops_backends::{Event, Lock, Tidy};
+use mixprops_backends::{Lock, Tidy};
 use mixprops_reconcile::FileWatcher;
-use mixprops_schema::ConformanceLevel::{self, L2, L5};
+use mixprops_schema::ConformanceLevel;
 use parking_lot::Mutex;
 
 use crate::engine::{Core, Patience};
-use crate::flat::{FlatTree, PathFeed};
+use crate::flat::FlatTree;
 use crate::hooks::KeyLocks;
-use crate::watch::{Feed, LogFeed};
-use crate::{
-    AuditEvent, Capability, Error, ErrorCode, Namespace, Outage, Peer, Result, SurfaceEvent, Watch,
-};
+use crate::{Error, ErrorCode, Namespace, Outage, Peer, Result};
 pub use builder::ServiceBuilder;
 
 pub(crate) type OutageListener = Arc<dyn Fn(&str, Option<&Outage>) + Send + Sync>;
@@ -83,12 +81,16 @@ impl Service {
     }
 
     /// The highest level that it serves to peers.
-    pub fn level(&self) -> ConformanceLevel {
+    pub fn conformance_level(&self) -> ConformanceLevel {
         self.shared.level
     }
 
-    /// A handle that acts for `peer`: each call is checked against its capabilities and the
-    /// conformance levels, and its writes are audited under its uid.
+    /// A handle that acts for `peer`: each read, write and watch is checked against its
+    /// capabilities and the conformance levels, and its writes are audited under its uid.
+    ///
+    /// The calls that run the service are not checked, so do not let a peer make them:
+    /// [`namespaces`](Self::namespaces), [`set_leaf`](Self::set_leaf),
+    /// [`start_hooks`](Self::start_hooks), [`settle`](Self::settle) and [`close`](Self::close).
     #[must_use]
     pub fn as_peer(&self, peer: Peer) -> Self {
         Self {
@@ -140,38 +142,6 @@ impl Service {
         })
     }
 
-    /// The changes from now on in the flat tree, and in every namespace that the caller may read.
-    pub fn watch_all(&self) -> Result<Watch<SurfaceEvent>> {
-        self.admit(L2)?;
-        let present = |event: &Event, core: &Core| {
-            SurfaceEvent::Record(Box::new(Core::record_event(event, core)))
-        };
-        let readable = self
-            .namespaces()
-            .filter(|namespace| namespace.admit(Capability::Read, L2).is_ok());
-        let flat: Box<dyn Feed<_>> =
-            Box::new(PathFeed::new(&self.shared.flat, "", SurfaceEvent::Path));
-        Ok(Watch::new(
-            readable
-                .map(|namespace| live_feed(namespace, present))
-                .chain([flat]),
-        ))
-    }
-
-    /// The audit events of every namespace from now on. A peer needs [`Capability::AuditAll`].
-    pub fn audit_all(&self) -> Result<Watch<AuditEvent>> {
-        (self.namespaces()).try_for_each(|namespace| {
-            namespace.admit(Capability::AuditAll, ConformanceLevel::L0)
-        })?;
-        self.admit(L5)?;
-        let audited = self
-            .namespaces()
-            .filter(|namespace| namespace.admit(Capability::AuditAll, L5).is_ok());
-        Ok(Watch::new(
-            audited.map(|namespace| live_feed(namespace, Core::audit_event)),
-        ))
-    }
-
     /// Lets the hooks run that [`ServiceBuilder::defer_hooks`] held back.
     pub fn start_hooks(&self) {
         self.shared
@@ -181,8 +151,8 @@ impl Service {
     }
 
     /// Takes in hand edits now, and waits for the hooks and saga replays that are due. A running
-    /// service does this by itself; the call is for tests, and for a service without
-    /// [`live_edits`](ServiceBuilder::live_edits). A hook must not call it.
+    /// service does this by itself; the call is for a clean stop, for tests, and for a service
+    /// without [`live_edits`](ServiceBuilder::live_edits). A hook must not call it.
     pub fn settle(&self) {
         for core in &self.shared.namespaces {
             if let Some(owned) = core.store.lock().as_mut() {
@@ -200,6 +170,9 @@ impl Service {
 
     /// Finishes the commits in progress, ends every watch and gives up the state folder. The record
     /// files are left alone. Later calls on any handle fail as `unavailable`.
+    ///
+    /// It waits for no hook, and an `after_reconcile` that has not begun never runs. To let those
+    /// run, call [`settle`](Self::settle) first.
     pub fn close(&self) {
         self.shared.close();
     }
@@ -207,7 +180,7 @@ impl Service {
     pub(crate) fn admit(&self, needs: ConformanceLevel) -> Result<()> {
         self.peer
             .iter()
-            .try_for_each(|_| require_level(self.name(), self.level(), needs))
+            .try_for_each(|_| require_level(self.name(), self.conformance_level(), needs))
     }
 }
 
@@ -226,18 +199,6 @@ impl Shared {
         }
         self.folder_lock.lock().take();
     }
-}
-
-fn live_feed<T: 'static>(
-    Namespace { core, .. }: Namespace,
-    present: fn(&Event, &Core) -> T,
-) -> Box<dyn Feed<T>> {
-    let nseq = core.state.read().ledger.nseq;
-    Box::new(LogFeed {
-        core,
-        nseq,
-        present,
-    })
 }
 
 pub(crate) fn require_level(

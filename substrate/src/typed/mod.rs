@@ -4,7 +4,6 @@
 mod awaitable;
 mod codec;
 mod current;
-mod merge;
 mod write;
 
 use std::fmt;
@@ -29,7 +28,7 @@ pub trait Property: mixprops_schema::Property + Serialize + DeserializeOwned + '
     /// A namespace of these records. A record that would not deserialize is invalid there, whether
     /// it comes from a caller or from a hand edit.
     fn spec(name: impl Into<String>) -> NamespaceSpec {
-        NamespaceSpec::of(Declaration::new(name, Self::schema())).validator(|record| {
+        NamespaceSpec::of(Declaration::new(name, Schema::of::<Self>())).validator(|record| {
             let error = Self::deserialize(record).err();
             Vec::from_iter(error.map(|error| Violation::new(error.path(), error.message())))
         })
@@ -64,7 +63,7 @@ pub struct Versioned<T> {
 
 impl Service {
     /// The namespace `name`, with its records as `T`s. `T` must have the namespace's primary key,
-    /// and may have just some of its fields; the others are neither read nor written.
+    /// and may have just some of its top-level fields; the others are neither read nor written.
     pub fn typed<T: Property>(&self, name: &str) -> Result<Typed<T>> {
         let namespace = self.namespace(name)?;
         let (qualified, schema) = (
@@ -76,9 +75,10 @@ impl Service {
             return Err(Error::invalid(message));
         }
         let own_fields = T::fields();
-        let unknown = schema.check_names(own_fields.iter().map(Field::name));
-        if !unknown.is_empty() {
-            let error = Error::from(unknown);
+        let mut misfits = schema.check_names(own_fields.iter().map(Field::name));
+        misfits.extend(schema.check_members(&own_fields));
+        if !misfits.is_empty() {
+            let error = Error::from(misfits);
             return Err(error.during(format_args!("the struct does not fit {qualified}")));
         }
         Ok(Typed {

@@ -4,7 +4,7 @@ use mixdata::{Map, Value};
 use mixprops_schema::ConformanceLevel::L4;
 use mixprops_schema::same_value;
 
-use super::{Property, Typed, codec, merge};
+use super::{Property, Typed, codec};
 use crate::{
     Capability, DeleteReply, Error, ErrorCode, Namespace, Result, SetReply, Timestamp, WriteOptions,
 };
@@ -86,13 +86,9 @@ impl<T: Property> Typed<T> {
     }
 
     pub(super) fn plan_set(&self, record: &T, options: &WriteOptions) -> Result<Planned> {
-        let (key, mut fields) = codec::encode(record)?;
-        for field in self.own_fields.iter() {
-            if !fields.contains_key(field.name()) {
-                fields.insert(field.name(), Value::Nil);
-            }
-        }
-        merge::unset_deprecated_defaults(self.schema().fields(), &mut fields);
+        options.check_for_struct()?;
+        let (key, fields) = codec::encode(record)?;
+        let mut fields = self.schema().merge_to_store(&self.own_fields, fields);
         self.omit_deprecated_as_stored(&key, &mut fields);
         let mut options = options.clone();
         options.cause = options.cause.or_else(|| self.cause.clone());
@@ -137,13 +133,16 @@ impl<T: Property> Typed<T> {
         let (_, before) = codec::encode(&record)?;
         change(&mut record);
         let (_, after) = codec::encode(&record)?;
+        let mut options = self.options().if_version(version);
+        options.if_hash = stored.as_ref().map(|stored| stored.hash);
         let stored = stored.as_ref().map(|stored| &stored.content.fields);
-        let mut fields = merge::changes(stored.unwrap_or(&Map::new()), &before, after);
-        merge::unset_deprecated_defaults(self.schema().fields(), &mut fields);
+        let fields = self
+            .schema()
+            .merge_to_update(stored.unwrap_or(&Map::new()), &before, after);
         Ok(Planned {
             key: key.to_owned(),
             fields,
-            options: self.options().if_version(version),
+            options,
         })
     }
 

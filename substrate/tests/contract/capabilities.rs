@@ -4,7 +4,7 @@ use mixprops::Capability::{self, *};
 use mixprops::ErrorCode::{AuthDenied, NotFound};
 use mixprops::{
     AuthPolicy, GetOptions, ListOptions, NamespaceSpec, Peer, Result, SchemaPublic, Service,
-    Storage, SurfaceEvent, View,
+    ServiceEvent, Storage, View,
 };
 
 use crate::support::*;
@@ -214,7 +214,7 @@ fn a_capability_counts_only_in_its_own_namespace() {
         .unwrap();
     daemon.put("ann", 1);
     let events = ready(&mut surface);
-    assert!(matches!(&events[..], [SurfaceEvent::Record(event)] if event.key == "ann"));
+    assert!(matches!(&events[..], [ServiceEvent::Record(event)] if event.key == "ann"));
 }
 
 fn with_grants(grants: &str) -> Result<Daemon> {

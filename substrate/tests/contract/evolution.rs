@@ -35,7 +35,7 @@ fn after_a_field_is_added_reads_must_stay_sparse_and_typed_reads_are_dense() {
             strict(accounts_with([text("login")])),
             value!({"login": "a"}),
         );
-        let daemon = folder.open(strict(Amended::spec("accounts")).since_version(2.into()));
+        let daemon = folder.open(strict(Amended::spec("accounts")).since_version(2));
         assert_eq!(daemon.history(), ["ann created 1"]);
         let typed = daemon.service.typed::<Amended>("accounts").unwrap();
         let ann = typed.get("ann").unwrap().unwrap();
@@ -162,7 +162,7 @@ fn a_field_may_become_secret_and_public_again_with_a_higher_version() {
         let spec = |login, version: u32| {
             accounts_with([login])
                 .storage(storage)
-                .since_version(version.into())
+                .since_version(version)
         };
         let daemon = stored(spec(text("login"), 1), value!({"login": "hunter2"}))
             .open(spec(text("login").secret(), 2));

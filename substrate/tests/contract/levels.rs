@@ -11,7 +11,7 @@ const LEVELS: [ConformanceLevel; 6] = [L0, L1, L2, L3, L4, L5];
 fn a_verb_is_served_only_up_to_the_lower_of_the_services_and_the_namespaces_level() {
     for (of_service, of_namespace) in LEVELS.iter().flat_map(|&a| LEVELS.map(|b| (a, b))) {
         let spec = accounts().conformance_level(of_namespace);
-        let daemon = Daemon::build(|service| service.level(of_service).register(spec));
+        let daemon = Daemon::build(|service| service.conformance_level(of_service).register(spec));
         let level = of_service.min(of_namespace);
         let verbs = [
             ("set validate", level >= L4),
@@ -39,7 +39,7 @@ fn a_verb_is_served_only_up_to_the_lower_of_the_services_and_the_namespaces_leve
 #[test]
 fn the_flat_tree_follows_the_services_level_and_reports_it() {
     for level in LEVELS {
-        let daemon = Daemon::build(|service| service.level(level).register(accounts()));
+        let daemon = Daemon::build(|service| service.conformance_level(level).register(accounts()));
         let reported = daemon.service.get_path("lifecycle.props_level").unwrap();
         assert_eq!(reported, level.to_string().into());
         let peer = daemon.service.as_peer(stranger());

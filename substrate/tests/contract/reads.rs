@@ -199,7 +199,7 @@ fn a_read_from_the_last_good_state_says_so() {
         refused(daemon.validate("ann", value!({}), &options()), Unavailable);
     }
     daemon.edit(&good);
-    assert_eq!(daemon.get("ann").unwrap().state, None);
+    assert_eq!(daemon.get("ann").unwrap().outage, None);
 }
 
 #[test]
@@ -223,7 +223,7 @@ fn the_public_view_omits_secret_fields_and_redacts_secret_validators() {
         .regex("^x")
         .validator_secret()
         .help("Invitation");
-    let spec = accounts_with([code, text("password").secret()]).since_version(2.into());
+    let spec = accounts_with([code, text("password").secret()]).since_version(2);
     let daemon = Daemon::start(spec.storage(Storage::Memory));
     let optional = serde_json::json!({"kind": "option", "inner": "string"});
     assert_wire!(daemon.describe(View::Public).unwrap(), {

@@ -70,8 +70,9 @@ fn a_failed_saga_is_a_success_with_a_reason_that_lasts_until_the_next_set() {
         daemon.service.settle();
         assert_wire!(daemon.fields("ann")["_lifecycle"], {"state": "failed", "reason": "no room"});
         let completed = daemon.watch(Some(1)).unwrap().take_replayed().remove(0);
+        let sent = mixdata::to_value(&completed).unwrap();
         assert_wire!(
-            [completed.lifecycle, completed.reason],
+            [sent.get("lifecycle"), sent.get("reason")],
             ["failed", "no room"]
         );
         daemon.put("ann", 1);
@@ -231,7 +232,11 @@ fn a_record_added_by_hand_is_provisioned_and_a_changed_one_keeps_its_lifecycle()
     daemon.edit("ann: { quota: 2 }\n");
     assert_eq!(calls.take(), ["set ann none->1"]);
     let events = daemon.watch(Some(0)).unwrap().take_replayed();
-    let steps = Vec::from_iter(events.iter().map(|event| (event.kind, &event.lifecycle)));
+    let steps = Vec::from_iter(
+        events
+            .iter()
+            .map(|event| (event.kind, event.lifecycle.as_ref().unwrap().name())),
+    );
     assert_wire!(
         steps,
         [

@@ -119,7 +119,7 @@ mod deprecated {
     fn upgraded() -> Daemon {
         let files = [("items.mix", "old: { size: 1, legacy: 9 }\n")];
         Daemon::with_files(Before::spec("items"), &files)
-            .upgrade(After::spec("items").since_version(2.into()))
+            .upgrade(After::spec("items").since_version(2))
     }
 
     #[test]

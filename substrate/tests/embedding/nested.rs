@@ -85,3 +85,20 @@ fn items_are_not_mixed_up_when_their_order_changes() {
     let text = updated(|it| it.mirrors.reverse());
     assert!(text.find("two") < text.find("one"), "{text}");
 }
+
+#[test]
+fn a_struct_that_would_drop_nested_members_is_refused() {
+    #[derive(Property, Serialize, Deserialize)]
+    struct Named {
+        name: String,
+    }
+    #[derive(Property, Serialize, Deserialize)]
+    struct Partial {
+        main: Named,
+        mirrors: Vec<Named>,
+        by_id: BTreeMap<u32, Named>,
+    }
+    let daemon = Daemon::new(Config::spec("config"));
+    let refusal = daemon.service.typed::<Partial>("config").unwrap_err();
+    assert_eq!(refusal.violations().len(), 3, "{refusal}");
+}

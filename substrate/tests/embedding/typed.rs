@@ -211,3 +211,85 @@ fn debug_output_of_a_filter_has_no_value() {
     let shown = format!("{options:?}");
     assert!(shown.contains("password") && !shown.contains("hunter2"));
 }
+
+#[test]
+fn update_runs_again_for_another_record_of_the_same_version() {
+    let daemon = Daemon::new(Account::spec("accounts").delete_mode(DeleteMode::Hard));
+    let accounts = daemon.typed::<Account>();
+    accounts.set(&account("ann")).unwrap();
+    let change = |ann: &mut Account| {
+        if ann.quota_mb == 500 {
+            accounts.delete("ann").unwrap();
+            accounts
+                .set(&Account {
+                    quota_mb: 7,
+                    ..account("ann")
+                })
+                .unwrap();
+        }
+        ann.quota_mb += 1;
+    };
+    accounts.update("ann", change).unwrap();
+    assert_eq!(accounts.get("ann").unwrap().unwrap().quota_mb, 8);
+}
+
+#[test]
+fn a_typed_set_takes_no_option_that_would_touch_other_fields() {
+    let accounts = with_ann("ann: {}\n").typed::<Account>();
+    for options in [
+        WriteOptions::default().replace(),
+        WriteOptions::default().field_path("enabled"),
+    ] {
+        let refusal = accounts.set_with(&account("ann"), &options).unwrap_err();
+        assert!(refusal.to_string().contains("a typed set"), "{refusal}");
+    }
+}
+
+#[test]
+fn an_option_stays_optional_whatever_type_is_written_for_it() {
+    #[derive(Debug, PartialEq, Property, Serialize, Deserialize)]
+    struct Contacts {
+        #[property(type = "email")]
+        first: Option<String>,
+        #[property(type = "option<email>")]
+        second: Option<String>,
+    }
+    let daemon = Daemon::new(Contacts::spec("contacts"));
+    let with = |first: Option<&str>| Contacts {
+        first: first.map(str::to_owned),
+        second: None,
+    };
+    daemon.typed().set(&with(None)).unwrap();
+    daemon.typed().set(&with(Some("ann"))).unwrap_err();
+}
+
+#[test]
+fn the_daemons_own_flag_runs_its_validators() {
+    #[derive(Property, Serialize, Deserialize)]
+    struct Peer {
+        #[property(primary_key)]
+        name: String,
+        address: std::net::IpAddr,
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let spec =
+        Peer::spec("peers").external_edit_policy(mixprops::ExternalEditPolicy::RefuseStartup);
+    let declare = || mixprops::Service::builder("testd", folder.path()).register(spec.clone());
+    declare().open().unwrap().close();
+    for (address, is_valid) in [("nowhere", false), ("::1", true)] {
+        let text = format!("a: {{ address: \"{address}\" }}\n");
+        std::fs::write(folder.path().join("peers.mix"), text).unwrap();
+        assert_eq!(declare().acknowledge_reconcile("peers").is_ok(), is_valid);
+    }
+}
+
+/// Fails to compile if a handle stops being fit to share between threads.
+const _: () = {
+    const fn assert_shareable<T: Send + Sync + 'static>() {}
+    assert_shareable::<mixprops::Service>();
+    assert_shareable::<mixprops::Namespace>();
+    assert_shareable::<mixprops::NamespaceSpec>();
+    assert_shareable::<mixprops::Typed<Account>>();
+    assert_shareable::<mixprops::Current<Account>>();
+    assert_shareable::<mixprops::Error>();
+};

@@ -65,3 +65,20 @@ fn a_database_that_lost_its_name_takes_no_write() {
     fs::rename(&aside, &path).unwrap();
     assert_eq!(rig.namespace().set("ann", quota(2)).unwrap().nseq, 2);
 }
+
+#[test]
+fn a_database_that_is_replaced_leaves_no_log_to_spoil_the_new_one() {
+    let mut rig = Rig::new(Storage::Sqlite, spec(Storage::Sqlite));
+    let [path, backup, aside] = ["properties.sqlite", "backup", "aside"].map(|it| rig.path(it));
+    rig.namespace().set("ann", account(1)).unwrap();
+    rig.stop();
+    fs::copy(&path, &backup).unwrap();
+    rig.reopened().set("bob", account(1)).unwrap();
+    fs::rename(&path, &aside).unwrap();
+    fs::rename(&backup, &path).unwrap();
+    assert!(records(&rig.reopened()).into_keys().eq(["ann"]));
+
+    rig.stop();
+    fs::rename(&aside, &path).unwrap();
+    assert!(records(&rig.reopened()).into_keys().eq(["ann", "bob"]));
+}

@@ -37,7 +37,7 @@ fn with_password(version: u32, mark: fn(Field) -> Field) -> NamespaceSpec {
     let text = FieldType::Option(Box::new(FieldType::String));
     *fields.last_mut().unwrap() = mark(Field::new("password", text));
     NamespaceSpec::collection("accounts", "name", fields)
-        .since_version(version.into())
+        .since_version(version)
         .lifecycle(LifecycleMode::Saga)
         .after_set(|call| Err(format!("cannot use {:?}", call.new_fields()).into()))
 }

@@ -49,7 +49,11 @@ fn a_draft_with_a_mistake_or_a_clash_is_kept_and_can_be_resumed() {
         let clashed = shop
             .paste_with_editor(&mistaken, "--resume", "sed -i 's/ 0/ 5/'")
             .exits(1);
+        let theirs = shop.text("users");
         shop.paste_with_editor(&clashed, "--resume", "true")
+            .exits(1);
+        assert_eq!(shop.text("users"), theirs, "quitting is no consent");
+        shop.paste_with_editor(&clashed, "--resume", "touch")
             .succeeds();
         shop.show(&shop.file("users"));
         shop.snapshot_as("edit_clash");
@@ -97,7 +101,7 @@ fn a_draft_outlives_a_hangup() {
     let shop = Shop::new("mix");
     let editor = "f() { sed -i s/111/5/ $1; kill -HUP $PPID; }; f";
     shop.shell("exec mixprops edit shop.users", editor);
-    shop.shell("mixprops edit shop.users --resume tmp/*/users.mix", "true")
+    shop.shell("mixprops edit shop.users --resume tmp/*/users.mix", "touch")
         .succeeds();
     assert!(shop.text("users").contains("quota: 5,"));
 }
@@ -128,11 +132,21 @@ fn a_file_that_someone_broke_meanwhile_is_replaced_only_when_asked_twice() {
         .exits(1);
     let theirs = shop.text("users");
     assert!(theirs.ends_with("cat: {\n"));
-    shop.paste_with_editor(&refused, "--resume", "true")
+    shop.paste_with_editor(&refused, "--resume", "touch")
         .succeeds();
     assert_eq!(
         shop.read("state/users.sidecar/copies/before-edit-000001.mix"),
         theirs
     );
     shop.snapshot("operator_edit_unmergeable");
+}
+
+#[test]
+fn an_interrupt_is_left_to_the_editor() {
+    let shop = Shop::new("mix");
+    for (signal, quota) in [("INT", 5), ("QUIT", 6)] {
+        let editor = format!("kill -{signal} $PPID $$; sed -i 's/quota: .*/quota: {quota},/'");
+        shop.edit_with("users", &editor).succeeds();
+        assert!(shop.text("users").contains(&format!("quota: {quota},")));
+    }
 }

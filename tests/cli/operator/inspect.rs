@@ -198,3 +198,15 @@ fn a_survey_reads_nothing_after_it_lets_go_of_the_commit_lock() {
     assert!(matches!(survey.history, History::Sound { file, .. } if file == survey.sighting.hash));
     assert!(!shop.path("state").exists());
 }
+
+#[test]
+fn a_blank_file_fails_the_check_as_it_would_break_the_namespace() {
+    let shop = Shop::new("mix");
+    for (text, status) in [("", 1), ("\u{feff} \r\n", 1), ("# none\n", 0)] {
+        for name in ["new.mix", "new.toml"] {
+            shop.write(name, text);
+            let run = shop.operate(&format!("check {name} --namespace shop.users"));
+            assert_eq!(run.exits(status).stdout.contains("is empty"), status == 1);
+        }
+    }
+}

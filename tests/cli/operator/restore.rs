@@ -98,3 +98,38 @@ fn without_a_sound_journal_the_last_copy_comes_back_and_a_link_stays() {
     assert_eq!(shop.read("linked.mix"), before);
     shop.snapshot("operator_restore_untrusted");
 }
+
+#[test]
+fn what_reads_as_the_accepted_records_but_is_not_valid_is_undone() {
+    let shop = Shop::new("mix");
+    let before = shop.text("users");
+    for (key, mistake) in [
+        (
+            "ann",
+            before.replace("quota: 111,", "quota: 111,\n  name: \"annie\","),
+        ),
+        ("cat", before.clone() + "cat: nil\n"),
+    ] {
+        for scope in ["", key] {
+            shop.save(&shop.file("users"), &mistake);
+            shop.operate("status shop.users").exits(1);
+            shop.operate(&format!("restore shop.users {scope}"))
+                .succeeds();
+            assert_eq!(shop.text("users"), before);
+        }
+    }
+}
+
+#[test]
+fn a_draft_made_for_a_lost_file_keeps_all_that_was_restored() {
+    let shop = Shop::new("mix");
+    let daemon = shop.open();
+    shop.set(&format!("settings port=81 pin=old-{SECRET}"));
+    shop.set(&format!("settings port=82 pin=new-{SECRET}"));
+    daemon.stop();
+    fs::remove_file(shop.path(&shop.file("settings"))).unwrap();
+    let refusal = shop.operate("restore shop.settings --before 2").exits(1);
+    shop.paste_with_editor(&refusal, "--resume", "echo \"pin: 'x'\" >>")
+        .succeeds();
+    assert!(shop.text("settings").contains("port: 81"));
+}

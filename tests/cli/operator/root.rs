@@ -1,7 +1,7 @@
 //! Root works on the state of a daemon that runs as another user.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use super::Shop;
@@ -46,4 +46,23 @@ fn root_leaves_nothing_that_it_owns_and_runs_the_editor_as_itself() {
             assert_eq!((metadata.uid(), metadata.gid()), (OWNER, OWNER), "{path:?}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_draft_that_links_to_a_file_of_roots_is_not_read() {
+    let shop = Shop::new("mix");
+    shop.write("state/users.sidecar/copies/draft-000001.mix.base", "");
+    for path in tree(&shop.path("")) {
+        lchown(path, Some(OWNER), Some(OWNER)).unwrap();
+    }
+    shop.write("private", "for root");
+    fs::set_permissions(shop.path("private"), fs::Permissions::from_mode(0o600)).unwrap();
+    let draft = "state/users.sidecar/copies/draft-000001.mix";
+    symlink(shop.path("private"), shop.path(draft)).unwrap();
+    let refusal = shop.shell(
+        &format!("mixprops edit shop.users --resume {draft}"),
+        "touch",
+    );
+    assert!(refusal.exits(1).stderr.contains("Permission denied"));
 }

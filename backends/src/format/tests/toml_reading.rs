@@ -74,3 +74,16 @@ fn each_marker_of_a_merge_conflict_is_named() {
     );
     assert!(found.iter().map(|finding| finding.line).eq([1, 3, 5, 7]));
 }
+
+#[test]
+fn only_an_integer_that_is_too_large_is_called_so() {
+    for (integer, is_too_large) in [
+        ("10_000ms", false),
+        ("0x", false),
+        ("0xffffffffffffffff", true),
+        ("-9223372036854775809", true),
+    ] {
+        let found = findings(&format!("a = {integer}\n"));
+        assert_eq!(found[0].contains("64-bit range"), is_too_large, "{found:?}");
+    }
+}

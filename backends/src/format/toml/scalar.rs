@@ -1,6 +1,7 @@
 //! What one TOML scalar means.
 
 use std::borrow::Cow;
+use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 
 use mixdata::Value;
 use toml_datetime::Datetime;
@@ -40,7 +41,12 @@ pub(super) fn decode<'t>(
             .ok_or(Cow::from("this number is too large for a 64-bit float")),
         ScalarKind::Integer(radix) => i64::from_str_radix(&decoded, radix.value())
             .map(Value::from)
-            .map_err(|_| "this integer is outside TOML's signed 64-bit range".into()),
+            .map_err(|error| match error.kind() {
+                PosOverflow | NegOverflow => {
+                    "this integer is outside TOML's signed 64-bit range".into()
+                }
+                _ => "this is not a valid integer".into(),
+            }),
     };
     Shape::Scalar(value.unwrap_or_else(|message: Cow<'static, str>| {
         error.report_error(ParseError::new(message).with_unexpected(span));

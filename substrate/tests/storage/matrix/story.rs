@@ -127,7 +127,7 @@ impl Story {
         let spec = spec(self.storage);
         let spec = match self.plot {
             Plot::Acknowledgement => spec.external_edit_policy(ExternalEditPolicy::RefuseStartup),
-            Plot::NewSecret => spec.since_version(9.into()),
+            Plot::NewSecret => spec.since_version(9),
             Plot::Renamed => spec.alias("users"),
             _ => spec,
         };

@@ -4,10 +4,67 @@
 use std::mem;
 
 use mixdata::{Map, Value};
-use mixprops_schema::{Field, FieldType, merge_between, same_value};
 
-/// The merge that takes `stored`, which reads as `before`, to a record that reads as `after`.
-pub(super) fn changes(stored: &Map, before: &Map, after: Map) -> Map {
+use crate::{Field, FieldType, Schema, Violation, same_value};
+
+impl Schema {
+    /// What keeps a struct with these fields from being read and written here. It may lack top-level
+    /// fields, but a nested struct is written whole.
+    pub fn check_members(&self, own_fields: &[Field]) -> Vec<Violation> {
+        let is_partial = |own: &&Field| {
+            (self.field(own.name()))
+                .is_some_and(|it| !has_all_members(own.field_type(), it.field_type()))
+        };
+        let message = "a nested struct must have every member, since it is written whole";
+        let partial = own_fields.iter().filter(is_partial);
+        partial
+            .map(|own| Violation::new(own.name(), message))
+            .collect()
+    }
+
+    /// The merge that stores a whole struct, which has `own_fields` and serializes as `record`.
+    pub fn merge_to_store(&self, own_fields: &[Field], mut record: Map) -> Map {
+        for field in own_fields {
+            if !record.contains_key(field.name()) {
+                record.insert(field.name(), Value::Nil);
+            }
+        }
+        unset_deprecated_defaults(self.fields(), &mut record);
+        record
+    }
+
+    /// The merge that takes `stored`, which reads as `before`, to a record that reads as `after`.
+    pub fn merge_to_update(&self, stored: &Map, before: &Map, after: Map) -> Map {
+        let mut merge = changes(stored, before, after);
+        unset_deprecated_defaults(self.fields(), &mut merge);
+        merge
+    }
+}
+
+fn has_all_members(own: &FieldType, declared: &FieldType) -> bool {
+    use FieldType::{List, Map, Struct};
+    match (own.without_option(), declared.without_option()) {
+        (Struct(own), Struct(declared)) => declared.iter().all(|member| {
+            let counterpart = own.iter().find(|own| own.name() == member.name());
+            counterpart.is_some_and(|own| has_all_members(own.field_type(), member.field_type()))
+        }),
+        (List(own), List(declared)) | (Map(own), Map(declared)) => has_all_members(own, declared),
+        _ => true,
+    }
+}
+
+/// The shallow merge that turns `before` into `after`: what differs, and nil for what is gone.
+fn merge_between(before: &Map, mut after: Map) -> Map {
+    let unset: Vec<_> = before
+        .keys()
+        .filter(|name| !after.contains_key(name))
+        .collect();
+    after.retain(|name, value| !before.get(name).is_some_and(|old| same_value(old, value)));
+    after.extend(unset.into_iter().map(|name| (name, Value::Nil)));
+    after
+}
+
+fn changes(stored: &Map, before: &Map, after: Map) -> Map {
     let mut merge = merge_between(before, after);
     for (name, value) in merge.iter_mut() {
         if let Some((stored, before)) = stored.get(name).zip(before.get(name)) {
@@ -66,7 +123,7 @@ fn is_part_of(sparse: &Value, dense: &Value) -> bool {
 }
 
 /// A deprecated field cannot be supplied. Unset, it still reads as its default.
-pub(super) fn unset_deprecated_defaults(fields: &[Field], record: &mut Map) {
+fn unset_deprecated_defaults(fields: &[Field], record: &mut Map) {
     for field in fields {
         let Some(value) = record.get_mut(field.name()) else {
             continue;
