@@ -6,13 +6,17 @@ use crate::error::{Result, StoreError};
 use crate::event::Event;
 use crate::journal::{Checkpoint, Journal, Outline, decode, encode, retained, snapshot};
 use crate::ledger::Ledger;
+use crate::store::Tidy;
 
 impl FileStore {
     /// Growth is geometric, so each byte is rewritten a bounded number of times.
-    pub(super) fn has_outgrown_snapshot(&self) -> bool {
+    pub(super) fn has_outgrown_snapshot(&self, scope: Tidy) -> bool {
+        // A writer takes it on only when it is long overdue. Its reply would wait, and the allocator
+        // keeps large buffers for each thread that has used some.
+        let leeway = if scope == Tidy::Urgent { 2 } else { 1 };
         self.journal.as_ref().is_some_and(|journal| {
             let appended = journal.tip.offset - journal.snapshot_bytes;
-            appended > self.retention.slack_bytes.max(journal.snapshot_bytes / 2)
+            appended > leeway * self.retention.slack_bytes.max(journal.snapshot_bytes / 2)
         })
     }
 

@@ -139,7 +139,7 @@ impl PropertyStore for FileStore {
             Tidy::Due => since.elapsed() >= COPY_LAG,
             Tidy::All => true,
         });
-        let compaction_is_due = self.has_outgrown_snapshot();
+        let compaction_is_due = self.has_outgrown_snapshot(scope);
         let sweep_is_due = scope == Tidy::All || (scope == Tidy::Due && self.may_have_litter);
         let has_work = self.is_loaded() && (copy_is_due || compaction_is_due || sweep_is_due);
         if !has_work && !self.has_displaced_due(scope) {

@@ -18,10 +18,12 @@ pub(crate) fn snapshot(
     audit_key: &AuditKey,
 ) -> Result<(Vec<u8>, Tip)> {
     let schema = &declaration.schema;
-    let records = ledger
-        .records()
-        .map(|(key, record)| encode(&(key, record.masked(key, schema, audit_key))))
-        .collect::<Result<Vec<_>>>()?;
+    // One at a time, or a large namespace would be in memory once more.
+    let mut failure = None;
+    let records = ledger.records().map_while(|(key, record)| {
+        let encoded = encode(&(key, record.masked(key, schema, audit_key)));
+        encoded.map_err(|error| failure = Some(error)).ok()
+    });
     let tombstones = ledger.tombstones().map(|(key, tombstone)| {
         let (version, key, at) = (tombstone.version, key.to_owned(), tombstone.at);
         encode(&Buried { version, key, at })
@@ -36,9 +38,7 @@ pub(crate) fn snapshot(
         ..checkpoint
     });
 
-    let items = (records.iter().chain(&tombstones).map(String::as_str))
-        .chain(history.iter().map(AsRef::as_ref));
-    let mut bytes = Vec::with_capacity(items.map(|item| item.len() + 2).sum::<usize>() + 4096);
+    let mut bytes = Vec::new();
     let tip = Tip::begin(audit_key, &mut bytes)
         .then(audit_key, &Head::Records.encode()?, records, &mut bytes)
         .then(
@@ -49,7 +49,7 @@ pub(crate) fn snapshot(
         )
         .then(audit_key, &Head::History.encode()?, history, &mut bytes)
         .then(audit_key, &checkpoint.encode()?, [""; 0], &mut bytes);
-    Ok((bytes, tip))
+    failure.map_or(Ok((bytes, tip)), Err)
 }
 
 /// The newest of `events` that `retention` allows, and at least the last `window` of them.
