@@ -3,11 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::Shared;
 use super::stamp::Stamp;
+use super::{Bearing, Shared};
+
+/// A commit raises some fifteen notifications, and pays for waking their reader at each. So after
+/// one of no interest, the rest are left to gather for this long.
+const GATHERING_TIME: Duration = Duration::from_millis(4);
+/// Notifications that have gathered are read closer together than this.
+const BURST_GAP: Duration = Duration::from_micros(100);
 
 #[derive(Default)]
 pub(super) struct Folders {
@@ -73,5 +81,13 @@ fn notifier_for(shared: Arc<Shared>) -> notify::Result<RecommendedWatcher> {
     // Without reads, which would include our own.
     let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
     let config = Config::default().with_event_kinds(kinds);
-    RecommendedWatcher::new(move |event| shared.take(&event), config)
+    let mut last_taken = Instant::now();
+    let take = move |event| {
+        let is_first_of_burst = last_taken.elapsed() > BURST_GAP;
+        if shared.take(&event) == Bearing::None && is_first_of_burst {
+            thread::sleep(GATHERING_TIME);
+        }
+        last_taken = Instant::now();
+    };
+    RecommendedWatcher::new(take, config)
 }

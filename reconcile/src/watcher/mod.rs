@@ -142,18 +142,25 @@ impl FileWatcher {
     }
 }
 
+/// What a notification has to do with the record files.
+#[derive(Clone, Copy, PartialEq)]
+enum Bearing {
+    None,
+    Some,
+}
+
 impl Shared {
-    fn take(&self, event: &notify::Result<Event>) {
+    fn take(&self, event: &notify::Result<Event>) -> Bearing {
         let event = event.as_ref().ok().filter(|event| !event.need_rescan());
         let about = match event.map(|event| (event, event.paths.as_slice())) {
             Some((event, [path])) => Some((event, path)),
             // An event with two paths repeats the two halves of a rename.
-            Some(_) => return,
+            Some(_) => return Bearing::None,
             // The queue overflowed, or could not be read.
             None => None,
         };
         let now = Instant::now();
-        let state = &mut *self.state.lock();
+        let (state, mut bearing) = (&mut *self.state.lock(), Bearing::None);
         for file in &mut state.files {
             let (was_due_at, fences) = (file.due_at(now), file.fences);
             match about {
@@ -166,13 +173,18 @@ impl Shared {
                     file.note(Sign::Touched);
                 }
             }
-            let sooner = (file.due_at(now)).is_some_and(|at| was_due_at.is_none_or(|was| at < was));
+            let due_at = file.due_at(now);
+            let sooner = due_at.is_some_and(|at| was_due_at.is_none_or(|was| at < was));
             if sooner {
                 self.attention.notify_all();
             }
             if sooner || file.fences != fences {
                 self.progress.notify_all();
             }
+            if (due_at, file.fences) != (was_due_at, fences) {
+                bearing = Bearing::Some;
+            }
         }
+        bearing
     }
 }
