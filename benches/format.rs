@@ -218,25 +218,40 @@ fn shapes(records: usize) -> [(&'static str, String); 5] {
     ]
 }
 
+type Work = fn(&str) -> Duration;
+
 fn scaling() {
-    type Work = fn(&str) -> Duration;
     let works: [(&str, Work); 2] = [
         ("Value", |text| warm(|| text.parse::<Value>().unwrap())),
         ("Document", |text| warm(|| Document::parse(text).unwrap())),
     ];
+    let peer: Work = |json| warm(|| serde_json::from_str::<serde_json::Value>(json).unwrap());
     for ((shape, small), (_, large)) in shapes(RECORDS / 10).into_iter().zip(shapes(RECORDS)) {
+        let texts = [small, large];
         for (name, work) in works {
-            // Both sides run equally long, or the short one would find more quiet moments.
-            let mut mean_of_ten = || (0..10).map(|_| work(&small)).sum::<Duration>() / 10;
-            let [small, large] = race(ROUNDS, [&mut mean_of_ten, &mut || work(&large)]);
-            time_row(
+            scale(
                 &format!("{shape}, into {name}"),
-                large.best,
-                small.best,
+                work,
+                &texts,
                 Target::AtMost(12.0),
             );
         }
+        let as_json =
+            texts.map(|text| serde_json::to_string(&text.parse::<Value>().unwrap()).unwrap());
+        scale(
+            &format!("{shape}, serde_json"),
+            peer,
+            &as_json,
+            Target::None,
+        );
     }
+}
+
+fn scale(label: &str, work: Work, [small, large]: &[String; 2], target: Target) {
+    // Both sides run equally long, or the short one would find more quiet moments.
+    let mut mean_of_ten = || (0..10).map(|_| work(small)).sum::<Duration>() / 10;
+    let [small, large] = race(ROUNDS, [&mut mean_of_ten, &mut || work(large)]);
+    time_row(label, large.best, small.best, target);
 }
 
 fn memory() {

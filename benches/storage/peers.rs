@@ -1,11 +1,12 @@
 //! What a daemon would do without mixprops.
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use rusqlite::{Connection, params};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use crate::common::accounts::account;
 
@@ -20,6 +21,44 @@ pub(crate) fn bare_replace(path: &Path, bytes: &[u8]) {
         .unwrap()
         .sync_all()
         .unwrap();
+}
+
+/// The writes and the four syncs of our commit, and nothing else: what any program that keeps its
+/// promises this way must pay on this disk.
+pub(crate) struct BareCommit {
+    path: PathBuf,
+    journal: File,
+}
+
+impl BareCommit {
+    pub(crate) fn new(folder: &Path) -> Self {
+        let path = folder.join("committed");
+        fs::write(&path, "").unwrap();
+        let journal = File::create(folder.join("journal")).unwrap();
+        Self { path, journal }
+    }
+
+    pub(crate) fn commit(&mut self, bytes: &[u8], events: usize) {
+        const EVENT_BYTES: usize = 900;
+        const OUTCOME: [u8; 112] = [b'd'; 112];
+        let staged = self.path.with_extension("staged");
+        let mut file = File::create(&staged).unwrap();
+        file.write_all(bytes).unwrap();
+        file.sync_all().unwrap();
+        self.journal
+            .write_all(&vec![b' '; events * EVENT_BYTES + OUTCOME.len()])
+            .unwrap();
+        self.journal.sync_data().unwrap();
+        renameat_with(CWD, &staged, CWD, &self.path, RenameFlags::EXCHANGE).unwrap();
+        File::open(self.path.parent().unwrap())
+            .unwrap()
+            .sync_all()
+            .unwrap();
+        self.journal.seek_relative(-(OUTCOME.len() as i64)).unwrap();
+        self.journal.write_all(&OUTCOME).unwrap();
+        self.journal.sync_data().unwrap();
+        fs::remove_file(staged).unwrap();
+    }
 }
 
 /// Reads a TOML file, changes one value with `toml_edit`, and replaces the file.

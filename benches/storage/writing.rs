@@ -8,9 +8,9 @@ use mixprops::Storage;
 use crate::common::report::{Target, row, time_row};
 use crate::common::timing::{race, time};
 use crate::fixture::{Fixture, key, set_quota};
-use crate::peers::{PlainSqlite, bare_replace, toml_edit_rewrite};
+use crate::peers::{BareCommit, PlainSqlite, bare_replace, toml_edit_rewrite};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 11;
 
 /// A contender that times `writes` calls of `write`, each with a new turn, and gives their mean.
 fn run_of(writes: usize, mut write: impl FnMut(usize)) -> impl FnMut() -> Duration {
@@ -29,10 +29,12 @@ pub(crate) fn one_writer() {
         let (accounts, bytes) = (fixture.accounts(), fs::read(fixture.file()).unwrap());
         let peer_folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let peer_file = peer_folder.path().join("accounts");
-        let [bare, ours] = race(
+        let mut protocol = BareCommit::new(peer_folder.path());
+        let [bare, floor, ours] = race(
             ROUNDS,
             [
                 &mut run_of(writes, |_| bare_replace(&peer_file, &bytes)),
+                &mut run_of(writes, |_| protocol.commit(&bytes, 1)),
                 &mut run_of(writes, |turn| {
                     set_quota(&accounts, turn * 7919 % count, turn)
                 }),
@@ -42,6 +44,12 @@ pub(crate) fn one_writer() {
         time_row(
             &format!("{label}: bare replace"),
             bare.median,
+            bare.median,
+            Target::None,
+        );
+        time_row(
+            &format!("{label}: the I/O alone"),
+            floor.median,
             bare.median,
             Target::None,
         );
@@ -84,20 +92,37 @@ pub(crate) fn sixteen_writers() {
     let [mix, toml] = fixtures.each_ref().map(Fixture::accounts);
     let peer_folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let plain = PlainSqlite::new(peer_folder.path(), RECORDS);
+    let (mut protocol, bytes) = (
+        BareCommit::new(peer_folder.path()),
+        fs::read(fixtures[0].file()).unwrap(),
+    );
     let times = race(
         ROUNDS,
         [
             &mut together(|n, turn| plain.set_quota(n, turn)),
+            &mut run_of(1, |_| {
+                (0..WRITES_EACH).for_each(|_| protocol.commit(&bytes, WRITERS))
+            }),
             &mut together(|n, turn| set_quota(&mix, n, turn)),
             &mut together(|n, turn| set_quota(&toml, n, turn)),
         ],
     );
     let rates = times.map(|time| (WRITERS * WRITES_EACH) as f64 / time.median.as_secs_f64());
-    let targets = [Target::None, Target::AtLeast(2.5), Target::AtLeast(2.5)];
-    for ((label, rate), target) in ["plain SQLite", "mix", "toml"]
-        .into_iter()
-        .zip(rates)
-        .zip(targets)
+    let targets = [
+        Target::None,
+        Target::None,
+        Target::AtLeast(2.5),
+        Target::AtLeast(2.5),
+    ];
+    for ((label, rate), target) in [
+        "plain SQLite",
+        "the I/O alone, 16 to a commit",
+        "mix",
+        "toml",
+    ]
+    .into_iter()
+    .zip(rates)
+    .zip(targets)
     {
         row(label, &format!("{rate:.0}/s"), rate / rates[0], target);
     }
