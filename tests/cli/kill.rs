@@ -117,12 +117,15 @@ struct Tally {
     acknowledged_writes: usize,
     /// In flight at a kill, and found done.
     unacknowledged_writes: usize,
+    /// How often the Mix store's journal was found to start with a later snapshot.
+    compactions: usize,
 }
 
 async fn kill_repeatedly(rounds: usize, rng: &mut Rng, tally: &mut Tally) {
     let sandbox = Sandbox::new();
     sandbox.write("kill.service.mix", service_file());
     let mut books = STORES.map(|_| Books::default());
+    let mut snapshot = None;
     for round in 0..=rounds {
         if round % 4 == 0 {
             let starting = sandbox.start("serve kill.service.mix");
@@ -136,6 +139,10 @@ async fn kill_repeatedly(rounds: usize, rng: &mut Rng, tally: &mut Tally) {
         for (store, books) in STORES.into_iter().zip(&mut books) {
             tally.unacknowledged_writes += books.check(&client.namespace("maild", store)).await;
         }
+        let journal = sandbox.read("state/mix.sidecar/history.journal.mix");
+        let checkpoint = journal.lines().find(|line| line.contains("checkpoint: "));
+        let earlier = std::mem::replace(&mut snapshot, checkpoint.map(str::to_owned));
+        tally.compactions += usize::from(round > 0 && earlier != snapshot);
         if round == rounds {
             break;
         }
@@ -151,7 +158,9 @@ async fn kill_repeatedly(rounds: usize, rng: &mut Rng, tally: &mut Tally) {
         for store in &wrote {
             store.notified().await;
         }
-        tokio::time::sleep(Duration::from_millis(rng.u64(..30))).await;
+        // Some rounds last long enough for the daemon's chores to begin.
+        let longest_ms = if round % 5 == 4 { 600 } else { 30 };
+        tokio::time::sleep(Duration::from_millis(rng.u64(..longest_ms))).await;
         daemon.kill();
         tally.kills_under_writes += 1;
         for (position, acknowledged) in writers.join_all().await {

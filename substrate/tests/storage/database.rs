@@ -1,8 +1,10 @@
 //! What is particular to the SQLite store.
 
+use std::time::Duration;
 use std::{fs, thread};
 
-use mixprops::{ErrorCode, Storage};
+use mixprops::offline::StoredNamespace;
+use mixprops::{ErrorCode, ReplayWindow, Service, Storage};
 use rusqlite::Connection;
 
 use crate::accounts::{account, quota, read_all, records, spec};
@@ -81,4 +83,24 @@ fn a_database_that_is_replaced_leaves_no_log_to_spoil_the_new_one() {
     rig.stop();
     fs::rename(&aside, &path).unwrap();
     assert!(records(&rig.reopened()).into_keys().eq(["ann", "bob"]));
+}
+
+#[test]
+fn a_daemon_can_keep_a_shorter_history() {
+    let folder = tempfile::tempdir().unwrap();
+    let window = ReplayWindow::new(1, Duration::from_secs(60));
+    let builder = Service::builder("maild", folder.path()).history_events(3);
+    let service = builder
+        .register(spec(Storage::Sqlite).replay_window(window))
+        .open()
+        .unwrap();
+    for amount in 1..=10 {
+        service
+            .namespace("accounts")
+            .unwrap()
+            .set("ann", account(amount))
+            .unwrap();
+    }
+    let stored = StoredNamespace::open(folder.path(), "maild.accounts").unwrap();
+    assert_eq!(stored.log(None).unwrap().len(), 3);
 }

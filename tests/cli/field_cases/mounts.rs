@@ -146,3 +146,48 @@ fn a_file_that_is_a_bind_mount_is_followed_but_not_written_in_place() {
         assert_eq!(site.history_since(2), ["hand-updated ann"]);
     });
 }
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn status_tells_of_a_failure_that_only_the_daemon_meets() {
+    in_both_formats(|site| {
+        site.start_with_two();
+        site.stop();
+        // Only for the daemon, whose copy of the file from before an edit cannot be written.
+        let copies = "state/accounts.sidecar/copies";
+        start_after(
+            site,
+            &format!("mkdir -p {copies}; mount -t tmpfs -o ro none {copies}"),
+        );
+        site.edit(&site.file, "200", "201");
+        site.wait_for_outages(&["accounts is broken"]);
+        let status = site.ask("status shop.accounts").exits(1);
+        assert_mentions(&status.stdout, &["broken", "Read-only"]);
+
+        inside(site, &format!("umount {copies}"));
+        site.wait_for_quota("bob", 201);
+        site.ask("status shop.accounts").succeeds();
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_under_the_database_loses_no_write_and_clears_by_itself() {
+    in_both_formats(|site| {
+        let storage = format!("storage: \"{}\"", site.pick("mix", "toml"));
+        site.edit("shop.service.mix", &storage, "storage: \"sqlite\"");
+        start_after(site, "mount -t tmpfs -o size=1m none state");
+        site.set("ann quota=100");
+        inside(site, "! cat /dev/zero > state/ballast");
+        for _ in 0..2 {
+            let refusal = site.ask("set shop.accounts ann quota=1").exits(1);
+            assert_mentions(&refusal.stderr, &["properties.sqlite"]);
+            assert_eq!(site.get("ann")["fields"]["quota"], 100);
+        }
+
+        inside(site, "rm state/ballast");
+        site.set("bob quota=200");
+        assert_eq!(site.history_since(0), ["created ann", "created bob"]);
+        inside(site, "./mixprops verify shop.accounts");
+    });
+}
