@@ -63,6 +63,8 @@ mod value;
 pub use check::check;
 pub use de::{from_slice, from_str, from_value};
 pub use edit::Document;
+#[doc(hidden)]
+pub use edit::align;
 pub use error::{Error, ErrorKind};
 pub use format::format;
 pub use path::{Path, Segment};

@@ -5,20 +5,25 @@ use std::ops::Range;
 use crate::syntax::lexer::{Token, tokens};
 use crate::syntax::line_start;
 
-/// How many more brackets open than close.
-pub(super) fn missing_closers(text: &str) -> usize {
-    let mut balance = 0_isize;
+/// How many more brackets open than close; negative if more close.
+pub(super) fn missing_closers(text: &str) -> isize {
+    let mut balance = 0;
     for (token, span) in tokens(text, 0) {
         match token {
             Token::OpenMap | Token::OpenList => balance += 1,
             Token::CloseMap | Token::CloseList => balance -= 1,
+            Token::Invalid if is_apostrophe(text, span.start) => {}
             // After a string that never closes the count means nothing, and each further one
             // would be searched to the end of the text.
             Token::Invalid if text[span].starts_with(['"', '\'', '<']) => return 0,
             _ => {}
         }
     }
-    balance.try_into().unwrap_or(0)
+    balance
+}
+
+fn is_apostrophe(text: &str, at: usize) -> bool {
+    text[at..].starts_with('\'') && text[..at].ends_with(char::is_alphanumeric)
 }
 
 /// An opening bracket.

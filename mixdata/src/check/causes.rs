@@ -45,6 +45,7 @@ fn stray(text: &str, at: usize) -> Option<Cause> {
             return Some((Slip::SlashComment, at..at + 2));
         }
         '$' if rest.starts_with("$(") => return Some((Slip::Command, unquoted(text, at))),
+        '$' if rest.starts_with("${") => return Some((Slip::BracedVariable, unquoted(text, at))),
         '$' => return Some((Slip::Variable, unquoted(text, at))),
         _ => return None,
     };
@@ -217,9 +218,20 @@ pub(super) fn bad_value(text: &str, at: usize, key: Option<Range<usize>>) -> Cau
         (Token::Word, ..) => Slip::Function,
         (_, "(", _) => Slip::Parentheses,
         (_, "+", _) => Slip::Plus,
+        (_, "~", _) => Slip::Tilde,
         _ => Slip::NeedsQuotes,
     };
     (slip, unquoted(text, at))
+}
+
+/// Why `key` has no value. A mark with text touching it, as in `#fff`, was hardly meant as a comment.
+pub(super) fn no_value(text: &str, key: &Range<usize>) -> Slip {
+    let rest = text[key.end..].trim_start_matches([':', ' ', '\t']);
+    let comment = rest.strip_prefix('#').or(rest.strip_prefix("--"));
+    match comment {
+        Some(comment) if comment.starts_with(char::is_alphanumeric) => Slip::ValueIsComment,
+        _ => Slip::MissingValue,
+    }
 }
 
 /// Explains the text at `at`, which follows the value `last` with no separator.
@@ -238,8 +250,10 @@ pub(super) fn after_value(text: &str, form: Form, last: &Seen, at: usize) -> Cau
     }
     match stray(text, at) {
         // An apostrophe, a dollar or a slash inside a word is only text that lacks its quotes.
-        Some((Slip::CurlyQuote | Slip::Variable | Slip::SlashComment, _))
-            if bare && between.is_empty() => {}
+        Some((
+            Slip::CurlyQuote | Slip::Variable | Slip::BracedVariable | Slip::SlashComment,
+            _,
+        )) if bare && between.is_empty() => {}
         Some(cause) => return cause,
         None => {}
     }

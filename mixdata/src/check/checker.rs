@@ -21,8 +21,8 @@ pub(super) struct Checker<'a> {
     errors: Vec<(Error, Range<usize>)>,
     warnings: Vec<(Error, Range<usize>)>,
     max_errors: usize,
-    /// How many more brackets open than close, less those already blamed.
-    missing_closers: usize,
+    /// How many more brackets open than close, less those already blamed. Negative if more close.
+    missing_closers: isize,
 }
 
 /// What is known of the container being read.
@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
         let at = self.reader.at - usize::from(closed && frame.form != Form::Body);
         let (token, span) = token_at(before.text, at);
         if self.is_unclosed(frame, token, at) {
-            self.missing_closers = self.missing_closers.saturating_sub(1);
+            self.missing_closers -= isize::from(self.missing_closers > 0);
             self.reader.at = at;
             let slip = if frame.form == Form::List {
                 Slip::UnclosedList
@@ -165,7 +165,12 @@ impl<'a> Checker<'a> {
         let (slip, next) = match (token, frame.form) {
             _ if closed => return Ok(Next::Closed),
             (Token::Comma, _) => (Slip::StrayComma, Next::Again),
-            (Token::CloseMap | Token::CloseList, Form::Body) => (Slip::StrayCloser, Next::Again),
+            (Token::CloseMap | Token::CloseList, form)
+                if form == Form::Body || self.missing_closers < 0 =>
+            {
+                self.missing_closers += isize::from(self.missing_closers < 0);
+                (Slip::StrayCloser, Next::Again)
+            }
             (Token::CloseMap, _) => (Slip::BraceClosesList, Next::Closed),
             (Token::CloseList, _) => (Slip::BracketClosesMap, Next::Closed),
             _ => match (more, &frame.last) {
@@ -186,7 +191,7 @@ impl<'a> Checker<'a> {
         match (frame.form, token) {
             (Form::Body, _) => false,
             (_, Token::End) => true,
-            _ if self.missing_closers == 0 => false,
+            _ if self.missing_closers <= 0 => false,
             (Form::Map, Token::CloseList) | (Form::List, Token::CloseMap) => true,
             (_, Token::CloseMap | Token::CloseList) => frame.opener.is_outdented_closer(text, at),
             _ => frame.opener.is_outdented_entry(text, at, frame.started),
@@ -209,9 +214,9 @@ impl<'a> Checker<'a> {
                 self.reader.at = span.end;
                 self.report(slip, span)
             }
-            (slip @ Slip::MissingValue, span) => {
+            (Slip::MissingValue, key) => {
                 self.reader.at = last.span.start;
-                self.report(slip, span)
+                self.report(causes::no_value(self.reader.text, &key), key)
             }
             cause => self.abandon(cause, at),
         }

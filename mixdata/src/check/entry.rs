@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
     fn bad_value(&mut self, before: Reader<'a>, key: Option<Range<usize>>) -> Result<(), Halt> {
         self.reader = before;
         match causes::bad_value(before.text, before.at, key) {
-            (Slip::MissingValue, span) => self.report(Slip::MissingValue, span),
+            (Slip::MissingValue, key) => self.report(causes::no_value(before.text, &key), key),
             cause => self.abandon(cause, before.at),
         }
     }

@@ -30,6 +30,7 @@ pub(super) fn resume(
         Slip::SlashComment if text[blamed.start..].starts_with("/*") => {
             blamed.end + text[blamed.end..].find("*/")? + 2
         }
+        Slip::Semicolon if reader.depth > 0 => entry_end(text, from, false),
         Slip::SlashComment | Slip::Semicolon => line_end(text, from),
         Slip::DashList => dash_list_end(text, from),
         _ => match token_at(text, from) {
@@ -68,7 +69,7 @@ pub(super) fn entry_end(text: &str, from: usize, comma_ends_it: bool) -> usize {
             b'#' | b'-'
                 if at > from
                     && bytes[at - 1].is_ascii_whitespace()
-                    && token_at(text, at).0 == Token::Comment =>
+                    && matches!(bytes[at..], [b'#', ..] | [b'-', b'-', ..]) =>
             {
                 if open == 0 {
                     break;

@@ -181,6 +181,9 @@ impl Document {
     /// Makes the whole document equal `value`, changing only the parts that differ. Keys that
     /// `value` lacks are removed.
     ///
+    /// Keys that the text lacks are added, defaults and `None`s too, since only the type knows what
+    /// a missing key means. To keep a field out, give it serde's `skip_serializing_if`.
+    ///
     /// # Errors
     /// `value` cannot be written as Mix, or is a list where the document is a map, or the reverse.
     pub fn update<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {

@@ -14,6 +14,7 @@ mod revise;
 
 use std::ops::Range;
 
+pub use align::align;
 pub use document::Document;
 
 /// Text to put in place of a range.

@@ -2,7 +2,7 @@
 
 use super::Splice;
 use super::add::{Adder, NewEntry};
-use super::align::common_items;
+use super::align::align;
 use super::context::Context;
 use super::layout::Layout;
 use super::remove::remove;
@@ -84,22 +84,18 @@ impl<'v> Plan<'v> {
     fn for_list(old: &'v [Value], new: &'v [Value]) -> Self {
         let mut plan = Self::default();
         let (mut x, mut y) = (0, 0);
-        for (kept_x, kept_y) in common_items(old, new)
-            .into_iter()
-            .chain([(old.len(), new.len())])
-        {
-            while x < kept_x && y < kept_y {
-                plan.changed
-                    .extend((old[x] != new[y]).then_some((x, &old[x], &new[y])));
-                (x, y) = (x + 1, y + 1);
-            }
+        let sources = align(old, new).into_iter().enumerate();
+        let kept = sources.filter_map(|(to, from)| Some((from?, to)));
+        for (kept_x, kept_y) in kept.chain([(old.len(), new.len())]) {
             plan.removed.extend(x..kept_x);
             if y < kept_y {
-                plan.added.push((
-                    kept_x,
-                    new[y..kept_y].iter().map(|item| (None, item)).collect(),
-                ));
+                let fresh = new[y..kept_y].iter().map(|item| (None, item));
+                plan.added.push((kept_x, fresh.collect()));
             }
+            let pair = old.get(kept_x).zip(new.get(kept_y));
+            let changed = pair.filter(|(old, new)| old != new);
+            plan.changed
+                .extend(changed.map(|(old, new)| (kept_x, old, new)));
             (x, y) = (kept_x + 1, kept_y + 1);
         }
         plan

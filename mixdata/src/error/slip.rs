@@ -37,6 +37,10 @@ slips! {
     Code {
         Variable: "`$` starts a variable, which data cannot hold",
             "write the value itself, or put the text in double quotes";
+        BracedVariable: "`${` names a variable, which data cannot hold",
+            "write the value itself, or keep these characters as \"\\${…}\"";
+        Tilde: "a `~` without quotes is not a value",
+            "write the full path in double quotes, \"\\~…\" to keep the tilde, or `nil` for none";
         Command: "`$(` starts a command substitution, which data cannot hold",
             "write the command's output, or put the text in double quotes";
         Interpolation: "`${` starts an interpolation, which data cannot hold",
@@ -124,6 +128,8 @@ slips! {
             "start each line of the comment with `#`";
         MissingValue: "this key has no value",
             "add a value after the colon: `nil` for none, \"\" for no text, { } around nested keys";
+        ValueIsComment: "this key has no value, because what follows it is a comment",
+            "put a value that starts with `#` or `--` in double quotes";
         MissingKey: "a key is missing here",
             "write `key: value`, or put several values in [ ]";
         MissingColon: "a colon is missing after this key", "write `key: value`";

@@ -177,3 +177,37 @@ fn no_message_quotes_a_broken_line() {
     }
     assert!(!format!("{:?}", Document::parse("p: hunter2").unwrap()).contains("hunter2"));
 }
+
+#[test]
+fn one_slip_is_one_finding() {
+    for (text, cause) in [
+        ("x: [25; 587]\ny: 2\nz: 3\n", "semicolon"),
+        ("a: [\n  { x: 1 }},\n  { x: 2 },\n]\n", "closes nothing"),
+        ("a: {\n  y: [1, 2]],\n  z: 3,\n}\n", "closes nothing"),
+        ("home: ~/mail\nb: 1\n", "`~` without quotes"),
+        ("home: ${HOME}\nb: 1\n", "names a variable"),
+        ("colour: #fff\nb: 1\n", "is a comment"),
+        ("m: {\n  flag: --verbose\n  b: 1,\n}\n", "is a comment"),
+    ] {
+        let findings = mixdata::check(text);
+        assert!(
+            findings.len() == 1 && findings[0].message().contains(cause),
+            "{}",
+            report(text)
+        );
+    }
+}
+
+#[test]
+fn no_slip_hides_a_bracket_or_makes_one_seem_unclosed() {
+    for (text, lines) in [
+        ("x: { host: mx1; port: 25; }\ny: 2\nz: 3\n", [1, 1]),
+        ("a: {\n  x: 1,\nb: 2\nc: 3\nd: it's\n", [1, 5]),
+        ("a: {\n  x: 1,\nb: it's\nc: [\n  3,\n]\n", [1, 3]),
+    ] {
+        let found = mixdata::check(text)
+            .into_iter()
+            .filter_map(|finding| finding.line());
+        assert!(found.eq(lines), "{}", report(text));
+    }
+}

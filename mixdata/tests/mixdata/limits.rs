@@ -120,3 +120,12 @@ fn a_text_of_unclosed_strings_is_searched_once() {
         assert!(piece.repeat(200_000).parse::<Value>().is_err());
     }
 }
+
+/// Were each mark lexed afresh, this would take hours.
+#[test]
+fn a_line_of_broken_comments_is_searched_once() {
+    for mark in [" #", " --"] {
+        let text = format!("a: $x{}\r{}x", mark.repeat(500_000), " ".repeat(500_000));
+        assert_eq!(mixdata::check(&text)[0].column(), Some(4));
+    }
+}

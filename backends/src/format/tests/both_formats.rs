@@ -158,3 +158,61 @@ fn a_new_file_holds_only_the_defaults_of_a_singleton_that_needs_nothing_else() {
         }
     }
 }
+
+#[test]
+fn a_comment_in_a_list_never_passes_to_another_item() {
+    let hosts = |step| {
+        (0..1200)
+            .step_by(step)
+            .map(|n| format!("[\"h{n}\", 1]"))
+            .collect::<Vec<_>>()
+    };
+    let items = |items: &[&str]| {
+        items
+            .iter()
+            .map(|item| item.to_string())
+            .collect::<Vec<_>>()
+    };
+    for (old, new, comments) in [
+        (
+            items(&["[\"old\", 1]", "[\"prod\", 2]"]),
+            items(&["[\"prod\", 3]"]),
+            1,
+        ),
+        (
+            items(&["[\"a\", 1]", "[\"b\", 2]"]),
+            items(&["[\"a\", 2]", "[\"b\", 1]"]),
+            2,
+        ),
+        (
+            items(&["[\"zed\"]", "[\"bob\"]", "[\"amy\"]"]),
+            items(&["[\"amy\"]", "[\"bob\"]", "[\"zed\"]"]),
+            1,
+        ),
+        (hosts(1), hosts(2), 600),
+    ] {
+        let name = |line: &str| line.split('"').nth(1).unwrap().to_owned();
+        let lines: String = (old.iter())
+            .map(|item| format!("  {item},  # {}\n", name(item)))
+            .collect();
+        for (format, key) in [(Format::Mix, "list:"), (Format::Toml, "list =")] {
+            let (mut text, _) =
+                RecordText::parse(format, format!("{key} [\n{lines}]\n").into()).unwrap();
+            text.put("list", &format!("[{}]", new.join(", ")).parse().unwrap())
+                .unwrap();
+            let commented: Vec<_> = text
+                .as_str()
+                .lines()
+                .filter_map(|line| line.split_once("# "))
+                .collect();
+            assert!(
+                commented
+                    .iter()
+                    .all(|(item, comment)| name(item) == *comment),
+                "{}",
+                text.as_str()
+            );
+            assert_eq!(commented.len(), comments, "{}", text.as_str());
+        }
+    }
+}

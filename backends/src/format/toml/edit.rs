@@ -1,9 +1,8 @@
 //! The least splices that turn one top-level entry into a new value.
 
-use mixdata::{Map, Value};
+use mixdata::{Map, Value, align};
 use toml_datetime::Datetime;
 
-use super::align::align;
 use super::brackets::{Brackets, Step};
 use super::lines;
 use super::scan::Line;

@@ -5,7 +5,6 @@
 //! `document` reads only its pieces, has `edit` work out splices, and reads the result back before
 //! it keeps it.
 
-mod align;
 mod brackets;
 mod document;
 mod edit;
