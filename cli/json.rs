@@ -1,9 +1,11 @@
 //! JSON files and arguments, with findings like those of the other formats.
 
-use mixdata::Value;
-use mixdata::is_unprintable;
+use std::ops::Range;
+
+use mixdata::{Value, is_unprintable};
 use mixprops_backends::{Finding, Format};
 use mixprops_schema::Violation;
+use regex::Regex;
 
 /// Refuses a repeated key, which most JSON readers would drop in silence.
 pub(crate) fn read(bytes: &[u8]) -> Result<Value, Finding> {
@@ -58,6 +60,19 @@ fn explain(error: &serde_json::Error, content: &str, rest: &str) -> mixdata::Err
         }
     };
     mixdata::Error::new(message).with_hint(hint)
+}
+
+/// The first integer of a valid text that needs more than 64 bits, and so reads as a float.
+pub(crate) fn first_long_integer(text: &str) -> Option<Range<usize>> {
+    let tokens =
+        Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("it is a valid pattern");
+    let is_long = |token: &str| {
+        !token.contains(['"', '.', 'e', 'E'])
+            && token.parse::<i64>().is_err()
+            && token.parse::<u64>().is_err()
+    };
+    let long = tokens.find_iter(text).find(|token| is_long(token.as_str()));
+    long.map(|token| token.range())
 }
 
 /// An indented file that reads as exactly `value`.

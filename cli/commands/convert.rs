@@ -1,10 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use mixdata::Value;
+use mixprops_backends::Finding;
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::findings::{self, Role};
 use crate::input::{FileFormat, Input};
+use crate::json;
 use crate::output::Output;
 
 /// Print a file as Mix, JSON or TOML, without its comments
@@ -29,11 +32,8 @@ pub(crate) struct Convert {
 impl Convert {
     pub(crate) fn run(self, output: &mut Output) -> Outcome {
         let input = Input::read(&self.file)?;
-        let value = match self
-            .from
-            .unwrap_or(FileFormat::of(&self.file))
-            .read(&input.bytes)
-        {
+        let from = self.from.unwrap_or(FileFormat::of(&self.file));
+        let value = match read_exactly(from, &input.bytes) {
             Ok(value) => value,
             Err(findings) => {
                 findings::show(output, Role::Obstacle, &input, &findings)?;
@@ -51,4 +51,25 @@ impl Convert {
         output.verbatim(text.as_bytes())?;
         Ok(Status::Fine)
     }
+}
+
+/// Mix and JSON read an integer past 64 bits as a float, which would lose its last digits.
+fn read_exactly(format: FileFormat, bytes: &[u8]) -> Result<Value, Vec<Finding>> {
+    let (value, text) = (format.read(bytes)?, String::from_utf8_lossy(bytes));
+    let long_integer = match format {
+        FileFormat::Json => json::first_long_integer(&text),
+        FileFormat::Mix => {
+            // Of the warnings, only the one of rounding blames a bare number.
+            let is_digit = |c: char| c.is_ascii_digit() || matches!(c, '_' | '-');
+            let mut blamed = format.check(bytes).into_iter().map(|finding| finding.span);
+            blamed.find(|span| span.len() > 1 && text[span.clone()].chars().all(is_digit))
+        }
+        FileFormat::Toml => None,
+    };
+    long_integer.map_or(Ok(value), |span| {
+        let error =
+            mixdata::Error::new("this integer needs more than 64 bits, and would be rounded");
+        let hint = "put it in double quotes to keep every digit, or end it in `.0`";
+        Err(vec![error.with_hint(hint).at(&text, span).into()])
+    })
 }

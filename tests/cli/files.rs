@@ -191,3 +191,26 @@ fn a_file_past_the_limit_is_refused_unread() {
             .contains("256 MiB")
     );
 }
+
+#[test]
+fn convert_rounds_no_integer() {
+    let sandbox = Sandbox::new();
+    for (number, status) in [
+        ("18446744073709551615", 0),
+        ("18446744073709551616", 1),
+        ("-9223372036854775809", 1),
+        ("18446744073709551616.0", 0),
+        (r#""\"18446744073709551616""#, 0),
+    ] {
+        for formats in ["--from json --to mix", "--from mix --to json"] {
+            let run = sandbox.pipe(
+                &format!("{{\"a\": {number}}}"),
+                &format!("convert - {formats}"),
+            );
+            assert_eq!(
+                run.exits(status).stderr.contains("would be rounded"),
+                status == 1
+            );
+        }
+    }
+}
