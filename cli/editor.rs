@@ -62,7 +62,10 @@ impl Desk {
     /// Runs `$VISUAL` or `$EDITOR` through the shell, as git does, and returns what it saved, if it
     /// did save.
     pub(crate) fn edit(&self, line: Option<usize>) -> Result<Option<Vec<u8>>, Failure> {
-        let untouched = self.backdate().map_err(cannot_write)?;
+        let untouched = (
+            self.backdate().map_err(cannot_write)?,
+            Input::read(&self.file)?.bytes,
+        );
         let mut chosen = ["VISUAL", "EDITOR"]
             .into_iter()
             .filter_map(|name| env::var(name).ok());
@@ -85,8 +88,13 @@ impl Desk {
             Some(0) if !self.file.exists() => Err(Failure::new(
                 "the editor removed the draft, so nothing was saved",
             )),
-            Some(0) if self.modified().ok() == Some(untouched) => Ok(None),
-            Some(0) => Ok(Some(Input::read(&self.file)?.bytes)),
+            Some(0) => {
+                let left = (
+                    self.modified().map_err(cannot_write)?,
+                    Input::read(&self.file)?.bytes,
+                );
+                Ok((left != untouched).then_some(left.1))
+            }
             Some(127) => Err(
                 Failure::new(format_args!("the editor `{editor}` was not found"))
                     .hint("name one in VISUAL or EDITOR"),

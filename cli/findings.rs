@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use mixprops_backends::{Finding, Severity};
+use mixprops_schema::ServiceFile;
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -26,6 +27,12 @@ struct JsonFinding<'f> {
     severity: Severity,
     message: &'f str,
     hint: Option<&'f str>,
+}
+
+pub(crate) fn of_service_file(input: &Input) -> Vec<Finding> {
+    let text = mixdata::decode_utf8(&input.bytes).map_err(|error| vec![error]);
+    let faults = text.and_then(ServiceFile::parse).err();
+    faults.into_iter().flatten().map(Finding::from).collect()
 }
 
 /// Only a terminal is shown the lines at fault: they may hold secrets, and a pipe may end in a log.

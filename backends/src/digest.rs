@@ -75,8 +75,8 @@ impl AuditKey {
     }
 
     /// A key that stands in when the real one is lost, as secret as `material` is.
-    pub(crate) fn derived_from(material: &[&[u8]]) -> Self {
-        Self::new(Self::new([0; 32]).mac(material).0)
+    pub(crate) fn derived_from(material: &[u8]) -> Self {
+        Self::new(Self::new([0; 32]).mac(&[material]).0)
     }
 
     pub(crate) fn new(bytes: [u8; 32]) -> Self {

@@ -145,6 +145,7 @@ impl Ledger {
     pub fn inherit_secrets(&mut self, earlier: &Self) {
         for (key, known) in &earlier.records {
             if let Some(record) = self.records.get_mut(key)
+                && record.is_masked()
                 && record.hash == known.hash
             {
                 Arc::make_mut(record).content = known.content.clone();

@@ -66,10 +66,10 @@ impl Content {
         let mut masks = self.masks.clone();
         let mut fields = Map::with_capacity(self.fields.len());
         for (name, value) in &self.fields {
-            if schema.is_secret(name) {
-                masks.insert(name.to_owned(), audit_key.of_secret(key, name, value));
-            } else {
+            if schema.is_public(name) {
                 fields.insert(name, value.clone());
+            } else {
+                masks.insert(name.to_owned(), audit_key.of_secret(key, name, value));
             }
         }
         Self { fields, masks }

@@ -17,10 +17,11 @@ use crate::report;
 Examples:
   mixprops check state/accounts.mix state/settings.toml
   mixprops check accounts.mix --namespace maild.accounts --service mail.service.mix
+  mixprops check --service mail.service.mix
   mixprops check --from toml - < settings.conf")]
 pub(crate) struct Check {
     /// The files, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required_unless_present = "service", value_name = "FILE")]
     files: Vec<PathBuf>,
 
     /// Their format [default: by the extension, else mix]
@@ -31,13 +32,25 @@ pub(crate) struct Check {
     #[arg(long, value_name = "NS")]
     namespace: Option<Qualified>,
 
-    /// Take the schema from this service file, so that no state folder is needed
-    #[arg(long, value_name = "FILE", requires = "namespace")]
+    /// Check this service file, or take the schema for --namespace from it
+    #[arg(long, value_name = "FILE")]
     service: Option<PathBuf>,
 }
 
 impl Check {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        if let Some(file) = &self.service {
+            if !self.files.is_empty() && self.namespace.is_none() {
+                return Err(Failure::usage(
+                    "say with --namespace which schema the files are for",
+                ));
+            }
+            let input = Input::read(file)?;
+            let faults = findings::of_service_file(&input);
+            if self.files.is_empty() || !faults.is_empty() {
+                return Self::report(&faults, &input, output);
+            }
+        }
         let open = |target: &Qualified| match &self.service {
             Some(file) => ServiceBuilder::from_file(file, |name| globals.state_dir_of(name))
                 .and_then(|builder| builder.offline(&target.to_string()))

@@ -43,6 +43,13 @@ impl Edit {
         match work_on(&mut draft, &desk, &namespace, output) {
             Ok(repair) => {
                 desk.remove();
+                if let Some(kept) = self.resume.as_deref().filter(|_| !output.is_json()) {
+                    let kept = kept.to_string_lossy();
+                    output.aside(format_args!(
+                        "You may now remove {} and its .base",
+                        escaped(&kept)
+                    ));
+                }
                 report::conclude(output, Ok(repair))
             }
             Err(failure) => Err(match keep(draft, desk, &namespace) {
@@ -78,7 +85,8 @@ fn work_on(
             None => {
                 let name = &draft.file_name;
                 let message = format!("you quit without saving, so {name} was not changed");
-                return Err(Failure::new(message));
+                let hint = "to use the draft as it is, save it; in vim that takes :wq, not :x";
+                return Err(Failure::new(message).hint(hint));
             }
         }
         mistakes = match namespace.submit(draft).map_err(Failure::new)? {

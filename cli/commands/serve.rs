@@ -5,9 +5,7 @@ use std::sync::Arc;
 use anstream::{AutoStream, ColorChoice};
 use clap::Args;
 use mixprops::{Service, ServiceBuilder};
-use mixprops_backends::Finding;
 use mixprops_bus::Server;
-use mixprops_schema::ServiceFile;
 use sd_notify::NotifyState;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -55,10 +53,10 @@ impl Serve {
     /// Shows the faults of the service file as `check` would.
     fn explain(&self, error: mixprops::Error, output: &mut Output) -> Outcome {
         let input = Input::read(&self.service_file)?;
-        let Ok(Err(faults)) = str::from_utf8(&input.bytes).map(ServiceFile::parse) else {
+        let faults = findings::of_service_file(&input);
+        if faults.is_empty() {
             return Err(Failure::new(error));
-        };
-        let faults: Vec<_> = faults.into_iter().map(Finding::from).collect();
+        }
         findings::show(output, Role::Obstacle, &input, &faults)?;
         Ok(Status::Failed)
     }
@@ -75,15 +73,21 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         .open();
     let service = opened.map_err(|error| cannot_open(&error, globals))?;
     let socket = globals.socket_of(service.name());
-    let server = Server::bind(&service, &socket)
-        .map_err(|error| Failure::new(error).hint("choose another place with --socket"))?;
+    let bound = Server::bind(&service, &socket);
+    service.start_hooks();
+    let server = match bound {
+        Ok(server) => server,
+        Err(error) => {
+            finish_hooks(service).await;
+            return Err(Failure::new(error).hint("choose another place with --socket"));
+        }
+    };
     tracing::info!(
         "{} is listening at {}, with its state in {}",
         service.name(),
         socket.display(),
         service.state_dir().display()
     );
-    service.start_hooks();
     tell_systemd(&[NotifyState::Ready, NotifyState::Status(&status(&service))]);
 
     // A task of its own, so that signals are still heard after a `QUIT` on the socket.
@@ -123,13 +127,14 @@ fn cannot_open(error: &mixprops::Error, globals: &Globals) -> Failure {
     }
 }
 
-struct StopSignals([Signal; 2]);
+struct StopSignals([Signal; 3]);
 
 impl StopSignals {
     fn listen() -> io::Result<Self> {
         Ok(Self([
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,
+            signal(SignalKind::hangup())?,
         ]))
     }
 
@@ -141,10 +146,16 @@ impl StopSignals {
     }
 
     async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+        let [terminate, interrupt, hangup] = &mut self.0;
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => return,
+                _ = interrupt.recv() => return,
+                // People send it to reload, and it would kill the process.
+                _ = hangup.recv() => tracing::info!(
+                    "ignoring SIGHUP: hand edits need no signal, and a changed service file needs a restart"
+                ),
+            }
         }
     }
 }

@@ -106,6 +106,11 @@ impl Schema {
         self.field(name).is_some_and(Field::is_secret)
     }
 
+    /// Whether `name` is a field that is not secret. One that has left the schema may have been.
+    pub fn is_public(&self, name: &str) -> bool {
+        self.field(name).is_some_and(|field| !field.is_secret())
+    }
+
     /// The fields that need an index to stay unique. The primary key is unique without one.
     pub fn unique_fields(&self) -> impl Iterator<Item = &Field> {
         let fields = self.fields.iter();

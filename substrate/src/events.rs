@@ -187,7 +187,7 @@ fn public_changes(event: &Event, declaration: &Declaration) -> Vec<String> {
     let public = event
         .changed
         .iter()
-        .filter(|name| !declaration.schema.is_secret(name));
+        .filter(|name| declaration.schema.is_public(name));
     public.cloned().collect()
 }
 

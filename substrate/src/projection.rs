@@ -14,7 +14,7 @@ pub(crate) fn project(
     let (schema, stored) = (&declaration.schema, &record.content.fields);
     let is_wanted = |name: &str| match named {
         Some(named) => named.iter().any(|wanted| wanted == name),
-        None => !schema.is_secret(name),
+        None => schema.is_public(name),
     };
     let mut fields = Map::with_capacity(stored.len() + 2);
     if let Some(name) = schema.primary_key() {

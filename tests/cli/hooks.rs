@@ -215,3 +215,13 @@ async fn signals_are_still_heard_after_a_quit() {
     daemon.process.signal(Signal::INT);
     daemon.process.finish().exits(1);
 }
+
+#[test]
+fn the_hooks_of_a_hand_edit_run_even_if_the_socket_cannot_be_made() {
+    let sandbox = sandbox("", 60);
+    sandbox.write("state/sites.mix", "a: { port: 1 }\n");
+    sandbox
+        .run("serve etc/web.mix --socket etc/calls/props.sock")
+        .exits(1);
+    assert!(sandbox.read("etc/calls").contains("after_reconcile"));
+}

@@ -1,6 +1,8 @@
 //! The life of `mixprops serve`.
 
-use crate::harness::Sandbox;
+use rustix::process::Signal;
+
+use crate::harness::{Sandbox, wait_for};
 
 #[test]
 fn it_logs_its_start_and_sigterm_leaves_the_record_files_alone() {
@@ -86,4 +88,27 @@ fn a_bad_service_file_is_explained_and_creates_nothing() {
     sandbox.run("serve missing.mix").exits(1);
     sandbox.snapshot("bad_service_file");
     assert!(!sandbox.path("state").exists());
+}
+
+#[test]
+fn a_hangup_is_ignored() {
+    let sandbox = Sandbox::new();
+    let daemon = sandbox.serve_mail();
+    daemon.process.signal(Signal::HUP);
+    wait_for("the log line", || {
+        daemon.process.stderr().contains("SIGHUP").then_some(())
+    });
+    sandbox.run_quietly("get maild.settings").succeeds();
+}
+
+#[test]
+fn a_service_file_can_be_checked_before_a_restart() {
+    let sandbox = Sandbox::new();
+    let good = include_str!("../../examples/mail.service.mix");
+    sandbox.write("good.mix", good);
+    sandbox.write("bad.mix", good.replacen("min:", "mni:", 1));
+    sandbox.run("check --service good.mix").succeeds();
+    sandbox.run("check --service bad.mix").exits(1);
+    sandbox.run("check good.mix --service good.mix").exits(2);
+    sandbox.snapshot("check_service_file");
 }

@@ -16,7 +16,7 @@ impl FileStore {
         let leeway = if scope == Tidy::Urgent { 2 } else { 1 };
         self.journal.as_ref().is_some_and(|journal| {
             let appended = journal.tip.offset - journal.snapshot_bytes;
-            appended > leeway * self.retention.slack_bytes.max(journal.snapshot_bytes / 2)
+            appended / leeway > self.retention.slack_bytes.max(journal.snapshot_bytes / 2)
         })
     }
 

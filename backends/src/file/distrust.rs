@@ -67,6 +67,25 @@ impl FileStore {
         Ok(())
     }
 
+    /// Unloads the store if an operator has given up its history, and the chain is indeed broken.
+    /// [`check_sidecar`](Self::check_sidecar) looks only at the journal's end.
+    pub fn check_doubted_history(&mut self) -> Result<()> {
+        let (Some(journal), sidecar) = (&self.journal, &self.file.sidecar) else {
+            return Ok(());
+        };
+        let Some(given) = sidecar.acknowledgement()?.filter(|given| given.new_history) else {
+            return Ok(());
+        };
+        let bytes = sidecar.read_journal()?.unwrap_or_default();
+        if Outline::read(&journal.path, &bytes, &journal.key)
+            .is_ok_and(|read| read.tip == journal.tip)
+        {
+            return sidecar.retire(&given);
+        }
+        self.journal = None;
+        Ok(())
+    }
+
     /// The key for the token of a history that [`load`](crate::PropertyStore::load) found damaged.
     pub fn stand_in_key(&self) -> Result<AuditKey> {
         Ok(self.file.evidence()?.stand_in_key())

@@ -73,10 +73,9 @@ impl Evidence {
     /// journal changes, and only who can read the sidecar can work it out.
     pub(super) fn stand_in_key(&self) -> AuditKey {
         let fingerprint = self.trusted.map(|trusted| trusted.key).unwrap_or_default();
-        AuditKey::derived_from(&[
-            fingerprint.as_bytes(),
-            self.journal.as_deref().unwrap_or_default(),
-        ])
+        // Not both: the daemon may learn of the damage only from the acknowledgement.
+        let journal = self.journal.as_deref().filter(|bytes| !bytes.is_empty());
+        AuditKey::derived_from(journal.unwrap_or(fingerprint.as_bytes()))
     }
 }
 

@@ -26,7 +26,7 @@ impl Sidecar {
     pub fn keep_before_edit(&self, format: Format, text: &[u8]) -> Result<PathBuf> {
         let earlier = self.numbered_copies()?;
         if let Some((_, last)) = earlier.last()
-            && self.disk.holds(last, text).at("read", last)?
+            && self.disk.holds(last, text).unwrap_or(false)
         {
             // Whoever wrote it may have been killed before this.
             return sync_folder_of(&*self.disk, last).map(|()| last.clone());

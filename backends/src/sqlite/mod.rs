@@ -1,12 +1,14 @@
 //! The store that keeps a namespace in two tables of a database that the service shares.
 
+mod identity;
 mod mask;
 mod read;
 mod tables;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::ErrorKind;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use mixprops_schema::Declaration;
@@ -22,8 +24,11 @@ use crate::sidecar::Sidecar;
 use crate::store::{Loaded, PropertyStore, Retention, Tidy};
 use crate::time::Timestamp;
 
+use identity::{Identity, LogFiles, identity_of};
 pub use read::{DatabaseSurvey, survey_database};
 use tables::{Sql, Tables};
+
+const MARKER: &str = "# The records of this namespace are in properties.sqlite.\n";
 
 /// A namespace in SQLite: one transaction for each commit, in WAL mode with every sync on.
 pub struct SqliteStore {
@@ -33,12 +38,13 @@ pub struct SqliteStore {
     tables: Tables,
     /// `None` before the first load, and after a failure.
     open: Option<Open>,
-    /// The device and inode of the database that was first loaded.
-    identity: Option<(u64, u64)>,
+    /// That of the database that was first loaded.
+    identity: Option<Identity>,
 }
 
 struct Open {
     connection: Connection,
+    log: LogFiles,
     key: AuditKey,
     /// The MAC of the last event.
     tip: Digest,
@@ -70,6 +76,11 @@ impl SqliteStore {
         }
     }
 
+    fn resolved_path(&self) -> Result<PathBuf> {
+        let path = self.tables.path();
+        self.sidecar.disk.resolve(path).at("resolve", path)
+    }
+
     fn connect(&self) -> Result<Connection> {
         let path = self.tables.path();
         // SQLite would make it readable by all. Its other files copy this one's mode.
@@ -85,27 +96,43 @@ impl SqliteStore {
         sync_folder_of(&*self.sidecar.disk, path)?;
         // SQLite takes in a commit that a killed process wrote but did not sync. It holds no lock
         // on the log, so we may open that.
-        let mut log = self.sidecar.disk.resolve(path).at("resolve", path)?;
-        log.as_mut_os_string().push("-wal");
+        let [log, _] = LogFiles::paths(self.resolved_path()?);
         (self.sidecar.disk.sync(&log).if_present()).at("sync", &log)?;
         self.tables.connect_to_write()
     }
 
-    /// SQLite would go on committing to a file that has lost its name.
+    /// SQLite would go on committing to files that have lost their names.
     fn check_identity(&mut self) -> Result<()> {
         let path = self.tables.path();
-        let found = fs::metadata(path).if_present().at("read", path)?;
-        let found = found.map(|file| (file.dev(), file.ino()));
-        if self.identity.is_some_and(|ours| found != Some(ours)) {
-            // It would also leave its log behind, to be replayed onto whatever has the name next.
-            if let Some(open) = &self.open {
-                self.tables.empty_log(&open.connection)?;
-            }
-            let problem = "was removed or replaced under the daemon; put it back, or restart";
-            return Err(StoreError::damaged(path, problem));
+        let found = identity_of(path)?;
+        let problem = if self.identity.is_some_and(|ours| found != Some(ours)) {
+            "was removed or replaced under the daemon; put it back, or restart"
+        } else if let Some(open) = &self.open
+            && !open.log.is_in_place()?
+        {
+            "has lost its -wal or -shm file under the daemon; restart it"
+        } else {
+            self.identity = found;
+            return Ok(());
+        };
+        // What is only in the log would be lost, or replayed onto whatever has the name next.
+        if let Some(open) = &self.open {
+            self.tables.empty_log(&open.connection)?;
         }
-        self.identity = found;
-        Ok(())
+        Err(StoreError::damaged(path, problem))
+    }
+
+    fn marker(&self) -> PathBuf {
+        self.sidecar.folder().join("in-database.mix")
+    }
+
+    /// A database that is lost must not pass for a first start.
+    fn refuse_loss(&self) -> StoreError {
+        let (name, sidecar) = (self.sidecar.namespace(), self.sidecar.folder().display());
+        let problem = format!(
+            "is missing, or no longer has {name}; put it back, or remove {sidecar} and restart to begin with no records"
+        );
+        StoreError::damaged(self.tables.path(), problem)
     }
 
     fn write(&self, open: &mut Open, transitions: &[Transition]) -> Result<()> {
@@ -142,13 +169,24 @@ impl PropertyStore for SqliteStore {
     fn load(&mut self) -> Result<Loaded> {
         self.check_identity()?;
         self.open = None;
+        let was_created = self.sidecar.read_small(&self.marker())?.is_some();
+        if was_created && self.identity.is_none() {
+            return Err(self.refuse_loss());
+        }
         let mut connection = self.connect()?;
         self.check_identity()?;
         let (tables, declaration) = (&self.tables, &*self.declaration);
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
         let transaction = transaction.sql(tables)?;
-        tables.create(&transaction, &declaration.aliases)?;
+        if !tables.find(&transaction, &declaration.aliases)? {
+            if was_created {
+                return Err(self.refuse_loss());
+            }
+            tables.create(&transaction)?;
+        }
         transaction.commit().sql(tables)?;
+        self.sidecar
+            .write_if_different(&self.marker(), MARKER.as_bytes())?;
         tables.follow_secrets(&mut connection, declaration)?;
         let transaction = connection.transaction().sql(tables)?;
         let chain = tables.chain(&transaction)?;
@@ -157,6 +195,7 @@ impl PropertyStore for SqliteStore {
         transaction.commit().sql(tables)?;
         self.open = Some(Open {
             connection,
+            log: LogFiles::of(self.resolved_path()?)?,
             key: chain.key.clone(),
             tip: chain.tip,
             trimmed_to: chain.trimmed_to,

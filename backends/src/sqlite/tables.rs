@@ -101,8 +101,8 @@ impl Tables {
         statement.execute(row).map(drop).sql(self)
     }
 
-    /// Makes the tables if they are not there, or takes over those of a former name.
-    pub(super) fn create(&self, db: &Connection, former_names: &[String]) -> Result<()> {
+    /// Whether the tables are there. Those of a former name are taken over.
+    pub(super) fn find(&self, db: &Connection, former_names: &[String]) -> Result<bool> {
         db.execute_batch(
             "CREATE TABLE IF NOT EXISTS namespaces (
                 name TEXT PRIMARY KEY, audit_key BLOB NOT NULL, secrets TEXT NOT NULL,
@@ -114,13 +114,18 @@ impl Tables {
             query.and_then(|mut query| query.exists([name])).sql(self)
         };
         if exists(&self.namespace)? {
-            return Ok(());
+            return Ok(true);
         }
         for name in former_names {
             if exists(name)? {
-                return self.take_over(db, &Self::new(self.path.clone(), name));
+                self.take_over(db, &Self::new(self.path.clone(), name))?;
+                return Ok(true);
             }
         }
+        Ok(false)
+    }
+
+    pub(super) fn create(&self, db: &Connection) -> Result<()> {
         let (records, events) = (&self.records, &self.events);
         db.execute_batch(&format!(
             "CREATE TABLE {records} (

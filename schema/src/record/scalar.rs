@@ -95,7 +95,7 @@ pub(super) fn advice(field_type: &FieldType, value: &Value) -> Option<String> {
             return did_you_mean(text, variants.iter().map(String::as_str));
         }
         (_, Value::String(text)) if text == "null" => "in a Mix file, `nil` unsets a field",
-        (FieldType::Bool, Value::String(_)) => "write it in lower case, without quotes",
+        (FieldType::Bool, Value::String(_)) => "write `true` or `false`, without quotes",
         (FieldType::Url, Value::String(_)) => {
             "start with a scheme, such as https://, and escape spaces"
         }

@@ -44,6 +44,13 @@ fn digest_json_is_compact_with_sorted_keys() {
     assert_eq!(String::from_utf8(json).unwrap(), expected);
 }
 
+#[test]
+fn digest_json_spells_floats_as_the_manual_says() {
+    let json = digest_json(&value("[0.1, 1e15, 1e16, 1.5e21, 0.00001, 1e-7]"));
+    let expected = "[0.1,1000000000000000.0,1e+16,1.5e+21,0.00001,1e-7]";
+    assert_eq!(String::from_utf8(json).unwrap(), expected);
+}
+
 /// From so few parts that two values are often the same.
 fn small_value() -> impl Strategy<Value = Value> {
     let scalars = ["nil", "1", "1.0", "''"].map(value).to_vec();

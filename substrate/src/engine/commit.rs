@@ -147,6 +147,11 @@ impl Core {
         {
             return Err(Error::version_mismatch(expected, current, old.is_some()));
         }
+        // Only a fault of ours leads here. Writing the record would erase its secrets.
+        if old.as_ref().is_some_and(|old| old.is_masked()) {
+            let message = "the record's secrets have not been read; restart the daemon";
+            return Err(Error::new(ErrorCode::StorageError, message));
+        }
         let transition = match &request.action {
             Action::Set(patch) => {
                 Some(batch.set(key, self.plan(state, batch, key, patch)?, origin))

@@ -47,6 +47,10 @@ impl Core {
     fn refresh_once(&self, store: &mut dyn PropertyStore, deadline: Option<Instant>) -> Result<()> {
         if let Some(file) = store.as_file() {
             file.check_sidecar()?;
+            // Only for the watcher, which an acknowledgement wakes, so that no write pays for it.
+            if deadline.is_none() {
+                file.check_doubted_history()?;
+            }
         }
         if !store.is_loaded() {
             match (store.load(), store.as_file()) {

@@ -77,7 +77,8 @@ impl FieldDiff {
         names.sort_by_key(|&name| (schema.fields().iter()).position(|field| field.name() == name));
         let describe = |name: &String| Self {
             field: name.clone(),
-            secret: schema.is_secret(name) || [old, new].iter().any(|c| c.masks.contains_key(name)),
+            secret: !schema.is_public(name)
+                || [old, new].iter().any(|c| c.masks.contains_key(name)),
             old: shown(schema, old, name),
             new: shown(schema, new, name),
         };
@@ -109,7 +110,7 @@ pub(super) fn masked(schema: &Schema, content: &Content) -> Map {
 
 fn shown(schema: &Schema, content: &Content, name: &str) -> Value {
     match content.fields.get(name) {
-        Some(value) if !schema.is_secret(name) => value.clone(),
+        Some(value) if schema.is_public(name) => value.clone(),
         None if !content.masks.contains_key(name) => Value::Nil,
         _ => MASK.into(),
     }

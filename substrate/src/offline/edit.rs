@@ -97,6 +97,15 @@ impl StoredNamespace {
     }
 
     pub(super) fn shelve_locked(&self, file: &RecordFile, draft: &Draft) -> Result<PathBuf> {
+        let is_same = |path: &PathBuf| {
+            let holds = |path: &Path, bytes| OsDisk.holds(path, bytes).unwrap_or(false);
+            holds(path, &draft.text) && holds(&path.with_added_extension("base"), &draft.base)
+        };
+        let folder = self.sidecar.copies_folder();
+        let names = OsDisk.list(&folder).unwrap_or_default();
+        if let Some(kept) = names.iter().map(|name| folder.join(name)).find(is_same) {
+            return Ok(kept);
+        }
         let path = self.keep(file, "draft", &draft.text)?;
         let name = path.file_name().unwrap_or_default().display();
         let kept = self.sidecar.keep(&format!("{name}.base"), &draft.base);
@@ -201,7 +210,7 @@ impl StoredNamespace {
         let depth = usize::from(schema.primary_key().is_some());
         // Only a field that the schema calls public is quoted: a misspelt one may be a secret.
         let is_public = matches!(path.segments().get(depth), Some(Segment::Key(name))
-            if schema.field(name).is_some_and(|field| !field.is_secret()));
+            if schema.is_public(name));
         let deed = |value: &Option<Value>| match value {
             None => "removed it".to_owned(),
             Some(value) if is_public => format!("set it to {value}"),

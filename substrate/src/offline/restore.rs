@@ -130,7 +130,7 @@ impl StoredNamespace {
             let (name, key, log) = (self.name(), Value::from(key), self.command("log"));
             let message = format!(
                 "{name} has no record {key}\n\
-                 If it was removed, find that event with {log}, and give its number with --before"
+                 Check the key against {log}. If it was removed, give that event's number with --before"
             );
             return Err(Error::new(ErrorCode::NotFound, message));
         }

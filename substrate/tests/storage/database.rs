@@ -104,3 +104,42 @@ fn a_daemon_can_keep_a_shorter_history() {
     let stored = StoredNamespace::open(folder.path(), "maild.accounts").unwrap();
     assert_eq!(stored.log(None).unwrap().len(), 3);
 }
+
+#[test]
+fn a_database_that_lost_its_log_keeps_what_it_had_and_takes_no_write() {
+    for lost in ["properties.sqlite-wal", "properties.sqlite-shm"] {
+        let mut rig = Rig::new(Storage::Sqlite, spec(Storage::Sqlite));
+        rig.namespace().set("ann", account(1)).unwrap();
+        fs::remove_file(rig.path(lost)).unwrap();
+        let refusal = rig.namespace().set("bob", quota(1)).unwrap_err();
+        assert!(refusal.to_string().contains("restart"), "{refusal}");
+        // As a kill would leave it.
+        fs::copy(rig.path("properties.sqlite"), rig.path("copy")).unwrap();
+        rig.stop();
+        fs::rename(rig.path("copy"), rig.path("properties.sqlite")).unwrap();
+        assert!(records(&rig.reopened()).into_keys().eq(["ann"]));
+    }
+}
+
+#[test]
+fn a_lost_database_is_no_first_start_until_the_sidecar_goes_too() {
+    let mut rig = Rig::new(Storage::Sqlite, spec(Storage::Sqlite));
+    rig.namespace().set("ann", account(1)).unwrap();
+    rig.stop();
+    let path = rig.path("properties.sqlite");
+    fs::remove_file(&path).unwrap();
+    for _ in ["missing", "empty"] {
+        rig.start().unwrap();
+        assert!(
+            rig.namespace()
+                .outage()
+                .unwrap()
+                .message
+                .contains("put it back")
+        );
+        rig.stop();
+        fs::write(&path, "").unwrap();
+    }
+    fs::remove_dir_all(rig.path("accounts.sidecar")).unwrap();
+    assert!(records(&rig.reopened()).is_empty());
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use mixprops::{Field, FieldType, LifecycleMode, Map, NamespaceSpec, Storage};
 
 use crate::accounts::{SECRET, account, contains, events_after, fields, quota, read_all, spec};
-use crate::rig::{Rig, keeping};
+use crate::rig::{FILE_STORES, Rig, keeping};
 
 const DURABLE_STORES: &[Storage] = &[
     Storage::Mix,
@@ -146,4 +146,21 @@ fn a_newer_database_is_refused_untouched() {
     database.pragma_update(None, "user_version", 2).unwrap();
     drop(database);
     assert_refused_untouched(rig);
+}
+
+#[test]
+fn a_secret_that_left_the_schema_behind_its_back_stays_hidden() {
+    for storage in FILE_STORES {
+        let mut rig = Rig::new(storage, spec(storage));
+        rig.namespace().set("ann", account(1)).unwrap();
+        rig.stop();
+        fs::remove_file(rig.path("accounts.sidecar/schema.spec.mix")).unwrap();
+        let others = fields().into_iter().filter(|field| !field.is_secret());
+        rig.spec = NamespaceSpec::collection("accounts", "name", others);
+        let accounts = rig.reopened();
+        assert!(!format!("{:?}", accounts.get("ann").unwrap()).contains(SECRET));
+        accounts.delete("ann").unwrap();
+        let journal = fs::read(rig.path("accounts.sidecar/history.journal.mix")).unwrap();
+        assert!(!contains(&journal, SECRET));
+    }
 }

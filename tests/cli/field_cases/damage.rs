@@ -223,3 +223,40 @@ fn events_keep_their_order_when_the_clock_steps_back() {
         });
     });
 }
+
+#[test]
+fn a_backup_put_back_under_a_daemon_that_never_served_keeps_its_secrets() {
+    in_both_formats(|site| {
+        site.start_with_two();
+        site.set("ann password=hunter2");
+        site.stop();
+        site.sh(&format!(
+            "cp $FILE good; cp {JOURNAL} journal; echo '$' >> $FILE"
+        ));
+        site.start();
+        site.sh(&format!("rm {JOURNAL}"));
+        wait_for("the daemon to miss its journal", || {
+            site.path("state/accounts.sidecar/distrust.mix")
+                .exists()
+                .then_some(())
+        });
+        site.sh(&format!("cp good $FILE; mv journal {JOURNAL}"));
+        site.wait_for_quota("ann", 100);
+        site.set("ann quota=1");
+        assert_mentions(&site.text(), &["hunter2"]);
+    });
+}
+
+#[test]
+fn damage_in_the_middle_of_a_running_daemons_journal_is_mended_by_the_advice() {
+    in_both_formats(|site| {
+        site.start_with_two();
+        site.set("ann quota=1");
+        site.edit(JOURNAL, "daemon:reconciliation", "daemon:RECONCILIATION");
+        let status = site.ask("status shop.accounts").exits(1);
+        follow_advice(site, &status.stdout, "--new-history");
+        site.ask("status shop.accounts --wait 60").succeeds();
+        site.set("ann quota=2");
+        site.ask("verify shop.accounts").succeeds();
+    });
+}

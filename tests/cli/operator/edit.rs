@@ -150,3 +150,11 @@ fn an_interrupt_is_left_to_the_editor() {
         assert!(shop.text("users").contains(&format!("quota: {quota},")));
     }
 }
+
+#[test]
+fn a_save_that_keeps_the_time_still_counts() {
+    let shop = Shop::new("mix");
+    let editor = "f() { cp -p $1 was; sed -i s/111/5/ $1; touch -r was $1; }; f";
+    shop.edit_with("users", editor).succeeds();
+    assert!(shop.text("users").contains("quota: 5,"));
+}
