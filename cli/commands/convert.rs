@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -59,10 +60,15 @@ fn read_exactly(format: FileFormat, bytes: &[u8]) -> Result<Value, Vec<Finding>>
     let long_integer = match format {
         FileFormat::Json => json::first_long_integer(&text),
         FileFormat::Mix => {
-            // Of the warnings, only the one of rounding blames a bare number.
-            let is_digit = |c: char| c.is_ascii_digit() || matches!(c, '_' | '-');
+            // The only warning that blames so many digits is the one of rounding.
+            let digits = |span: &Range<usize>| {
+                text[span.clone()]
+                    .bytes()
+                    .filter(u8::is_ascii_digit)
+                    .count()
+            };
             let mut blamed = format.check(bytes).into_iter().map(|finding| finding.span);
-            blamed.find(|span| span.len() > 1 && text[span.clone()].chars().all(is_digit))
+            blamed.find(|span| digits(span) > i64::MAX.ilog10() as usize)
         }
         FileFormat::Toml => None,
     };

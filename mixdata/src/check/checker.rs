@@ -166,7 +166,7 @@ impl<'a> Checker<'a> {
             _ if closed => return Ok(Next::Closed),
             (Token::Comma, _) => (Slip::StrayComma, Next::Again),
             (Token::CloseMap | Token::CloseList, form)
-                if form == Form::Body || self.missing_closers < 0 =>
+                if form == Form::Body || self.is_surplus_closer(frame, at) =>
             {
                 self.missing_closers += isize::from(self.missing_closers < 0);
                 (Slip::StrayCloser, Next::Again)
@@ -183,6 +183,11 @@ impl<'a> Checker<'a> {
         self.reader.at = span.end;
         frame.started = true;
         self.report(slip, span).map(|()| next)
+    }
+
+    /// A wrong bracket on the line of its opener was more likely meant to close that.
+    fn is_surplus_closer(&self, frame: &Frame<'a>, at: usize) -> bool {
+        self.missing_closers < 0 && self.reader.text[frame.opener.span().start..at].contains('\n')
     }
 
     /// Whether the container should have closed before the token at `at`.

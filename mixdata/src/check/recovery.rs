@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::brackets::indent_before;
 use crate::error::Slip;
 use crate::syntax::lexer::{Token, token_at};
 use crate::syntax::{Reader, line_end};
@@ -30,7 +31,9 @@ pub(super) fn resume(
         Slip::SlashComment if text[blamed.start..].starts_with("/*") => {
             blamed.end + text[blamed.end..].find("*/")? + 2
         }
-        Slip::Semicolon if reader.depth > 0 => entry_end(text, from, false),
+        Slip::Semicolon if reader.depth > 0 && indent_before(text, blamed.start).is_none() => {
+            entry_end(text, from, false)
+        }
         Slip::SlashComment | Slip::Semicolon => line_end(text, from),
         Slip::DashList => dash_list_end(text, from),
         _ => match token_at(text, from) {

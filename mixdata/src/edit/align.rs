@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
+use std::iter;
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 
@@ -12,26 +13,10 @@ type Pair = (usize, usize);
 
 /// For each item of `new`, the position in `old` that it carries on. Positions only rise.
 ///
-/// Equal items pair first, then maps and lists that share entries, then what is left by position.
-/// An item that has moved past others pairs with none, lest it take the comment of another.
+/// Items that can be told apart pair first: those that occur once, then maps and lists that share
+/// entries. Between them the rest pair by position. An item that has moved past others pairs with
+/// none, lest it take the comment of another.
 pub fn align(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
-    let is_equal = |(old, new): &(&Value, &Value)| old == new;
-    let head = old.iter().zip(new).take_while(is_equal).count();
-    let (old, new) = (&old[head..], &new[head..]);
-    let from_end = old.iter().rev().zip(new.iter().rev());
-    let tail = from_end.take_while(is_equal).count();
-    let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
-
-    let mut sources: Vec<_> = (0..head).map(Some).collect();
-    sources.resize(head + new.len(), None);
-    for (from, to) in pairs(old, new) {
-        sources[head + to] = Some(head + from);
-    }
-    sources.extend((0..tail).map(|step| Some(head + old.len() + step)));
-    sources
-}
-
-fn pairs(old: &[Value], new: &[Value]) -> Vec<Pair> {
     let mut matching = Matching {
         old,
         new,
@@ -39,24 +24,38 @@ fn pairs(old: &[Value], new: &[Value]) -> Vec<Pair> {
         sources: vec![None; new.len()],
         hasher: DefaultHashBuilder::default(),
     };
-    matching.match_equal();
-    matching.match_similar();
-    let Matching {
-        is_taken, sources, ..
-    } = matching;
-    let matched = (0..new.len()).filter_map(|to| Some((sources[to]?, to)));
-    let mut pairs = longest_rising(&matched.collect::<Vec<_>>());
-
-    let mut start = (0, 0);
-    for end in pairs.clone().into_iter().chain([(old.len(), new.len())]) {
-        let leaving = (start.0..end.0).filter(|&from| !is_taken[from]);
-        pairs.extend(leaving.zip((start.1..end.1).filter(|&to| sources[to].is_none())));
-        start = (end.0 + 1, end.1 + 1);
+    let mut pairs = Vec::new();
+    let whole = Stretch {
+        old: (0..old.len()).collect(),
+        new: (0..new.len()).collect(),
+    };
+    let changed = matching.trim(whole, &mut pairs);
+    matching.match_unique(&changed);
+    matching.match_similar(&changed);
+    for gap in matching.settle(&changed, &mut pairs) {
+        let gap = matching.trim(gap, &mut pairs);
+        // With as many on both sides, they were most likely changed in place.
+        if gap.old.len() != gap.new.len() {
+            matching.match_in_order(&gap);
+        }
+        for rest in matching.settle(&gap, &mut pairs) {
+            pairs.extend(rest.old.into_iter().zip(rest.new));
+        }
     }
+    let mut sources = vec![None; new.len()];
     pairs
+        .into_iter()
+        .for_each(|(from, to)| sources[to] = Some(from));
+    sources
 }
 
-/// Pairs in any order.
+/// Rising positions in both lists, yet to be paired.
+struct Stretch {
+    old: Vec<usize>,
+    new: Vec<usize>,
+}
+
+/// The items that are known to be the same, in any order.
 struct Matching<'v> {
     old: &'v [Value],
     new: &'v [Value],
@@ -66,28 +65,84 @@ struct Matching<'v> {
 }
 
 impl Matching<'_> {
-    fn match_equal(&mut self) {
-        let mut places: HashMap<u64, Vec<usize>> = HashMap::new();
-        for (from, item) in self.old.iter().enumerate().rev() {
-            places.entry(self.hash(item)).or_default().push(from);
+    /// Pairs the equal items at both ends, and returns what lies between.
+    fn trim(&self, mut stretch: Stretch, pairs: &mut Vec<Pair>) -> Stretch {
+        for _ in ["start", "end"] {
+            let Stretch { old, new } = &mut stretch;
+            let is_equal = |&(&from, &to): &(&usize, &usize)| self.old[from] == self.new[to];
+            let equal = old.iter().zip(&*new).take_while(is_equal).count();
+            pairs.extend(old.drain(..equal).zip(new.drain(..equal)));
+            old.reverse();
+            new.reverse();
         }
-        for (to, item) in self.new.iter().enumerate() {
-            let from = places.get_mut(&self.hash(item)).and_then(Vec::pop);
-            from.into_iter().for_each(|from| self.take(from, to));
+        stretch
+    }
+
+    /// Pairs the most matches that keep their order, and returns the unmatched between them.
+    fn settle(&self, stretch: &Stretch, pairs: &mut Vec<Pair>) -> Vec<Stretch> {
+        let matched = (stretch.new.iter()).filter_map(|&to| Some((self.sources[to]?, to)));
+        let anchors = longest_rising(&matched.collect::<Vec<_>>());
+        pairs.extend(&anchors);
+        let mut old = (stretch
+            .old
+            .iter()
+            .copied()
+            .filter(|&from| !self.is_taken[from]))
+        .peekable();
+        let mut new = (stretch
+            .new
+            .iter()
+            .copied()
+            .filter(|&to| self.sources[to].is_none()))
+        .peekable();
+        let ends = anchors.into_iter().chain([(usize::MAX, usize::MAX)]);
+        let gaps = ends.map(|end| Stretch {
+            old: iter::from_fn(|| old.next_if(|&from| from < end.0)).collect(),
+            new: iter::from_fn(|| new.next_if(|&to| to < end.1)).collect(),
+        });
+        gaps.filter(|gap| !gap.old.is_empty() && !gap.new.is_empty())
+            .collect()
+    }
+
+    fn match_unique(&mut self, stretch: &Stretch) {
+        let old = self.places(self.old, &stretch.old);
+        for (hash, new) in self.places(self.new, &stretch.new) {
+            if let (Some(&[from]), &[to]) = (old.get(&hash).map(Vec::as_slice), new.as_slice()) {
+                self.take(from, to);
+            }
         }
     }
 
+    /// The first of a value with the first, and so on.
+    fn match_in_order(&mut self, stretch: &Stretch) {
+        let old = self.places(self.old, &stretch.old);
+        for (hash, new) in self.places(self.new, &stretch.new) {
+            for (&from, to) in old.get(&hash).into_iter().flatten().zip(new) {
+                self.take(from, to);
+            }
+        }
+    }
+
+    /// Where each value occurs among `positions`, by its hash.
+    fn places(&self, items: &[Value], positions: &[usize]) -> HashMap<u64, Vec<usize>> {
+        let mut places: HashMap<u64, Vec<usize>> = HashMap::new();
+        for &at in positions {
+            places.entry(self.hash(&items[at])).or_default().push(at);
+        }
+        places
+    }
+
     /// An entry that only one old item has, such as its name, is a vote for that item.
-    fn match_similar(&mut self) {
+    fn match_similar(&mut self, stretch: &Stretch) {
         let mut holders: HashMap<u64, Option<usize>> = HashMap::new();
-        for from in (0..self.old.len()).filter(|&from| !self.is_taken[from]) {
+        for &from in stretch.old.iter().filter(|&&from| !self.is_taken[from]) {
             for entry in self.entry_hashes(&self.old[from]) {
                 let holder = holders.entry(entry).or_insert(Some(from));
                 holder.take_if(|other| *other != from);
             }
         }
         let mut votes: HashMap<Pair, usize> = HashMap::new();
-        for to in (0..self.new.len()).filter(|&to| self.sources[to].is_none()) {
+        for &to in stretch.new.iter().filter(|&&to| self.sources[to].is_none()) {
             for entry in self.entry_hashes(&self.new[to]) {
                 if let Some(&Some(from)) = holders.get(&entry) {
                     *votes.entry((from, to)).or_default() += 1;
@@ -147,8 +202,30 @@ fn longest_rising(pairs: &[Pair]) -> Vec<Pair> {
             None => ends.push(index),
         }
     }
-    let run = std::iter::successors(ends.last().copied(), |&index| before[index]);
+    let run = iter::successors(ends.last().copied(), |&index| before[index]);
     let mut run: Vec<_> = run.map(|index| pairs[index]).collect();
     run.reverse();
     run
+}
+
+#[cfg(test)]
+mod tests {
+    /// Each digit is an item. In `sources` it is a position, and a dot is none.
+    #[test]
+    fn items_that_repeat_keep_their_places() {
+        for (old, new, sources) in [
+            ("12121212", "92121217", "01234567"),
+            ("1010101", "0010100", "0123456"),
+            ("01002003", "1002004", "1234567"),
+            ("121212", "9121217", ".012345"),
+            ("1111", "111", "012"),
+        ] {
+            let items = |digits: &str| Vec::from_iter(digits.bytes().map(Into::into));
+            let found = super::align(&items(old), &items(new)).into_iter();
+            let found: String = found
+                .map(|from| from.map_or('.', |at| char::from(b'0' + at as u8)))
+                .collect();
+            assert_eq!(found, sources, "{old} to {new}");
+        }
+    }
 }

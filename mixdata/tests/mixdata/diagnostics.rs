@@ -184,6 +184,10 @@ fn one_slip_is_one_finding() {
         ("x: [25; 587]\ny: 2\nz: 3\n", "semicolon"),
         ("a: [\n  { x: 1 }},\n  { x: 2 },\n]\n", "closes nothing"),
         ("a: {\n  y: [1, 2]],\n  z: 3,\n}\n", "closes nothing"),
+        (
+            "a: {\n  ; ports [see below\n  x: 1,\n}\nb: 2\n",
+            "semicolon",
+        ),
         ("home: ~/mail\nb: 1\n", "`~` without quotes"),
         ("home: ${HOME}\nb: 1\n", "names a variable"),
         ("colour: #fff\nb: 1\n", "is a comment"),
@@ -202,6 +206,7 @@ fn one_slip_is_one_finding() {
 fn no_slip_hides_a_bracket_or_makes_one_seem_unclosed() {
     for (text, lines) in [
         ("x: { host: mx1; port: 25; }\ny: 2\nz: 3\n", [1, 1]),
+        ("a: [1, 2}\nb: 1\nc: {x: 1}}\nd: 2\n", [1, 3]),
         ("a: {\n  x: 1,\nb: 2\nc: 3\nd: it's\n", [1, 5]),
         ("a: {\n  x: 1,\nb: it's\nc: [\n  3,\n]\n", [1, 3]),
     ] {
