@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::event::{Event, Transition};
 use crate::file::FileStore;
 use crate::ledger::Ledger;
+use crate::sidecar::Sidecar;
 
 /// Keeps one namespace's records and history. The caller holds the records in a [`Ledger`], so
 /// reads never reach a store.
@@ -25,6 +26,11 @@ pub trait PropertyStore: Send {
     /// Whether [`Tidy::Due`] will find work later without a further commit.
     fn has_chores(&self) -> bool {
         false
+    }
+
+    /// Its private folder, unless it keeps nothing on disk.
+    fn sidecar(&self) -> Option<&Sidecar> {
+        None
     }
 
     /// The store as one whose file a person may edit, if it is one.

@@ -73,21 +73,15 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         .open();
     let service = opened.map_err(|error| cannot_open(&error, globals))?;
     let socket = globals.socket_of(service.name());
-    let bound = Server::bind(&service, &socket);
-    service.start_hooks();
-    let server = match bound {
-        Ok(server) => server,
-        Err(error) => {
-            finish_hooks(service).await;
-            return Err(Failure::new(error).hint("choose another place with --socket"));
-        }
-    };
+    let server = Server::bind(&service, &socket)
+        .map_err(|error| Failure::new(error).hint("choose another place with --socket"))?;
     tracing::info!(
         "{} is listening at {}, with its state in {}",
         service.name(),
         socket.display(),
         service.state_dir().display()
     );
+    service.start_hooks();
     tell_systemd(&[NotifyState::Ready, NotifyState::Status(&status(&service))]);
 
     // A task of its own, so that signals are still heard after a `QUIT` on the socket.

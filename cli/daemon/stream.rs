@@ -2,6 +2,7 @@
 
 use clap::Args;
 use mixdata::Value;
+use mixprops::ErrorCode;
 use serde::Deserialize;
 
 use super::Daemon;
@@ -65,7 +66,10 @@ impl StreamArguments {
         loop {
             output.flush()?;
             let event = daemon.runtime.block_on(live.recv()).map_err(|error| {
-                let resume = seen.map(|nseq| format!("--since {nseq} goes on from here"));
+                let is_resumable = error.code() != Some(ErrorCode::ReplayWindowExceeded);
+                let resume = seen
+                    .filter(|_| is_resumable)
+                    .map(|nseq| format!("--since {nseq} goes on from here"));
                 daemon.explain(error).hints(resume)
             })?;
             seen = seen.and(Some(event.nseq()));

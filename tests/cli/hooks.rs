@@ -217,11 +217,17 @@ async fn signals_are_still_heard_after_a_quit() {
 }
 
 #[test]
-fn the_hooks_of_a_hand_edit_run_even_if_the_socket_cannot_be_made() {
-    let sandbox = sandbox("", 60);
+fn no_hook_runs_without_the_socket_and_the_log_says_what_is_lost() {
+    let sandbox = saga();
     sandbox.write("state/sites.mix", "a: { port: 1 }\n");
-    sandbox
+    let failed = sandbox
         .run("serve etc/web.mix --socket etc/calls/props.sock")
         .exits(1);
-    assert!(sandbox.read("etc/calls").contains("after_reconcile"));
+    assert!(
+        failed
+            .stderr
+            .contains("before after_reconcile had run for 1"),
+        "{failed}"
+    );
+    assert_eq!(sandbox.read("etc/calls"), "");
 }

@@ -24,6 +24,7 @@ use crate::event::Transition;
 use crate::format::RecordText;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
+use crate::sidecar::Sidecar;
 use crate::store::{Loaded, PropertyStore, Retention, Tidy};
 
 pub use commit::STAGED_SUFFIX;
@@ -65,7 +66,7 @@ pub struct FileStore {
 
 impl FileStore {
     /// A store that is yet to be loaded. `owner_lock` comes from
-    /// [`Sidecar::claim`](crate::Sidecar::claim).
+    /// [`Sidecar::claim`].
     pub fn new(file: RecordFile, service: &str, retention: Retention, owner_lock: Lock) -> Self {
         Self {
             file,
@@ -167,6 +168,10 @@ impl PropertyStore for FileStore {
 
     fn has_chores(&self) -> bool {
         (self.is_loaded() && self.copy_lags_since.is_some()) || !self.displaced.is_empty()
+    }
+
+    fn sidecar(&self) -> Option<&Sidecar> {
+        Some(&self.file.sidecar)
     }
 
     fn as_file(&mut self) -> Option<&mut FileStore> {

@@ -5,7 +5,7 @@ mod mask;
 mod read;
 mod tables;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
@@ -45,6 +45,8 @@ pub struct SqliteStore {
 struct Open {
     connection: Connection,
     log: LogFiles,
+    /// Its files have lost their names. It stays open so as not to lose what they hold.
+    is_adrift: bool,
     key: AuditKey,
     /// The MAC of the last event.
     tip: Digest,
@@ -83,6 +85,12 @@ impl SqliteStore {
 
     fn connect(&self) -> Result<Connection> {
         let path = self.tables.path();
+        let [log, _] = LogFiles::paths(self.resolved_path()?);
+        if self.identity.is_none() && fs::metadata(&log).is_ok_and(|log| log.len() > 0) {
+            // A new database would discard it, with the last writes of every namespace.
+            let problem = "is missing, but its -wal file is there; put it back, or remove that too";
+            return Err(StoreError::damaged(path, problem));
+        }
         // SQLite would make it readable by all. Its other files copy this one's mode.
         match File::options()
             .write(true)
@@ -96,7 +104,6 @@ impl SqliteStore {
         sync_folder_of(&*self.sidecar.disk, path)?;
         // SQLite takes in a commit that a killed process wrote but did not sync. It holds no lock
         // on the log, so we may open that.
-        let [log, _] = LogFiles::paths(self.resolved_path()?);
         (self.sidecar.disk.sync(&log).if_present()).at("sync", &log)?;
         self.tables.connect_to_write()
     }
@@ -116,7 +123,8 @@ impl SqliteStore {
             return Ok(());
         };
         // What is only in the log would be lost, or replayed onto whatever has the name next.
-        if let Some(open) = &self.open {
+        if let Some(open) = &mut self.open {
+            open.is_adrift = true;
             self.tables.empty_log(&open.connection)?;
         }
         Err(StoreError::damaged(path, problem))
@@ -196,6 +204,7 @@ impl PropertyStore for SqliteStore {
         self.open = Some(Open {
             connection,
             log: LogFiles::of(self.resolved_path()?)?,
+            is_adrift: false,
             key: chain.key.clone(),
             tip: chain.tip,
             trimmed_to: chain.trimmed_to,
@@ -210,7 +219,11 @@ impl PropertyStore for SqliteStore {
     }
 
     fn is_loaded(&self) -> bool {
-        self.open.is_some()
+        self.open.as_ref().is_some_and(|open| !open.is_adrift)
+    }
+
+    fn sidecar(&self) -> Option<&Sidecar> {
+        Some(&self.sidecar)
     }
 
     fn commit(&mut self, transitions: &[Transition]) -> Result<()> {

@@ -67,6 +67,9 @@ impl Core {
         match store.as_file() {
             Some(file) => self.follow_file(file, deadline),
             None => {
+                if let Some(sidecar) = store.sidecar().filter(|_| !self.state.read().is_serving()) {
+                    sidecar.leave_verdict(None);
+                }
                 self.set_outage(None);
                 Ok(())
             }

@@ -176,8 +176,12 @@ impl StoredNamespace {
             let database = self.survey_database(0)?;
             status.daemon_running = self.locked(|| self.sidecar.is_owned().map_err(explain))?;
             status.count(&database.ledger);
-            return match database.trust {
-                Trust::Lost(cause) => {
+            let verdict = self.locked(|| Ok(self.sidecar.verdict()))?;
+            return match (database.trust, verdict) {
+                (_, Some(Verdict::Failed(cause))) if status.daemon_running => {
+                    status.failed(Error::new(ErrorCode::StorageError, cause))
+                }
+                (Trust::Lost(cause), _) => {
                     let message = format!("{cause}\nPut the database back from a backup");
                     status.failed(Error::new(ErrorCode::StorageError, message))
                 }

@@ -19,12 +19,12 @@ impl Core {
     }
 
     /// A reader may well succeed where the daemon's writes fail.
-    pub(crate) fn leave_failure(&self, store: &mut dyn PropertyStore, error: &StoreError) {
-        if let Some(store) = store.as_file()
+    pub(crate) fn leave_failure(&self, store: &dyn PropertyStore, error: &StoreError) {
+        if let Some(sidecar) = store.sidecar()
             && !matches!(error, StoreError::NewerFormat { .. })
         {
             let verdict = Verdict::Failed(error.to_string());
-            store.file().sidecar().leave_verdict(Some(&verdict));
+            sidecar.leave_verdict(Some(&verdict));
         }
     }
 }

@@ -113,12 +113,26 @@ fn a_database_that_lost_its_log_keeps_what_it_had_and_takes_no_write() {
         fs::remove_file(rig.path(lost)).unwrap();
         let refusal = rig.namespace().set("bob", quota(1)).unwrap_err();
         assert!(refusal.to_string().contains("restart"), "{refusal}");
+        assert!(rig.namespace().outage().is_some());
+        assert!(rig.path("accounts.sidecar/verdict.mix").exists());
         // As a kill would leave it.
         fs::copy(rig.path("properties.sqlite"), rig.path("copy")).unwrap();
         rig.stop();
         fs::rename(rig.path("copy"), rig.path("properties.sqlite")).unwrap();
         assert!(records(&rig.reopened()).into_keys().eq(["ann"]));
+        assert!(!rig.path("accounts.sidecar/verdict.mix").exists());
     }
+}
+
+#[test]
+fn no_new_database_is_made_over_the_log_of_a_missing_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("properties.sqlite-wal");
+    fs::write(&log, "the last writes").unwrap();
+    let builder = Service::builder("maild", folder.path());
+    let service = builder.register(spec(Storage::Sqlite)).open().unwrap();
+    assert!(service.namespace("accounts").unwrap().outage().is_some());
+    assert_eq!(fs::read(log).unwrap(), b"the last writes");
 }
 
 #[test]

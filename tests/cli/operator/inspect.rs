@@ -210,3 +210,17 @@ fn a_blank_file_fails_the_check_as_it_would_break_the_namespace() {
         }
     }
 }
+
+#[test]
+fn status_tells_of_a_database_that_the_daemon_cannot_write() {
+    let shop = Shop::new("sqlite");
+    let _daemon = shop.open();
+    std::fs::remove_file(shop.path("state/properties.sqlite-wal")).unwrap();
+    shop.operate("set shop.users ann quota=1").exits(1);
+    assert!(
+        shop.operate("status shop.users")
+            .exits(1)
+            .stdout
+            .contains("restart")
+    );
+}
