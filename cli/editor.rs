@@ -55,8 +55,9 @@ impl Desk {
             file.write_all(bytes)?;
             file.persist(path).map(drop).map_err(io::Error::from)
         };
-        (write(&self.file, &draft.text).and_then(|()| write(&base_of(&self.file), &draft.base)))
-            .map_err(cannot_write)
+        (write(&self.file, &draft.text)
+            .and_then(|()| write(&Draft::base_of(&self.file), &draft.base)))
+        .map_err(cannot_write)
     }
 
     /// Runs `$VISUAL` or `$EDITOR` through the shell, as git does, and returns what it saved, if it
@@ -119,11 +120,6 @@ impl Desk {
         // What stays behind is private, and in a folder that the system cleans.
         let _ = fs::remove_dir_all(self.folder);
     }
-}
-
-/// Where the text that a draft started from is kept.
-pub(crate) fn base_of(draft: &Path) -> PathBuf {
-    draft.with_added_extension("base")
 }
 
 fn cannot_write(error: io::Error) -> Failure {

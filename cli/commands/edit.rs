@@ -6,7 +6,7 @@ use mixprops::offline::{Draft, Repair, StoredNamespace, Submission};
 use mixprops_backends::Severity;
 
 use crate::args::{Globals, Qualified};
-use crate::editor::{Desk, base_of};
+use crate::editor::Desk;
 use crate::failure::{Failure, Outcome};
 use crate::findings::{self, Role};
 use crate::input::{FileFormat, Input};
@@ -127,7 +127,10 @@ fn keep(mut draft: Draft, desk: Desk, namespace: &StoredNamespace) -> Option<Pat
         return None;
     }
     // An editor that failed may have saved first. The base is the one laid out with that text.
-    let (Ok(text), Ok(base)) = (Input::read(&desk.file), Input::read(&base_of(&desk.file))) else {
+    let (Ok(text), Ok(base)) = (
+        Input::read(&desk.file),
+        Input::read(&Draft::base_of(&desk.file)),
+    ) else {
         return Some(desk.file);
     };
     (draft.text, draft.base) = (text.bytes, base.bytes);

@@ -4,7 +4,7 @@ use mixprops_bus::{Client, Request};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, wait_for};
+use crate::harness::{Daemon, Process, Sandbox, wait_for};
 
 /// Each hook notes its call, then runs the script of its name if the test wrote one.
 const HOOK: &str = r#"
@@ -49,6 +49,16 @@ fn wait_for_hook(sandbox: &Sandbox) {
     wait_for("the hook to wait", || {
         sandbox.path("etc/waiting").exists().then_some(())
     });
+}
+
+/// A daemon, and a set that waits in its `after_set`.
+fn saga_in_its_hook() -> (Sandbox, Daemon, Process) {
+    let sandbox = saga();
+    sandbox.write("etc/after_set.sh", WAIT);
+    let daemon = sandbox.serve("etc/web.mix");
+    let set = sandbox.start("set web.sites a port=80");
+    wait_for_hook(&sandbox);
+    (sandbox, daemon, set)
 }
 
 fn remove(sandbox: &Sandbox, name: &str) {
@@ -133,11 +143,7 @@ fn a_saga_ends_active_or_failed_and_a_failed_one_exits_1() {
 
 #[test]
 fn a_saga_cut_short_is_replayed_while_the_daemon_already_serves() {
-    let sandbox = saga();
-    sandbox.write("etc/after_set.sh", WAIT);
-    let daemon = sandbox.serve("etc/web.mix");
-    let set = sandbox.start("set web.sites a port=80");
-    wait_for_hook(&sandbox);
+    let (sandbox, daemon, set) = saga_in_its_hook();
     daemon.kill();
     sandbox
         .record("set web.sites a port=80", set.finish())
@@ -156,11 +162,7 @@ fn a_saga_cut_short_is_replayed_while_the_daemon_already_serves() {
 
 #[test]
 fn sigterm_lets_a_write_that_has_begun_finish() {
-    let sandbox = saga();
-    sandbox.write("etc/after_set.sh", WAIT);
-    let mut daemon = sandbox.serve("etc/web.mix");
-    let set = sandbox.start("set web.sites a port=80");
-    wait_for_hook(&sandbox);
+    let (sandbox, mut daemon, set) = saga_in_its_hook();
     daemon.process.signal(Signal::TERM);
     daemon.wait_for_notification("STOPPING=1");
     remove(&sandbox, "etc/waiting");
@@ -170,11 +172,7 @@ fn sigterm_lets_a_write_that_has_begun_finish() {
 
 #[test]
 fn a_second_signal_does_not_wait_for_a_hook() {
-    let sandbox = saga();
-    sandbox.write("etc/after_set.sh", WAIT);
-    let mut daemon = sandbox.serve("etc/web.mix");
-    let _set = sandbox.start("set web.sites a port=80");
-    wait_for_hook(&sandbox);
+    let (_sandbox, mut daemon, _set) = saga_in_its_hook();
     daemon.process.signal(Signal::INT);
     daemon.wait_for_notification("STOPPING=1");
     daemon.process.signal(Signal::INT);
@@ -201,11 +199,7 @@ fn sigterm_lets_the_hooks_of_a_hand_edit_run() {
 
 #[tokio::test]
 async fn signals_are_still_heard_after_a_quit() {
-    let sandbox = saga();
-    sandbox.write("etc/after_set.sh", WAIT);
-    let mut daemon = sandbox.serve("etc/web.mix");
-    let _set = sandbox.start("set web.sites a port=80");
-    wait_for_hook(&sandbox);
+    let (sandbox, mut daemon, _set) = saga_in_its_hook();
     let client = Client::connect(sandbox.path("state/props.sock"))
         .await
         .unwrap();

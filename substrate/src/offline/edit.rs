@@ -25,6 +25,13 @@ pub struct Draft {
     pub base: Vec<u8>,
 }
 
+impl Draft {
+    /// Where the base of the draft at `path` is kept.
+    pub fn base_of(path: &Path) -> PathBuf {
+        path.with_added_extension("base")
+    }
+}
+
 impl fmt::Debug for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Draft({}, {} bytes)", self.file_name, self.text.len())
@@ -63,7 +70,7 @@ impl StoredNamespace {
         // Whoever owns the folder could have put a link there.
         as_owner_of(path.parent().unwrap_or(path), || {
             let text = read(path)?;
-            Ok(self.draft_of(&file, read(&path.with_added_extension("base"))?, text))
+            Ok(self.draft_of(&file, read(&Draft::base_of(path))?, text))
         })
     }
 
@@ -99,7 +106,7 @@ impl StoredNamespace {
     pub(super) fn shelve_locked(&self, file: &RecordFile, draft: &Draft) -> Result<PathBuf> {
         let is_same = |path: &PathBuf| {
             let holds = |path: &Path, bytes| OsDisk.holds(path, bytes).unwrap_or(false);
-            holds(path, &draft.text) && holds(&path.with_added_extension("base"), &draft.base)
+            holds(path, &draft.text) && holds(&Draft::base_of(path), &draft.base)
         };
         let folder = self.sidecar.copies_folder();
         let names = OsDisk.list(&folder).unwrap_or_default();
@@ -107,8 +114,9 @@ impl StoredNamespace {
             return Ok(kept);
         }
         let path = self.keep(file, "draft", &draft.text)?;
-        let name = path.file_name().unwrap_or_default().display();
-        let kept = self.sidecar.keep(&format!("{name}.base"), &draft.base);
+        let base = Draft::base_of(&path);
+        let name = base.file_name().unwrap_or_default().to_string_lossy();
+        let kept = self.sidecar.keep(&name, &draft.base);
         kept.map_err(explain).map(|_| path)
     }
 

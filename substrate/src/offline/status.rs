@@ -174,9 +174,14 @@ impl StoredNamespace {
         let mut status = Status::new(&self.service, &self.sidecar);
         let Some(file) = self.file() else {
             let database = self.survey_database(0)?;
-            status.daemon_running = self.locked(|| self.sidecar.is_owned().map_err(explain))?;
+            let (is_served, verdict) = self.locked(|| {
+                Ok((
+                    self.sidecar.is_owned().map_err(explain)?,
+                    self.sidecar.verdict(),
+                ))
+            })?;
+            status.daemon_running = is_served;
             status.count(&database.ledger);
-            let verdict = self.locked(|| Ok(self.sidecar.verdict()))?;
             return match (database.trust, verdict) {
                 (_, Some(Verdict::Failed(cause))) if status.daemon_running => {
                     status.failed(Error::new(ErrorCode::StorageError, cause))
