@@ -1,4 +1,3 @@
-use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -59,17 +58,7 @@ fn read_exactly(format: FileFormat, bytes: &[u8]) -> Result<Value, Vec<Finding>>
     let (value, text) = (format.read(bytes)?, String::from_utf8_lossy(bytes));
     let long_integer = match format {
         FileFormat::Json => json::first_long_integer(&text),
-        FileFormat::Mix => {
-            // The only warning that blames so many digits is the one of rounding.
-            let digits = |span: &Range<usize>| {
-                text[span.clone()]
-                    .bytes()
-                    .filter(u8::is_ascii_digit)
-                    .count()
-            };
-            let mut blamed = format.check(bytes).into_iter().map(|finding| finding.span);
-            blamed.find(|span| digits(span) > i64::MAX.ilog10() as usize)
-        }
+        FileFormat::Mix => mixdata::first_rounded_integer(&text),
         FileFormat::Toml => None,
     };
     long_integer.map_or(Ok(value), |span| {

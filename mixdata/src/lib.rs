@@ -61,10 +61,12 @@ mod syntax;
 mod value;
 
 pub use check::check;
+#[doc(hidden)]
+pub use check::first_rounded_integer;
 pub use de::{from_slice, from_str, from_value};
 pub use edit::Document;
 #[doc(hidden)]
-pub use edit::align;
+pub use edit::{Source, align};
 pub use error::{Error, ErrorKind};
 pub use format::format;
 pub use path::{Path, Segment};

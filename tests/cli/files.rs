@@ -214,3 +214,12 @@ fn convert_rounds_no_integer() {
         }
     }
 }
+
+#[test]
+fn convert_goes_by_the_integers_and_not_by_the_warnings() {
+    let sandbox = Sandbox::new();
+    let late = format!("a: [{}]\nid: 18446744073709551616", "yes, ".repeat(200));
+    for (text, status) in [(&*late, 1), ("a: [\n- 1234567890123456789\n]", 0)] {
+        sandbox.pipe(text, "convert - --to json").exits(status);
+    }
+}

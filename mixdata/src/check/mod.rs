@@ -13,6 +13,7 @@ mod warnings;
 use crate::Error;
 use crate::syntax::Stop;
 use checker::Checker;
+pub use warnings::first_rounded_integer;
 
 /// The most errors, and the most warnings, that one check reports.
 const MAX_FINDINGS: usize = 100;

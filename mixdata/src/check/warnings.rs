@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use super::brackets::indent_before;
+use crate::Number;
 use crate::error::Slip;
-use crate::syntax::Item;
+use crate::syntax::lexer::{Token, tokens};
+use crate::syntax::{Item, number};
 
 pub(super) fn of_scalar(text: &str, item: &Item<'_>, span: Range<usize>) -> Option<Slip> {
     let source = &text[span.clone()];
@@ -17,14 +19,31 @@ pub(super) fn of_scalar(text: &str, item: &Item<'_>, span: Range<usize>) -> Opti
             Some(Slip::LooksLikeBool)
         }
         Item::String(_) if is_any(&["nan", "inf", "infinity"]) => Some(Slip::LooksLikeFloat),
+        Item::Number(number) if is_rounded(*number, source) => Some(Slip::Rounded),
         Item::Number(_)
             if source.starts_with("- ") && indent_before(text, span.start).is_some() =>
         {
             Some(Slip::LooksLikeDashList)
         }
-        Item::Number(number) if number.is_float() && !source.contains(['.', 'e', 'E']) => {
-            Some(Slip::Rounded)
-        }
         _ => None,
     }
+}
+
+/// The first integer of a valid text that needs more than 64 bits, however many warnings precede it.
+pub fn first_rounded_integer(text: &str) -> Option<Range<usize>> {
+    let mut sign = None;
+    tokens(text, 0).find_map(|(token, span)| {
+        let (start, source) = (sign, &text[span.clone()]);
+        match token {
+            Token::Minus => sign = Some(span.start),
+            Token::Newline | Token::Continuation | Token::Comment => {}
+            _ => sign = None,
+        }
+        let number = (token == Token::Number).then(|| number::decode(source, start.is_some()));
+        is_rounded(number?.ok()?, source).then(|| start.unwrap_or(span.start)..span.end)
+    })
+}
+
+fn is_rounded(number: Number, source: &str) -> bool {
+    number.is_float() && !source.contains(['.', 'e', 'E'])
 }
