@@ -20,7 +20,7 @@ impl<'a> Scrubber<'a> {
     pub(crate) fn new<'m>(schema: &'a Schema, records: impl IntoIterator<Item = &'m Map>) -> Self {
         let mut spellings = Vec::new();
         let fields = records.into_iter().flatten();
-        for (_, value) in fields.filter(|(name, _)| schema.is_secret(name)) {
+        for (_, value) in fields.filter(|(name, _)| !schema.is_public(name)) {
             spell(value, &mut spellings);
         }
         // The daemon's code sees an unset field as its default.
