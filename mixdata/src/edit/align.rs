@@ -11,12 +11,22 @@ use crate::Value;
 /// Positions in the old list and in the new.
 type Pair = (usize, usize);
 
-/// For each item of `new`, the position in `old` that it carries on. Positions only rise.
+/// What an item of the new list carries on, by its position in the old.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// An item that stays where it is. These positions only rise.
+    Kept(usize),
+    /// An item that has moved past others.
+    Moved(usize),
+    /// None.
+    New,
+}
+
+/// The source of each item of `new`. No item of `old` is the source of two.
 ///
 /// Items that can be told apart pair first: those that occur once, then maps and lists that share
-/// entries. Between them the rest pair by position. An item that has moved past others pairs with
-/// none, lest it take the comment of another.
-pub fn align(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
+/// entries. Between them the rest pair by position.
+pub fn align(old: &[Value], new: &[Value]) -> Vec<Source> {
     let mut matching = Matching {
         old,
         new,
@@ -42,10 +52,22 @@ pub fn align(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
             pairs.extend(rest.old.into_iter().zip(rest.new));
         }
     }
-    let mut sources = vec![None; new.len()];
-    pairs
-        .into_iter()
-        .for_each(|(from, to)| sources[to] = Some(from));
+    if matching.is_worse_than_by_position(&pairs) {
+        return (0..new.len()).map(Source::Kept).collect();
+    }
+    let mut sources = Vec::from_iter(
+        (matching.sources.iter()).map(|from| from.map_or(Source::New, Source::Moved)),
+    );
+    for (from, to) in pairs {
+        matching.take(from, to);
+        sources[to] = Source::Kept(from);
+    }
+    matching.match_in_order(&matching.unmatched());
+    for (source, from) in sources.iter_mut().zip(matching.sources) {
+        if let (Source::New, Some(from)) = (*source, from) {
+            *source = Source::Moved(from);
+        }
+    }
     sources
 }
 
@@ -104,6 +126,23 @@ impl Matching<'_> {
             .collect()
     }
 
+    fn unmatched(&self) -> Stretch {
+        Stretch {
+            old: Vec::from_iter((0..self.old.len()).filter(|&from| !self.is_taken[from])),
+            new: Vec::from_iter((0..self.new.len()).filter(|&to| self.sources[to].is_none())),
+        }
+    }
+
+    /// In a row of flags, one that differs from the rest has changed places with none of them.
+    fn is_worse_than_by_position(&self, pairs: &[Pair]) -> bool {
+        let is_equal = |&(from, to): &Pair| self.old[from] == self.new[to];
+        let unmatched = pairs.iter().filter(|&&(_, to)| self.sources[to].is_none());
+        let known =
+            self.sources.iter().flatten().count() + unmatched.copied().filter(is_equal).count();
+        let in_place = (0..self.new.len()).map(|at| (at, at)).filter(is_equal);
+        self.old.len() == self.new.len() && known < in_place.count()
+    }
+
     fn match_unique(&mut self, stretch: &Stretch) {
         let old = self.places(self.old, &stretch.old);
         for (hash, new) in self.places(self.new, &stretch.new) {
@@ -132,26 +171,31 @@ impl Matching<'_> {
         places
     }
 
-    /// An entry that only one old item has, such as its name, is a vote for that item.
+    /// An entry that only one old item has is a vote for that item. Its first string is most often
+    /// its name, and outvotes the rest.
     fn match_similar(&mut self, stretch: &Stretch) {
         let mut holders: HashMap<u64, Option<usize>> = HashMap::new();
+        let mut names: HashMap<usize, u64> = HashMap::new();
         for &from in stretch.old.iter().filter(|&&from| !self.is_taken[from]) {
-            for entry in self.entry_hashes(&self.old[from]) {
+            let entries = self.entry_hashes(&self.old[from]);
+            names.extend(first_string(&self.old[from]).map(|at| (from, entries[at])));
+            for entry in entries {
                 let holder = holders.entry(entry).or_insert(Some(from));
                 holder.take_if(|other| *other != from);
             }
         }
-        let mut votes: HashMap<Pair, usize> = HashMap::new();
+        let mut votes: HashMap<Pair, (bool, usize)> = HashMap::new();
         for &to in stretch.new.iter().filter(|&&to| self.sources[to].is_none()) {
             for entry in self.entry_hashes(&self.new[to]) {
                 if let Some(&Some(from)) = holders.get(&entry) {
-                    *votes.entry((from, to)).or_default() += 1;
+                    let (by_name, count) = votes.entry((from, to)).or_default();
+                    (*by_name, *count) = (*by_name || names.get(&from) == Some(&entry), *count + 1);
                 }
             }
         }
         let mut votes: Vec<_> = votes.into_iter().collect();
-        votes.sort_unstable_by_key(|&((from, to), count)| {
-            (Reverse(count), from.abs_diff(to), from, to)
+        votes.sort_unstable_by_key(|&((from, to), weight)| {
+            (Reverse(weight), from.abs_diff(to), from, to)
         });
         for ((from, to), _) in votes {
             if !self.is_taken[from] && self.sources[to].is_none() {
@@ -190,6 +234,14 @@ impl Matching<'_> {
     }
 }
 
+fn first_string(container: &Value) -> Option<usize> {
+    let is_string = |value: &Value| value.as_str().is_some();
+    match container {
+        Value::List(items) => items.iter().position(is_string),
+        other => other.as_map()?.values().position(is_string),
+    }
+}
+
 /// The most of `pairs`, whose new positions rise, in which the old positions rise too.
 fn longest_rising(pairs: &[Pair]) -> Vec<Pair> {
     // `ends[n]` is the pair that ends the best run of length `n + 1`.
@@ -210,22 +262,33 @@ fn longest_rising(pairs: &[Pair]) -> Vec<Pair> {
 
 #[cfg(test)]
 mod tests {
-    /// Each digit is an item. In `sources` it is a position, and a dot is none.
+    use super::Source;
+
+    /// Each digit is an item. In `sources` it is a position, a letter is one that has moved, and a
+    /// dot is none.
     #[test]
     fn items_that_repeat_keep_their_places() {
         for (old, new, sources) in [
             ("12121212", "92121217", "01234567"),
             ("1010101", "0010100", "0123456"),
+            ("10000", "00001", "01234"),
             ("01002003", "1002004", "1234567"),
             ("121212", "9121217", ".012345"),
             ("1111", "111", "012"),
+            ("9291", "1299", "d12a"),
         ] {
             let items = |digits: &str| Vec::from_iter(digits.bytes().map(Into::into));
+            let spell = |source| match source {
+                Source::Kept(at) => char::from(b'0' + at as u8),
+                Source::Moved(at) => char::from(b'a' + at as u8),
+                Source::New => '.',
+            };
             let found = super::align(&items(old), &items(new)).into_iter();
-            let found: String = found
-                .map(|from| from.map_or('.', |at| char::from(b'0' + at as u8)))
-                .collect();
-            assert_eq!(found, sources, "{old} to {new}");
+            assert_eq!(
+                found.map(spell).collect::<String>(),
+                sources,
+                "{old} to {new}"
+            );
         }
     }
 }

@@ -7,6 +7,7 @@ mod context;
 mod document;
 mod gap;
 mod layout;
+mod moved;
 mod outline;
 mod place;
 mod remove;
@@ -14,7 +15,7 @@ mod revise;
 
 use std::ops::Range;
 
-pub use align::align;
+pub use align::{Source, align};
 pub use document::Document;
 
 /// Text to put in place of a range.

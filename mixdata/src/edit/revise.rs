@@ -2,9 +2,10 @@
 
 use super::Splice;
 use super::add::{Adder, NewEntry};
-use super::align::align;
+use super::align::{Source, align};
 use super::context::Context;
 use super::layout::Layout;
+use super::moved::{Belongings, hand_back};
 use super::remove::remove;
 use crate::syntax::{Stop, line_end};
 use crate::{Map, Value};
@@ -15,6 +16,15 @@ struct Plan<'v> {
     changed: Vec<(usize, &'v Value, &'v Value)>,
     added: Vec<(usize, Vec<NewEntry<'v>>)>,
     removed: Vec<usize>,
+    /// Those that are removed and added elsewhere, in their new order.
+    moved: Vec<Move<'v>>,
+}
+
+struct Move<'v> {
+    from: usize,
+    to: usize,
+    old: &'v Value,
+    new: &'v Value,
 }
 
 /// The text for `new`, given `source`, the text for `old`.
@@ -32,21 +42,32 @@ pub(super) fn revise(
     let mut text = source.to_owned();
     let layout = Layout::of_root(source)?;
     let context = context.with_commas_of(source, &layout);
-    let mut splices = Vec::new();
-    for &(index, old, new) in &plan.changed {
+    let respell = |index, old: &Value, new: &Value| {
         let range = layout.value_span(source, index)?;
-        let text = revise(
-            &source[range.clone()],
-            old,
-            new,
-            context.of_entry(source, &layout, index),
-        )?;
-        splices.push(Splice { range, text });
+        let text = match &source[range.clone()] {
+            same if old == new => same.to_owned(),
+            other => revise(other, old, new, context.of_entry(source, &layout, index))?,
+        };
+        Ok(Splice { range, text })
+    };
+    let changed = plan.changed.iter();
+    let mut splices: Vec<_> = (changed.map(|&(index, old, new)| respell(index, old, new)))
+        .collect::<Result<_, Stop>>()?;
+    let mut moved = Vec::new();
+    for &Move { from, to, old, new } in &plan.moved {
+        let mut item = Belongings::gather(source, &layout, [from, to], &mut splices);
+        if layout.is_heredoc(source, from) {
+            item.comment_beside += heredoc_comment(&source[layout.value_span(source, from)?]);
+        } else {
+            item.spelling = Some(respell(from, old, new)?.text);
+        }
+        moved.push(item);
     }
     Splice::join(source, splices).apply(&mut text);
     // Adding comes before removing, so that there are neighbours to copy.
     plan.add(&mut text, context)?;
     plan.remove(&mut text)?;
+    hand_back(&mut text, &moved, context)?;
     Ok(text)
 }
 
@@ -84,9 +105,18 @@ impl<'v> Plan<'v> {
     fn for_list(old: &'v [Value], new: &'v [Value]) -> Self {
         let mut plan = Self::default();
         let (mut x, mut y) = (0, 0);
-        let sources = align(old, new).into_iter().enumerate();
-        let kept = sources.filter_map(|(to, from)| Some((from?, to)));
-        for (kept_x, kept_y) in kept.chain([(old.len(), new.len())]) {
+        let mut kept = Vec::new();
+        for (to, source) in align(old, new).into_iter().enumerate() {
+            match source {
+                Source::Kept(from) => kept.push((from, to)),
+                Source::Moved(from) => {
+                    let (old, new) = (&old[from], &new[to]);
+                    plan.moved.push(Move { from, to, old, new });
+                }
+                Source::New => {}
+            }
+        }
+        for (kept_x, kept_y) in kept.into_iter().chain([(old.len(), new.len())]) {
             plan.removed.extend(x..kept_x);
             if y < kept_y {
                 let fresh = new[y..kept_y].iter().map(|item| (None, item));

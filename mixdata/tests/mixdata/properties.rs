@@ -145,6 +145,25 @@ proptest! {
     }
 
     #[test]
+    fn a_shuffled_list_keeps_every_comment_once(
+        (old, new) in vec(value(), 2..7).prop_flat_map(|items| {
+            let named: Vec<_> = (0..).zip(items).map(|(n, item)| match n % 2 {
+                0 => Value::from(format!("item {n}")),
+                _ => Value::List(vec![n.into(), item]),
+            }).collect();
+            (Just(named.clone()), Just(named).prop_shuffle())
+        }),
+        tape in tape(),
+    ) {
+        let messy = Messy::spell(&Value::List(old), &tape);
+        let mut document = Document::parse(&messy.text).unwrap();
+        prop_assert_eq!(document.update(&new), Ok(()), "{:?}", messy.text);
+        for (comment, _) in &messy.comments {
+            prop_assert_eq!(document.as_str().matches(comment).count(), 1, "{} of {:?} in {:?}", comment, messy.text, document.as_str());
+        }
+    }
+
+    #[test]
     fn a_list_keeps_the_comments_of_the_items_that_stay(keep in vec(any::<bool>(), 0..30)) {
         let lines = |all: bool| -> String {
             keep.iter().enumerate().filter(|(_, keep)| all || **keep).map(|(n, _)| format!("  {n}, # c{n}\n")).collect()

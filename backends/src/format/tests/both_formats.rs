@@ -187,7 +187,12 @@ fn a_comment_in_a_list_never_passes_to_another_item() {
         (
             items(&["[\"zed\"]", "[\"bob\"]", "[\"amy\"]"]),
             items(&["[\"amy\"]", "[\"bob\"]", "[\"zed\"]"]),
-            1,
+            3,
+        ),
+        (
+            items(&["[\"a\", \"main\", 9]", "[\"b\", \"spare\", 0]"]),
+            items(&["[\"a\", \"spare\", 0]", "[\"b\", \"main\", 9]"]),
+            2,
         ),
         (hosts(1), hosts(2), 600),
     ] {
@@ -213,6 +218,24 @@ fn a_comment_in_a_list_never_passes_to_another_item() {
                 text.as_str()
             );
             assert_eq!(commented.len(), comments, "{}", text.as_str());
+        }
+    }
+}
+
+#[test]
+fn a_sorted_list_keeps_each_item_as_it_was_written() {
+    let [zed, bob, amy] = [
+        "  # the last\n  'zed',  # Z\n",
+        "  'bob',\n",
+        "  # the first,\n  # by far\n  'amy', # A\n",
+    ];
+    for (format, key) in [(Format::Mix, "list:"), (Format::Toml, "list =")] {
+        for ending in ["\n", "\r\n"] {
+            let file =
+                |items: [&str; 3]| format!("{key} [\n{}]\n", items.concat()).replace('\n', ending);
+            let mut text = parse(format, &file([zed, bob, amy]));
+            text.put("list", &value("[amy, bob, zed]")).unwrap();
+            assert_eq!(text.as_str(), file([amy, bob, zed]));
         }
     }
 }

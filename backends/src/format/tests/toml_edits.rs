@@ -222,3 +222,15 @@ fn what_toml_cannot_hold_is_refused_and_changes_nothing() {
         }
     }
 }
+
+#[test]
+fn a_table_that_moves_in_its_array_takes_its_text_along() {
+    let zed =
+        "# last\n[[hosts]]\nname = 'zed'  # Z\nport = 0x10\n\n# its keys\n[hosts.tls]\non = true\n";
+    let [amy, bob] = ["amy", "bob"].map(|name| format!("[[hosts]]\nname = '{name}'\n"));
+    let mut text = super::parse(Format::Toml, &format!("top = 1\n\n{zed}\n{amy}\n{bob}"));
+    let sorted = "[{ name: amy }, { name: bob }, { name: zed, port: 16, tls: { on: false } }]";
+    text.put("hosts", &value(sorted)).unwrap();
+    let zed = zed.replace("true", "false");
+    assert_eq!(text.as_str(), format!("top = 1\n\n{amy}\n{bob}\n{zed}"));
+}

@@ -138,6 +138,32 @@ fn adding_an_entry_only_inserts_text() {
     }
 }
 
+#[test]
+fn shuffling_lists_keeps_every_comment() {
+    fn shuffle(value: &mut Value, random: &mut fastrand::Rng) {
+        match value {
+            Value::List(items) if items.len() == 1 => shuffle(&mut items[0], random),
+            Value::List(items) => random.shuffle(items),
+            Value::Map(map) => map.iter_mut().for_each(|(_, item)| shuffle(item, random)),
+            _ => {}
+        }
+    }
+    for mut random in generators() {
+        let before = random.text(true);
+        let (mut text, mut model) = RecordText::parse(Format::Toml, before.clone().into()).unwrap();
+        for (key, value) in model.iter_mut() {
+            shuffle(value, &mut random.0);
+            let put = text.put(key, value);
+            put.unwrap_or_else(|error| panic!("{error}\n{before}\n--- {key:?} becomes {value}"));
+        }
+        let story = format!("{before}\n---\n{}", text.as_str());
+        assert_eq!(oracle(text.as_str()), Some(model.into()), "{story}");
+        let comments = |text: &str| text.matches('#').count();
+        assert_eq!(comments(text.as_str()), comments(&before), "{story}");
+        assert_keeps_its_habits(&before, text.as_str(), &story);
+    }
+}
+
 fn next_value(random: &mut Generator, model: &Map, key: &str) -> Value {
     let mut value = model.get(key).cloned().unwrap_or_else(|| random.value(3));
     random.mutate(&mut value);

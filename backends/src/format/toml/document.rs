@@ -143,7 +143,8 @@ impl Document {
         new: Option<&Value>,
     ) -> Result<Vec<Draft>, EditError> {
         let pieces = &self.pieces[key];
-        let texts = editor.splices.apply(&self.text, pieces).into_iter();
+        let ranges = pieces.iter().map(|piece| piece.range.clone());
+        let texts = editor.splices.apply(&self.text, ranges).into_iter();
         prove(
             key,
             texts.zip(pieces.iter().map(|piece| piece.region)).collect(),

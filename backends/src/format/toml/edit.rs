@@ -1,6 +1,8 @@
 //! The least splices that turn one top-level entry into a new value.
 
-use mixdata::{Map, Value, align};
+use std::ops::Range;
+
+use mixdata::{Map, Source, Value, align};
 use toml_datetime::Datetime;
 
 use super::brackets::{Brackets, Step};
@@ -174,15 +176,29 @@ impl<'e> Editor<'e> {
             .into_iter()
             .zip(new.iter().filter_map(Value::as_map))
         {
-            if let Some((source, old)) = source.and_then(|at| Some((at, old[at].as_map()?))) {
-                self.update_table(tables[source], Route { keys, dotted: 0 }, old, new);
-                is_kept[source] = true;
-                previous = Some(self.section_end(last_slot(tables[source])));
+            let update = |editor: &mut Self, at: usize| {
+                if let Value::Map(old) = &old[at] {
+                    editor.update_table(tables[at], Route { keys, dotted: 0 }, old, new);
+                }
+            };
+            if let Source::Kept(at) = source {
+                update(self, at);
+                is_kept[at] = true;
+                previous = Some(self.section_end(last_slot(tables[at])));
                 continue;
             }
             let style = self.style(previous.unwrap_or_else(|| self.section_end(first)));
             let mut text = String::new();
-            style.element(&mut text, keys, new);
+            if let Source::Moved(at) = source {
+                let mut sections = self.sections(tables[at]);
+                sections.sort_by_key(|section| section.start);
+                let sections = self.excerpts(sections, |editor| update(editor, at));
+                for section in sections.iter().filter(|section| !section.is_empty()) {
+                    text.extend([style.gap, section]);
+                }
+            } else {
+                style.element(&mut text, keys, new);
+            }
             match previous {
                 Some(slot) => self.splices.add_lines(self.lines[slot].end, text),
                 None => self.splices.insert(
@@ -207,12 +223,18 @@ impl<'e> Editor<'e> {
         let (items, steps): (&[Item], Vec<Step>) = match (&literal.shape, old, new) {
             _ if old == new => return,
             (Shape::List(items, literals), Value::List(old), Value::List(new)) => {
-                let step = |(source, new): (Option<usize>, &Value)| match source {
-                    Some(at) => {
+                let step = |(source, new)| match source {
+                    Source::Kept(at) => {
                         self.update_literal(&literals[at], ending, &old[at], new);
                         Step::Keep(at)
                     }
-                    None => Step::New(spelled(new)),
+                    Source::Moved(at) => {
+                        let text = self.excerpts([literals[at].span.clone()], |editor| {
+                            editor.update_literal(&literals[at], ending, &old[at], new);
+                        });
+                        Step::Move(at, text.concat())
+                    }
+                    Source::New => Step::New(spelled(new)),
                 };
                 (
                     items,
@@ -274,6 +296,35 @@ impl<'e> Editor<'e> {
         let pair = |(key, value)| format!("{} = {}", write::dotted(&[key]), spelled(value));
         added.extend(additions(table, new).map(pair));
         (kept, added)
+    }
+
+    /// What `edit` makes of these parts of the text, for use elsewhere. The text keeps its own.
+    fn excerpts(
+        &self,
+        parts: impl IntoIterator<Item = Range<usize>>,
+        edit: impl FnOnce(&mut Self),
+    ) -> Vec<String> {
+        let mut editor = Self::new(self.text, self.lines);
+        edit(&mut editor);
+        editor.splices.apply(self.text, parts)
+    }
+
+    /// The lines under each header of `table`, with the comment above it.
+    fn sections(&self, table: &Table<'_>) -> Vec<Range<usize>> {
+        let mut sections = Vec::new();
+        if let Form::Header(slot) = table.form {
+            sections.push(self.lead(slot)..self.lines[self.section_end(slot)].end);
+        }
+        for (_, node) in &table.entries {
+            match node {
+                Node::Pair(..) => {}
+                Node::Table(table) => sections.extend(self.sections(table)),
+                Node::Tables(tables) => {
+                    sections.extend(tables.iter().flat_map(|(_, table)| self.sections(table)));
+                }
+            }
+        }
+        sections
     }
 
     fn lead(&self, slot: usize) -> usize {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::lines;
-use super::read::Piece;
 
 struct Splice {
     range: Range<usize>,
@@ -52,13 +51,17 @@ impl Splices {
         self.removed_lines.push(range);
     }
 
-    /// The new text of each of `pieces`, which are in order and hold every splice.
-    pub(super) fn apply(mut self, text: &str, pieces: &[Piece]) -> Vec<String> {
+    /// The new text of each of `parts`, which are in order and hold every splice.
+    pub(super) fn apply(
+        mut self,
+        text: &str,
+        parts: impl IntoIterator<Item = Range<usize>>,
+    ) -> Vec<String> {
         self.settle_removed_lines(text);
         (self.list).sort_by_key(|splice| (splice.range.start, !splice.trails, splice.range.end));
         let mut splices = self.list.into_iter().peekable();
         let mut cursor = 0;
-        let redraft = |Piece { range, .. }: &Piece| {
+        let redraft = |range: Range<usize>| {
             let mut draft = String::with_capacity(range.len());
             cursor = range.start.max(cursor);
             let is_inside =
@@ -70,7 +73,7 @@ impl Splices {
             }
             draft + text.get(cursor..range.end).unwrap_or_default()
         };
-        pieces.iter().map(redraft).collect()
+        parts.into_iter().map(redraft).collect()
     }
 
     fn settle_removed_lines(&mut self, text: &str) {
