@@ -5,14 +5,14 @@ mod mask;
 mod read;
 mod tables;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use mixprops_schema::Declaration;
-use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, params};
 
 use crate::atomic::sync_folder_of;
 use crate::digest::{AuditKey, Digest};
@@ -36,17 +36,23 @@ pub struct SqliteStore {
     declaration: Arc<Declaration>,
     retention: Retention,
     tables: Tables,
+    /// It outlives a failure: closing it could discard a log that has lost its name.
+    link: Option<Link>,
     /// `None` before the first load, and after a failure.
-    open: Option<Open>,
+    position: Option<Position>,
     /// That of the database that was first loaded.
     identity: Option<Identity>,
+    /// The last event that was loaded or acknowledged.
+    reached: u64,
 }
 
-struct Open {
+struct Link {
     connection: Connection,
     log: LogFiles,
-    /// Its files have lost their names. It stays open so as not to lose what they hold.
-    is_adrift: bool,
+}
+
+/// Where the next commit goes on.
+struct Position {
     key: AuditKey,
     /// The MAC of the last event.
     tip: Digest,
@@ -73,24 +79,16 @@ impl SqliteStore {
             sidecar,
             declaration,
             retention,
-            open: None,
+            link: None,
+            position: None,
             identity: None,
+            reached: 0,
         }
     }
 
-    fn resolved_path(&self) -> Result<PathBuf> {
+    fn connect(&self) -> Result<Link> {
         let path = self.tables.path();
-        self.sidecar.disk.resolve(path).at("resolve", path)
-    }
-
-    fn connect(&self) -> Result<Connection> {
-        let path = self.tables.path();
-        let [log, _] = LogFiles::paths(self.resolved_path()?);
-        if self.identity.is_none() && fs::metadata(&log).is_ok_and(|log| log.len() > 0) {
-            // A new database would discard it, with the last writes of every namespace.
-            let problem = "is missing, but its -wal file is there; put it back, or remove that too";
-            return Err(StoreError::damaged(path, problem));
-        }
+        self.tables.refuse_orphaned_log()?;
         // SQLite would make it readable by all. Its other files copy this one's mode.
         match File::options()
             .write(true)
@@ -102,10 +100,14 @@ impl SqliteStore {
             created => drop(created.in_folder("create", path)?),
         }
         sync_folder_of(&*self.sidecar.disk, path)?;
+        let resolved = self.sidecar.disk.resolve(path).at("resolve", path)?;
+        let [log, _] = LogFiles::paths(resolved.clone());
         // SQLite takes in a commit that a killed process wrote but did not sync. It holds no lock
         // on the log, so we may open that.
         (self.sidecar.disk.sync(&log).if_present()).at("sync", &log)?;
-        self.tables.connect_to_write()
+        let connection = self.tables.connect_to_write()?;
+        let log = LogFiles::of(resolved)?;
+        Ok(Link { connection, log })
     }
 
     /// SQLite would go on committing to files that have lost their names.
@@ -114,97 +116,90 @@ impl SqliteStore {
         let found = identity_of(path)?;
         let problem = if self.identity.is_some_and(|ours| found != Some(ours)) {
             "was removed or replaced under the daemon; put it back, or restart"
-        } else if let Some(open) = &self.open
-            && !open.log.is_in_place()?
+        } else if let Some(link) = &self.link
+            && !link.log.is_in_place()?
         {
             "has lost its -wal or -shm file under the daemon; restart it"
         } else {
             self.identity = found;
             return Ok(());
         };
+        self.position = None;
         // What is only in the log would be lost, or replayed onto whatever has the name next.
-        if let Some(open) = &mut self.open {
-            open.is_adrift = true;
-            self.tables.empty_log(&open.connection)?;
+        if let Some(link) = &self.link {
+            self.tables.empty_log(&link.connection)?;
         }
         Err(StoreError::damaged(path, problem))
     }
+}
 
-    fn marker(&self) -> PathBuf {
-        self.sidecar.folder().join("in-database.mix")
-    }
+fn marker(sidecar: &Sidecar) -> PathBuf {
+    sidecar.folder().join("in-database.mix")
+}
 
-    /// A database that is lost must not pass for a first start.
-    fn refuse_loss(&self) -> StoreError {
-        let (name, sidecar) = (self.sidecar.namespace(), self.sidecar.folder().display());
-        let problem = format!(
-            "is missing, or no longer has {name}; put it back, or remove {sidecar} and restart to begin with no records"
-        );
-        StoreError::damaged(self.tables.path(), problem)
-    }
+/// A database that is lost must not pass for a first start.
+fn loss(sidecar: &Sidecar) -> StoreError {
+    let (name, folder) = (sidecar.namespace(), sidecar.folder().display());
+    let problem = format!(
+        "is missing, or no longer has {name}; put it back, or remove {folder} and restart to begin with no records"
+    );
+    StoreError::damaged(&sidecar.database_file(), problem)
+}
 
-    fn write(&self, open: &mut Open, transitions: &[Transition]) -> Result<()> {
-        let tables = &self.tables;
-        let transaction = open
-            .connection
-            .transaction_with_behavior(TransactionBehavior::Immediate);
-        let transaction = transaction.sql(tables)?;
-        let mut tip = open.tip;
-        for Transition { event, record } in transitions {
+impl Position {
+    fn write(&mut self, db: &Connection, tables: &Tables, steps: &[Transition]) -> Result<()> {
+        for Transition { event, record } in steps {
             let body = encode(event)?;
-            tip = open.key.link(tip, body.as_bytes());
-            let row = params![event.nseq.cast_signed(), body, tip.as_bytes()];
-            tables.run(&transaction, &tables.insert_event, row)?;
-            if record.is_none() && !open.keeps_tombstones {
-                tables.run(&transaction, &tables.delete_record, params![event.key])?;
+            self.tip = self.key.link(self.tip, body.as_bytes());
+            let row = params![event.nseq.cast_signed(), body, self.tip.as_bytes()];
+            tables.run(db, &tables.insert_event, row)?;
+            if record.is_none() && !self.keeps_tombstones {
+                tables.run(db, &tables.delete_record, params![event.key])?;
                 continue;
             }
             let body = record.as_deref().map(encode).transpose()?;
             let deleted_at = record.is_none().then(|| event.at.to_string());
             let row = params![event.key, event.version.cast_signed(), body, deleted_at];
-            tables.run(&transaction, &tables.put_record, row)?;
+            tables.run(db, &tables.put_record, row)?;
         }
-        transaction
-            .commit()
-            .sql(tables)
-            .map_err(|error| error.unknown_outcome())?;
-        open.tip = tip;
         Ok(())
     }
 }
 
 impl PropertyStore for SqliteStore {
     fn load(&mut self) -> Result<Loaded> {
+        self.position = None;
         self.check_identity()?;
-        self.open = None;
-        let was_created = self.sidecar.read_small(&self.marker())?.is_some();
+        let was_created = self.sidecar.read_small(&marker(&self.sidecar))?.is_some();
         if was_created && self.identity.is_none() {
-            return Err(self.refuse_loss());
+            return Err(loss(&self.sidecar));
         }
-        let mut connection = self.connect()?;
-        self.check_identity()?;
+        if self.link.is_none() {
+            self.link = Some(self.connect()?);
+            self.check_identity()?;
+        }
+        let connection = &mut self.link.as_mut().ok_or(StoreError::Changed)?.connection;
         let (tables, declaration) = (&self.tables, &*self.declaration);
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
-        let transaction = transaction.sql(tables)?;
-        if !tables.find(&transaction, &declaration.aliases)? {
-            if was_created {
-                return Err(self.refuse_loss());
+        tables.transact(connection, |db| {
+            match tables.find(db, &declaration.aliases)? {
+                true => Ok(()),
+                false if was_created => Err(loss(&self.sidecar)),
+                false => tables.create(db),
             }
-            tables.create(&transaction)?;
-        }
-        transaction.commit().sql(tables)?;
-        self.sidecar
-            .write_if_different(&self.marker(), MARKER.as_bytes())?;
-        tables.follow_secrets(&mut connection, declaration)?;
+        })?;
+        (self.sidecar).write_if_different(&marker(&self.sidecar), MARKER.as_bytes())?;
+        tables.follow_secrets(connection, declaration)?;
         let transaction = connection.transaction().sql(tables)?;
         let chain = tables.chain(&transaction)?;
         let ledger = tables.ledger(&transaction, declaration)?;
         let recent = tables.last_events(&transaction, declaration.replay_window.events)?;
         transaction.commit().sql(tables)?;
-        self.open = Some(Open {
-            connection,
-            log: LogFiles::of(self.resolved_path()?)?,
-            is_adrift: false,
+        if ledger.nseq < self.reached {
+            let problem = "was rewound under the daemon; restart it to go on from there";
+            return Err(StoreError::damaged(tables.path(), problem));
+        }
+        self.reached = ledger.nseq;
+        self.position = Some(Position {
             key: chain.key.clone(),
             tip: chain.tip,
             trimmed_to: chain.trimmed_to,
@@ -219,7 +214,7 @@ impl PropertyStore for SqliteStore {
     }
 
     fn is_loaded(&self) -> bool {
-        self.open.as_ref().is_some_and(|open| !open.is_adrift)
+        self.position.is_some()
     }
 
     fn sidecar(&self) -> Option<&Sidecar> {
@@ -228,35 +223,38 @@ impl PropertyStore for SqliteStore {
 
     fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
         self.check_identity()?;
-        let mut open = self.open.take().ok_or(StoreError::Changed)?;
-        self.write(&mut open, transitions)?;
-        self.open = Some(open);
+        let (Some(link), Some(mut position)) = (&self.link, self.position.take()) else {
+            return Err(StoreError::Changed);
+        };
+        let tables = &self.tables;
+        tables.transact(&link.connection, |db| {
+            position.write(db, tables, transitions)
+        })?;
+        self.position = Some(position);
+        self.reached = (transitions.last()).map_or(self.reached, |last| last.event.nseq);
         Ok(())
     }
 
     fn tidy(&mut self, ledger: &Ledger, scope: Tidy) -> Result<()> {
-        // A commit has just checked, and the next one will report it.
-        if scope != Tidy::Urgent && self.open.is_some() && self.check_identity().is_err() {
+        // A commit has just checked, and the next load will report it.
+        if scope != Tidy::Urgent && self.link.is_some() && self.check_identity().is_err() {
             return Ok(());
         }
-        let (Some(open), tables) = (&mut self.open, &self.tables) else {
+        let (Some(link), Some(position)) = (&self.link, &mut self.position) else {
             return Ok(());
         };
         // The last event always stays: the counters are read from it.
         let window = self.declaration.replay_window.events;
         let keep = self.retention.events.max(window).max(1) as u64;
-        if ledger.nseq.saturating_sub(open.trimmed_to) <= keep + keep / 8 {
+        if ledger.nseq.saturating_sub(position.trimmed_to) <= keep + keep / 8 {
             return Ok(());
         }
-        let transaction = open
-            .connection
-            .transaction_with_behavior(TransactionBehavior::Immediate);
-        let transaction = transaction.sql(tables)?;
-        tables.trim_events(&transaction, ledger.nseq - keep)?;
-        let now = Timestamp::now();
-        tables.forget_tombstones(&transaction, |key| ledger.version(key, now) == 0)?;
-        transaction.commit().sql(tables)?;
-        open.trimmed_to = ledger.nseq - keep;
+        let (tables, now) = (&self.tables, Timestamp::now());
+        tables.transact(&link.connection, |db| {
+            tables.trim_events(db, ledger.nseq - keep)?;
+            tables.forget_tombstones(db, |key| ledger.version(key, now) == 0)
+        })?;
+        position.trimmed_to = ledger.nseq - keep;
         Ok(())
     }
 }

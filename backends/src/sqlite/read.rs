@@ -5,6 +5,8 @@ use std::sync::Arc;
 use mixprops_schema::Declaration;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
+use super::identity::identity_of;
+use super::loss;
 use super::tables::{Sql, Tables};
 use crate::digest::{AuditKey, Digest};
 use crate::error::{Result, StoreError};
@@ -45,8 +47,14 @@ pub fn survey_database(
     events: usize,
 ) -> Result<DatabaseSurvey> {
     let tables = Tables::new(sidecar.database_file(), sidecar.namespace());
+    if identity_of(tables.path())?.is_none() {
+        return Err(loss(sidecar));
+    }
     let mut connection = tables.connect(OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let db = connection.transaction().sql(&tables)?;
+    if !tables.exist(&db)? {
+        return Err(loss(sidecar));
+    }
     let chain = tables.chain(&db)?;
     let ledger = tables.ledger(&db, declaration)?;
     Ok(DatabaseSurvey {

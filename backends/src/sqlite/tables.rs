@@ -4,11 +4,13 @@
 //! `"<name>.records"` has records and tombstones, and `"<name>.events"` the history. Bodies are
 //! Mix, as in a journal.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, Params, params};
 
+use super::identity::LogFiles;
 use crate::digest::{AuditKey, Digest};
 use crate::error::{Result, StoreError};
 
@@ -64,8 +66,23 @@ impl Tables {
         &self.path
     }
 
+    /// SQLite discards the log of a missing or empty database, with the last writes in it.
+    pub(super) fn refuse_orphaned_log(&self) -> Result<()> {
+        let has_content = |path: &Path| fs::metadata(path).is_ok_and(|file| file.len() > 0);
+        let resolved = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+        let [log, _] = LogFiles::paths(resolved);
+        // In this order, since another connection may be making both.
+        if has_content(&log) && !has_content(&self.path) {
+            let problem =
+                "is missing or empty, but its -wal file is there; put it back, or remove that too";
+            return Err(StoreError::damaged(&self.path, problem));
+        }
+        Ok(())
+    }
+
     /// Opens the database, unless a later release wrote it.
     pub(super) fn connect(&self, flags: OpenFlags) -> Result<Connection> {
+        self.refuse_orphaned_log()?;
         let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.path, flags).sql(self)?;
         connection.busy_timeout(BUSY_WAIT).sql(self)?;
@@ -84,7 +101,31 @@ impl Tables {
         for (pragma, value) in [("journal_mode", "WAL"), ("synchronous", "FULL")] {
             connection.pragma_update(None, pragma, value).sql(self)?;
         }
+        // The log and its index appear with the first read.
+        (connection.query_row("PRAGMA schema_version", [], |_| Ok(()))).sql(self)?;
         Ok(connection)
+    }
+
+    /// Does `work` in one write transaction. rusqlite's own would compile its two statements each
+    /// time.
+    pub(super) fn transact(
+        &self,
+        db: &Connection,
+        work: impl FnOnce(&Connection) -> Result<()>,
+    ) -> Result<()> {
+        // Left open by a panic, or by a rollback that failed.
+        self.roll_back(db)?;
+        self.run(db, "BEGIN IMMEDIATE", [])?;
+        let commit = || self.run(db, "COMMIT", []);
+        let done = work(db).and_then(|()| commit().map_err(StoreError::unknown_outcome));
+        done.inspect_err(|_| drop(self.roll_back(db)))
+    }
+
+    fn roll_back(&self, db: &Connection) -> Result<()> {
+        if db.is_autocommit() {
+            return Ok(());
+        }
+        self.run(db, "ROLLBACK", [])
     }
 
     /// Moves all that the write-ahead log has into the database.
@@ -109,20 +150,25 @@ impl Tables {
                 trimmed_to INTEGER NOT NULL, anchor BLOB NOT NULL) STRICT",
         )
         .sql(self)?;
-        let exists = |name: &str| {
-            let query = db.prepare_cached("SELECT 1 FROM namespaces WHERE name = ?1");
-            query.and_then(|mut query| query.exists([name])).sql(self)
-        };
-        if exists(&self.namespace)? {
+        if self.exist(db)? {
             return Ok(true);
         }
         for name in former_names {
-            if exists(name)? {
-                self.take_over(db, &Self::new(self.path.clone(), name))?;
+            let former = Self::new(self.path.clone(), name);
+            if former.exist(db)? {
+                self.take_over(db, &former)?;
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    pub(super) fn exist(&self, db: &Connection) -> Result<bool> {
+        if !db.table_exists(None, "namespaces").sql(self)? {
+            return Ok(false);
+        }
+        let query = db.prepare("SELECT 1 FROM namespaces WHERE name = ?1");
+        (query.and_then(|mut query| query.exists([&self.namespace]))).sql(self)
     }
 
     pub(super) fn create(&self, db: &Connection) -> Result<()> {

@@ -58,7 +58,9 @@ fn attend(core: &Core, file_changed: bool, is_slow_check: bool) -> bool {
     let Some(store) = store.as_mut().map(|owned| &mut *owned.store) else {
         return false;
     };
-    if file_changed || (is_slow_check && core.state.read().store_failed) {
+    // A file store also stays unloaded while its history is held, and the watcher tells of that.
+    let lost_database = store.as_file().is_none() && !store.is_loaded();
+    if file_changed || (is_slow_check && (lost_database || core.state.read().store_failed)) {
         // A failure becomes the namespace's outage.
         let _ = core.refresh(store, Patience::Skip);
     }

@@ -125,14 +125,37 @@ fn a_database_that_lost_its_log_keeps_what_it_had_and_takes_no_write() {
 }
 
 #[test]
-fn no_new_database_is_made_over_the_log_of_a_missing_one() {
-    let folder = tempfile::tempdir().unwrap();
-    let log = folder.path().join("properties.sqlite-wal");
-    fs::write(&log, "the last writes").unwrap();
-    let builder = Service::builder("maild", folder.path());
-    let service = builder.register(spec(Storage::Sqlite)).open().unwrap();
-    assert!(service.namespace("accounts").unwrap().outage().is_some());
-    assert_eq!(fs::read(log).unwrap(), b"the last writes");
+fn the_log_of_a_missing_or_emptied_database_is_never_discarded() {
+    for is_emptied in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let log = folder.path().join("properties.sqlite-wal");
+        fs::write(&log, "the last writes").unwrap();
+        if is_emptied {
+            fs::write(folder.path().join("properties.sqlite"), "").unwrap();
+        }
+        for _ in ["first start", "restart"] {
+            let builder = Service::builder("maild", folder.path());
+            let service = builder.register(spec(Storage::Sqlite)).open().unwrap();
+            assert!(service.namespace("accounts").unwrap().outage().is_some());
+        }
+        let stored = StoredNamespace::open(folder.path(), "maild.accounts").unwrap();
+        stored.verify().unwrap_err();
+        assert_eq!(fs::read(log).unwrap(), b"the last writes");
+    }
+}
+
+#[test]
+fn a_database_that_is_rewound_under_the_daemon_reuses_no_number() {
+    let (mut rig, database) = with_ann();
+    rig.namespace().set("bob", account(1)).unwrap();
+    let rewind = r#"DELETE FROM "accounts.events" WHERE nseq = 2;
+        CREATE TRIGGER fault BEFORE INSERT ON "accounts.events" BEGIN SELECT RAISE(FAIL, ''); END"#;
+    database.execute_batch(rewind).unwrap();
+    rig.namespace().set("cat", account(1)).unwrap_err();
+    database.execute_batch("DROP TRIGGER fault").unwrap();
+    let refusal = rig.namespace().set("cat", account(1)).unwrap_err();
+    assert!(refusal.to_string().contains("rewound"), "{refusal}");
+    rig.reopened().set("cat", account(1)).unwrap();
 }
 
 #[test]
@@ -152,6 +175,9 @@ fn a_lost_database_is_no_first_start_until_the_sidecar_goes_too() {
                 .contains("put it back")
         );
         rig.stop();
+        let stored = StoredNamespace::open(rig.path(""), "maild.accounts").unwrap();
+        let refusal = stored.verify().unwrap_err().to_string();
+        assert!(refusal.contains("put it back"), "{refusal}");
         fs::write(&path, "").unwrap();
     }
     fs::remove_dir_all(rig.path("accounts.sidecar")).unwrap();
