@@ -32,12 +32,14 @@ fn expand_container(errors: &Ctxt, container: &Container) -> TokenStream {
     let name = &container.ident;
     let (field_type, property) = match &container.data {
         Data::Struct(Style::Newtype, fields) => (newtype(errors, &fields[0]), None),
-        Data::Struct(Style::Struct, fields) if !container.attrs.transparent() => (
-            field_type_fn(quote!(__schema::FieldType::Struct(
+        Data::Struct(Style::Struct, fields) if !container.attrs.transparent() => {
+            let (property, inner_types) = record(errors, container, fields);
+            let field_type = field_type_fn(quote!(__schema::FieldType::Struct(
                 <Self as __schema::Property>::fields()
-            ))),
-            Some(record(errors, container, fields)),
-        ),
+            )));
+            let guard = recursion_guard(&inner_types);
+            (quote!(#guard #field_type), Some(property))
+        }
         Data::Enum(variants) => (enumeration(errors, container, variants), None),
         Data::Struct(..) => {
             let message = "`Property` needs a struct with named fields that is not transparent, \
@@ -49,6 +51,7 @@ fn expand_container(errors: &Ctxt, container: &Container) -> TokenStream {
     quote! {
         #[automatically_derived]
         impl __schema::PropertyType for #name { #field_type }
+        const _: () = <#name as __schema::PropertyType>::A_SCHEMA_CANNOT_BE_RECURSIVE;
         #property
     }
 }
@@ -89,6 +92,14 @@ fn field_type_fn(body: TokenStream) -> TokenStream {
     quote!(fn field_type() -> __schema::FieldType { #body })
 }
 
+/// Types that contain each other would overflow the stack at registration.
+fn recursion_guard(inner_types: &[&syn::Type]) -> TokenStream {
+    let guards = inner_types.iter().map(|inner| {
+        quote_spanned!(inner.span()=> <#inner as __schema::PropertyType>::A_SCHEMA_CANNOT_BE_RECURSIVE)
+    });
+    quote!(const A_SCHEMA_CANNOT_BE_RECURSIVE: () = { #(let () = #guards;)* };)
+}
+
 fn newtype(errors: &Ctxt, inner: &Field) -> TokenStream {
     refuse_options(errors, &inner.original.attrs);
     if field::has_custom_serde(inner) {
@@ -98,9 +109,11 @@ fn newtype(errors: &Ctxt, inner: &Field) -> TokenStream {
         );
     }
     let inner = inner.ty;
+    let guard = recursion_guard(&[inner]);
     let inner = quote_spanned!(inner.span()=> <#inner as __schema::PropertyType>);
     let field_type = field_type_fn(quote!(#inner::field_type()));
     quote! {
+        #guard
         #field_type
         fn field(name: &str) -> __schema::Field { #inner::field(name) }
     }
@@ -149,9 +162,14 @@ fn enumeration(errors: &Ctxt, container: &Container, variants: &[Variant]) -> To
     field_type_fn(quote!(__schema::FieldType::enumeration([#(#names),*])))
 }
 
-fn record(errors: &Ctxt, container: &Container, fields: &[Field]) -> TokenStream {
+/// The impl of `Property`, and the types that it takes its fields' types from.
+fn record<'a>(
+    errors: &Ctxt,
+    container: &Container,
+    fields: &[Field<'a>],
+) -> (TokenStream, Vec<&'a syn::Type>) {
     let mut primary_key = None;
-    let mut built = Vec::new();
+    let (mut built, mut inner_types) = (Vec::new(), Vec::new());
     for field in fields {
         let attrs = &field.attrs;
         if is_skipped(
@@ -167,6 +185,7 @@ fn record(errors: &Ctxt, container: &Container, fields: &[Field]) -> TokenStream
         if options.primary_key && primary_key.replace(name.clone()).is_some() {
             errors.error_spanned_by(field.original, "only one field can be the primary key");
         }
+        inner_types.extend(options.field_type.is_none().then_some(field.ty));
         built.push(field::expand(errors, container, field, &name, &options));
     }
     let ident = &container.ident;
@@ -174,7 +193,7 @@ fn record(errors: &Ctxt, container: &Container, fields: &[Field]) -> TokenStream
         errors.error_spanned_by(ident, "a record needs a field");
     }
     let primary_key = primary_key.map_or(quote!(None), |name| quote!(Some(#name)));
-    quote! {
+    let property = quote! {
         #[automatically_derived]
         impl __schema::Property for #ident {
             const PRIMARY_KEY: ::core::option::Option<&'static str> = ::core::option::Option::#primary_key;
@@ -183,7 +202,8 @@ fn record(errors: &Ctxt, container: &Container, fields: &[Field]) -> TokenStream
                 ::std::vec![#(#built),*]
             }
         }
-    }
+    };
+    (property, inner_types)
 }
 
 fn is_skipped(errors: &Ctxt, item: impl ToTokens, on_write: bool, on_read: bool) -> bool {

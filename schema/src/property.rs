@@ -36,6 +36,10 @@ impl Schema {
             serializes as, such as `#[property(type = \"string\")]`"
 )]
 pub trait PropertyType {
+    /// Depends on that of each type inside it, so that the compiler refuses a cycle.
+    #[doc(hidden)]
+    const A_SCHEMA_CANNOT_BE_RECURSIVE: () = ();
+
     /// The type of what serde makes of a value.
     fn field_type() -> FieldType;
 
@@ -74,6 +78,8 @@ macro_rules! container {
         where
             T: PropertyType,
         {
+            const A_SCHEMA_CANNOT_BE_RECURSIVE: () = T::A_SCHEMA_CANNOT_BE_RECURSIVE;
+
             fn field_type() -> FieldType {
                 FieldType::$constructor(T::field_type())
             }
@@ -84,6 +90,8 @@ container!(list: Vec<T>, VecDeque<T>, BTreeSet<T>, HashSet<T, S>);
 container!(map: BTreeMap<K, T>, HashMap<K, T, S>);
 
 impl<T: PropertyType> PropertyType for Option<T> {
+    const A_SCHEMA_CANNOT_BE_RECURSIVE: () = T::A_SCHEMA_CANNOT_BE_RECURSIVE;
+
     fn field_type() -> FieldType {
         FieldType::option(T::field_type())
     }
@@ -97,6 +105,8 @@ impl<T: PropertyType> PropertyType for Option<T> {
 }
 
 impl<T: PropertyType> PropertyType for Box<T> {
+    const A_SCHEMA_CANNOT_BE_RECURSIVE: () = T::A_SCHEMA_CANNOT_BE_RECURSIVE;
+
     fn field_type() -> FieldType {
         T::field_type()
     }

@@ -200,3 +200,12 @@ impl<T> fmt::Debug for Typed<T> {
             .finish()
     }
 }
+
+/// ```compile_fail,E0391
+/// #[derive(serde::Serialize, serde::Deserialize, mixprops::Property)]
+/// struct Folder { entries: Vec<Entry> }
+/// #[derive(serde::Serialize, serde::Deserialize, mixprops::Property)]
+/// struct Entry { folder: Option<Box<Folder>> }
+/// ```
+#[cfg(doctest)]
+struct TypesThatContainEachOtherAreRefused;
