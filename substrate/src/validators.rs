@@ -1,6 +1,6 @@
 //! A daemon's own checks of whole records.
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
@@ -10,6 +10,19 @@ use mixprops_schema::{Schema, Violation};
 use crate::hooks::Scrubber;
 
 type Validator = Arc<dyn Fn(&Map) -> Vec<Violation> + Send + Sync>;
+
+thread_local! {
+    static IS_VALIDATING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A validator runs inside a commit, so a write of its own would wait for ever.
+pub(crate) fn refuse_inside_validator() -> crate::Result<()> {
+    if IS_VALIDATING.get() {
+        let message = "a validator cannot write; do that in a hook";
+        return Err(crate::Error::unavailable(message));
+    }
+    Ok(())
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Validators(Vec<Validator>);
@@ -31,8 +44,10 @@ impl Validators {
         let mut dense = schema.with_key(key, record);
         schema.fill_defaults(&mut dense);
         let found = self.0.iter().flat_map(|check| {
-            panic::catch_unwind(AssertUnwindSafe(|| check(&dense)))
-                .unwrap_or_else(|_| vec![Violation::new(Path::root(), "a validator panicked")])
+            let was_validating = IS_VALIDATING.replace(true);
+            let found = panic::catch_unwind(AssertUnwindSafe(|| check(&dense)));
+            IS_VALIDATING.set(was_validating);
+            found.unwrap_or_else(|_| vec![Violation::new(Path::root(), "a validator panicked")])
         });
         let scrubber = LazyCell::new(|| Scrubber::new(schema, [&dense]));
         found

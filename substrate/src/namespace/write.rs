@@ -8,6 +8,7 @@ use mixprops_schema::{LifecycleMode, Violation};
 use super::Namespace;
 use crate::engine::{Action, Applied, Basis, Patch, Request, Step};
 use crate::hooks::{KeyGuard, Stage};
+use crate::validators::refuse_inside_validator;
 use crate::{Capability, DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
 
 const MAX_CAUSE_BYTES: usize = 1024;
@@ -108,6 +109,7 @@ impl Namespace {
     }
 
     fn request(&self, key: &str, action: Action, options: &WriteOptions) -> Result<Request> {
+        refuse_inside_validator()?;
         check_cause(options)?;
         let actor = match &self.service.peer {
             Some(peer) => format!("operator:uid-{}", peer.uid()),

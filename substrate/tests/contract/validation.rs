@@ -1,6 +1,9 @@
 //! What a set refuses, custom validators, and the dry run.
 
+use std::sync::{Arc, Mutex};
+
 use mixprops::ErrorCode::NotFound;
+use mixprops::Namespace;
 use mixprops::{Field, FieldType, Map, NamespaceSpec, OutageKind, Storage, Violation};
 
 use crate::support::*;
@@ -129,6 +132,25 @@ fn every_custom_validator_reports_and_one_that_panics_refuses_only_that_write() 
     }));
     assert_eq!(invalid(daemon.set("ann", value!({"quota": 13}))).len(), 2);
     daemon.put("ann", 2);
+}
+
+#[test]
+fn a_validator_that_writes_is_refused_and_does_not_hang() {
+    let (calls, own) = (Calls::default(), Arc::new(Mutex::new(None::<Namespace>)));
+    let (seen, target) = (calls.clone(), own.clone());
+    let daemon = Daemon::start(accounts().validator(move |_| {
+        let accounts = target.lock().unwrap().take().unwrap();
+        seen.note(accounts.set("bob", value!({})).unwrap_err().to_string());
+        seen.note(accounts.delete("bob").unwrap_err().to_string());
+        Vec::new()
+    }));
+    *own.lock().unwrap() = daemon.service.namespace("accounts").ok();
+    daemon.set("ann", value!({})).unwrap();
+    assert_eq!(
+        calls.take(),
+        ["a validator cannot write; do that in a hook"; 2]
+    );
+    daemon.delete("ann").unwrap();
 }
 
 #[test]
