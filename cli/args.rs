@@ -63,8 +63,8 @@ pub(crate) struct Globals {
     #[arg(long, global = true, env = STATE_DIR, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(crate) state_dir: Option<PathBuf>,
 
-    /// The daemon's socket [default: props.sock in a state folder that was given, else
-    /// /run/cosmix/<service>/props.sock]
+    /// The daemon's socket [default: /run/cosmix/<service>/props.sock for the default state folder,
+    /// else props.sock in the state folder]
     #[arg(long, global = true, env = SOCKET, value_name = "PATH")]
     pub(crate) socket: Option<PathBuf>,
 
@@ -75,15 +75,14 @@ pub(crate) struct Globals {
 
 impl Globals {
     pub(crate) fn state_dir_of(&self, service: &str) -> PathBuf {
-        let default = || format!("/var/lib/cosmix/{service}/properties").into();
-        self.state_dir.clone().unwrap_or_else(default)
+        (self.state_dir.clone()).unwrap_or_else(|| default_state_dir(service))
     }
 
     pub(crate) fn socket_of(&self, service: &str) -> PathBuf {
         match (&self.socket, &self.state_dir) {
             (Some(socket), _) => socket.clone(),
-            (None, Some(state_dir)) => state_dir.join("props.sock"),
-            (None, None) => format!("/run/cosmix/{service}/props.sock").into(),
+            (None, Some(given)) if *given != default_state_dir(service) => given.join("props.sock"),
+            (None, _) => format!("/run/cosmix/{service}/props.sock").into(),
         }
     }
 
@@ -103,6 +102,10 @@ impl Globals {
         }
         format!("`{line}`")
     }
+}
+
+fn default_state_dir(service: &str) -> PathBuf {
+    format!("/var/lib/cosmix/{service}/properties").into()
 }
 
 /// A namespace with its service, such as `maild.accounts`.
@@ -156,7 +159,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_socket_follows_a_state_folder_only_when_that_was_given() {
+    fn the_socket_follows_a_state_folder_unless_that_is_the_default() {
         let mut globals = Globals::default();
         assert_eq!(
             globals.state_dir_of("maild"),
@@ -166,6 +169,8 @@ mod tests {
             globals.socket_of("maild"),
             Path::new("/run/cosmix/maild/props.sock")
         );
+        globals.state_dir = Some("/var/lib/cosmix/maild/properties/".into());
+        assert!(globals.socket_of("maild").starts_with("/run"));
         globals.state_dir = Some("state".into());
         assert_eq!(globals.socket_of("maild"), Path::new("state/props.sock"));
         globals.socket = Some("other.sock".into());

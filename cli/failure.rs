@@ -43,6 +43,12 @@ pub(crate) struct Failure {
     body: Option<Value>,
 }
 
+impl From<mixprops::Error> for Failure {
+    fn from(error: mixprops::Error) -> Self {
+        Self::new(&error).body(&error)
+    }
+}
+
 impl Failure {
     pub(crate) fn new(message: impl Display) -> Self {
         Self::with_status(Status::Failed, message)
@@ -86,6 +92,16 @@ impl Failure {
 
     pub(crate) fn body(mut self, body: &impl Serialize) -> Self {
         self.body = mixdata::to_value(body).ok();
+        self
+    }
+
+    /// Adds a field to what `--json` prints.
+    pub(crate) fn field(mut self, name: &str, value: impl Into<Value>) -> Self {
+        let mut body = self.to_body();
+        if let Value::Map(fields) = &mut body {
+            fields.insert(name, value.into());
+        }
+        self.body = Some(body);
         self
     }
 

@@ -12,7 +12,7 @@ use crate::output::{GOOD, Output, escaped, paint};
 
 pub(crate) fn open(globals: &Globals, target: &Qualified) -> Result<StoredNamespace, Failure> {
     let state_dir = globals.state_dir_of(&target.service);
-    StoredNamespace::open(state_dir, &target.to_string()).map_err(Failure::new)
+    StoredNamespace::open(state_dir, &target.to_string()).map_err(Failure::from)
 }
 
 /// As JSON, or as text with its added, removed and changed lines in colour.
@@ -35,7 +35,7 @@ pub(crate) fn print(
 }
 
 pub(crate) fn conclude(output: &mut Output, repair: mixprops::Result<Repair>) -> Outcome {
-    let repair = repair.map_err(Failure::new)?;
+    let repair = repair?;
     print(output, &repair)?;
     Ok(Status::fine_if(repair.is_complete()))
 }

@@ -54,7 +54,7 @@ impl Check {
         let open = |target: &Qualified| match &self.service {
             Some(file) => ServiceBuilder::from_file(file, |name| globals.state_dir_of(name))
                 .and_then(|builder| builder.offline(&target.to_string()))
-                .map_err(Failure::new),
+                .map_err(Failure::from),
             None => report::open(globals, target).map_err(|failure| {
                 failure.hint("--service FILE takes the schema from a service file")
             }),

@@ -9,6 +9,9 @@ use crate::output::Output;
 /// Remove a record
 #[derive(Args)]
 #[command(after_help = "\
+`mixprops restore` can undo it. For that, a namespace in a file keeps the record's secrets as long
+as its tombstone.
+
 Example:
   mixprops delete maild.accounts ann@example.org --if-version 3 --cause 'left the company'")]
 pub(crate) struct Delete {

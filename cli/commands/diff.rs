@@ -2,7 +2,7 @@ use clap::Args;
 use mixprops::offline::State;
 
 use crate::args::{Globals, Qualified};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Outcome, Status};
 use crate::output::Output;
 use crate::report;
 
@@ -21,7 +21,7 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let diff = (report::open(globals, &self.target)?.diff()).map_err(Failure::new)?;
+        let diff = report::open(globals, &self.target)?.diff()?;
         report::print(output, &diff)?;
         Ok(Status::fine_if(diff.state() == State::Clean))
     }

@@ -38,7 +38,7 @@ impl Edit {
             Some(kept) => namespace.resume(kept),
             None => namespace.draft(),
         };
-        let mut draft = draft.map_err(Failure::new)?;
+        let mut draft = draft?;
         let desk = Desk::new(&draft)?;
         match work_on(&mut draft, &desk, &namespace, output) {
             Ok(repair) => {
@@ -53,7 +53,8 @@ impl Edit {
                 report::conclude(output, Ok(repair))
             }
             Err(failure) => Err(match keep(draft, desk, &namespace) {
-                Some(kept) => failure.details([self.how_to_resume(&kept, globals)]),
+                Some(kept) => (failure.details([self.how_to_resume(&kept, globals)]))
+                    .field("draft", &*kept.to_string_lossy()),
                 None => failure,
             }),
         }
@@ -89,7 +90,7 @@ fn work_on(
                 return Err(Failure::new(message).hint(hint));
             }
         }
-        mistakes = match namespace.submit(draft).map_err(Failure::new)? {
+        mistakes = match namespace.submit(draft)? {
             Submission::Done(repair) => return Ok(*repair),
             Submission::Returned(mistakes) => mistakes,
         };

@@ -1,7 +1,7 @@
 use clap::Args;
 
 use crate::args::{Globals, Qualified};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Outcome, Status};
 use crate::output::Output;
 use crate::report;
 
@@ -25,7 +25,7 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let namespace = report::open(globals, &self.target)?;
-        let entries = namespace.log(self.key.as_deref()).map_err(Failure::new)?;
+        let entries = namespace.log(self.key.as_deref())?;
         if entries.is_empty() && !output.is_json() {
             let of = self.target.record(self.key.as_deref().unwrap_or_default());
             output.line(format_args!("{of} has no events"))?;

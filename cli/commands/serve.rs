@@ -42,7 +42,7 @@ impl Serve {
         };
         // It never goes on to serve, so the flag cannot be left in a unit to approve edits unseen.
         if let Some(target) = &self.acknowledge.namespace {
-            let namespace = builder.offline(&target.to_string()).map_err(Failure::new)?;
+            let namespace = builder.offline(&target.to_string())?;
             return self.acknowledge.run(&namespace, output);
         }
         log_to_stderr();
@@ -55,7 +55,7 @@ impl Serve {
         let input = Input::read(&self.service_file)?;
         let faults = findings::of_service_file(&input);
         if faults.is_empty() {
-            return Err(Failure::new(error));
+            return Err(error.into());
         }
         findings::show(output, Role::Obstacle, &input, &faults)?;
         Ok(Status::Failed)
@@ -71,7 +71,7 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         .defer_hooks()
         .on_outage(move |_, _| listener.notify_one())
         .open();
-    let service = opened.map_err(|error| cannot_open(&error, globals))?;
+    let service = opened.map_err(|error| cannot_open(error, globals))?;
     let socket = globals.socket_of(service.name());
     let server = Server::bind(&service, &socket)
         .map_err(|error| Failure::new(error).hint("choose another place with --socket"))?;
@@ -114,10 +114,10 @@ async fn finish_hooks(service: Service) {
     let _ = tokio::task::spawn_blocking(move || service.settle()).await;
 }
 
-fn cannot_open(error: &mixprops::Error, globals: &Globals) -> Failure {
+fn cannot_open(error: mixprops::Error, globals: &Globals) -> Failure {
     match globals.state_dir {
-        Some(_) => Failure::new(error),
-        None => Failure::new(error).hint("to keep the state somewhere else, add --state-dir DIR"),
+        Some(_) => error.into(),
+        None => Failure::from(error).hint("to keep the state somewhere else, add --state-dir DIR"),
     }
 }
 

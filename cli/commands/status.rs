@@ -49,8 +49,7 @@ impl Status {
         let only = self.target.filter(|target| !target.is_all());
         let only = only.map(|target| target.to_string());
         let namespaces =
-            &offline::status(state_dir, only.as_deref(), self.wait.unwrap_or_default())
-                .map_err(Failure::new)?;
+            &offline::status(state_dir, only.as_deref(), self.wait.unwrap_or_default())?;
         if output.is_json() {
             output.json(&Reply { namespaces })?;
         } else {

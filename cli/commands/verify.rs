@@ -1,7 +1,7 @@
 use clap::Args;
 
 use crate::args::{Globals, Qualified};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Outcome, Status};
 use crate::output::Output;
 use crate::report;
 
@@ -18,7 +18,7 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let result = (report::open(globals, &self.target)?.verify()).map_err(Failure::new)?;
+        let result = report::open(globals, &self.target)?.verify()?;
         report::print(output, &result)?;
         Ok(Status::fine_if(result.is_sound()))
     }

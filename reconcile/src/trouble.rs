@@ -20,6 +20,8 @@ pub enum Loss {
 pub enum Trouble {
     /// Held: a hand edit of this many records waits for an acknowledgement.
     Unacknowledged(usize),
+    /// Held: the file was there before the history began, so there is no edit to undo.
+    Unadopted,
     /// Held: the file has records, and no daemon has begun a journal to take them into.
     NoHistory,
     /// Held: the journal or its key cannot be trusted, as the text says.
@@ -37,7 +39,7 @@ impl Trouble {
     pub fn is_held(&self) -> bool {
         matches!(
             self,
-            Self::Unacknowledged(_) | Self::NoHistory | Self::HistoryUntrusted(_)
+            Self::Unacknowledged(_) | Self::Unadopted | Self::NoHistory | Self::HistoryUntrusted(_)
         )
     }
 
@@ -47,6 +49,7 @@ impl Trouble {
         match self {
             Self::Unacknowledged(1) => format!("1 record in {file} was edited by hand"),
             Self::Unacknowledged(count) => format!("{count} records in {file} were edited by hand"),
+            Self::Unadopted => format!("{file} has records that the daemon has never accepted"),
             Self::NoHistory => format!("{file} has records, but there is no journal"),
             Self::HistoryUntrusted(cause) => cause.clone(),
             Self::Lost(Loss::Missing) => format!("{file} is missing"),
@@ -77,6 +80,11 @@ impl Trouble {
                 run("diff"),
                 run("--acknowledge-reconcile"),
                 run("restore"),
+            ),
+            Self::Unadopted => format!(
+                "See them with {}, then accept them with {}",
+                run("diff"),
+                run("--acknowledge-reconcile"),
             ),
             Self::NoHistory => format!(
                 "Put the sidecar back from a backup, or start the daemon, which begins a journal, and then run {}",

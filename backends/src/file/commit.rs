@@ -31,7 +31,7 @@ impl FileStore {
         };
         self.previous_text.clear();
         self.previous_text.push_str(text.as_str());
-        let committed = self.file.splice_all(&mut text, transitions).and_then(|()| {
+        let committed = self.splice_all(&mut text, transitions).and_then(|()| {
             if existed && text.as_str() == self.previous_text {
                 self.append_commit(self.accepted_hash, transitions)
             } else {
@@ -50,6 +50,24 @@ impl FileStore {
             Err(_) => None,
         };
         committed
+    }
+
+    fn splice_all(&mut self, text: &mut RecordText, transitions: &[Transition]) -> Result<()> {
+        let (path, declaration) = (self.file.path.display(), &self.file.declaration);
+        let unstorable = |why: &dyn std::fmt::Display| {
+            StoreError::Unstorable(format!("cannot write to {path}: {why}"))
+        };
+        for transition in transitions {
+            (self.deleted).capture(text, &declaration.schema, &transition.event);
+            splice(text, declaration, transition).map_err(|error| unstorable(&error))?;
+        }
+        if text.as_str().len() as u64 > MAX_FILE_BYTES {
+            let limit = MAX_FILE_BYTES >> 20;
+            return Err(unstorable(&format!(
+                "it would grow past the limit of {limit} MiB"
+            )));
+        }
+        Ok(())
     }
 
     /// A commit that changes no text is one synced append.
@@ -210,21 +228,5 @@ impl RecordFile {
         let text = self.format.new_file(&self.declaration).into_bytes();
         RecordText::parse(self.format, text)
             .map_err(|_| StoreError::Unstorable("the schema's defaults cannot be written".into()))
-    }
-
-    fn splice_all(&self, text: &mut RecordText, transitions: &[Transition]) -> Result<()> {
-        let unstorable = |why: &dyn std::fmt::Display| {
-            StoreError::Unstorable(format!("cannot write to {}: {why}", self.path.display()))
-        };
-        for transition in transitions {
-            splice(text, &self.declaration, transition).map_err(|error| unstorable(&error))?;
-        }
-        if text.as_str().len() as u64 > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 20;
-            return Err(unstorable(&format!(
-                "it would grow past the limit of {limit} MiB"
-            )));
-        }
-        Ok(())
     }
 }

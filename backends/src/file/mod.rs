@@ -3,6 +3,7 @@
 mod accept;
 mod commit;
 mod compact;
+mod deleted;
 mod displaced;
 mod distrust;
 mod known;
@@ -28,6 +29,7 @@ use crate::sidecar::Sidecar;
 use crate::store::{Loaded, PropertyStore, Retention, Tidy};
 
 pub use commit::STAGED_SUFFIX;
+use deleted::DeletedSecrets;
 use displaced::Displaced;
 pub use record_file::RecordFile;
 pub use sighting::{Found, MAX_FILE_BYTES, Sighting};
@@ -60,6 +62,7 @@ pub struct FileStore {
     /// The text before the commit in progress. It is a field so that its memory is reused.
     previous_text: String,
     displaced: VecDeque<Displaced>,
+    deleted: DeletedSecrets,
     /// Since when `accepted.mix` lags.
     copy_lags_since: Option<Instant>,
 }
@@ -82,6 +85,7 @@ impl FileStore {
             text: None,
             previous_text: String::new(),
             displaced: VecDeque::new(),
+            deleted: DeletedSecrets::default(),
             copy_lags_since: None,
         }
     }
@@ -89,6 +93,11 @@ impl FileStore {
     /// Its paths.
     pub fn file(&self) -> &RecordFile {
         &self.file
+    }
+
+    /// Whether any version of the record file has been accepted.
+    pub fn has_accepted_file(&self) -> bool {
+        self.accepted_hash.is_some()
     }
 
     /// Whether the record file is, byte for byte, as last accepted.
@@ -142,7 +151,15 @@ impl PropertyStore for FileStore {
         });
         let compaction_is_due = self.has_outgrown_snapshot(scope);
         let sweep_is_due = scope == Tidy::All || (scope == Tidy::Due && self.may_have_litter);
-        let has_work = self.is_loaded() && (copy_is_due || compaction_is_due || sweep_is_due);
+        // They go with the copy, which has the secrets until it is rewritten.
+        let secrets_are_due = self.is_loaded()
+            && (copy_is_due || (scope != Tidy::Urgent && self.copy_lags_since.is_none()))
+            && self
+                .deleted
+                .is_stale(&self.file.sidecar, ledger)
+                .unwrap_or(false);
+        let has_work = self.is_loaded()
+            && (copy_is_due || secrets_are_due || compaction_is_due || sweep_is_due);
         if !has_work && !self.has_displaced_due(scope) {
             return Ok(());
         }
@@ -155,6 +172,9 @@ impl PropertyStore for FileStore {
         let had_litter = std::mem::replace(&mut self.may_have_litter, true);
         if sweep_is_due {
             self.sweep()?;
+        }
+        if secrets_are_due {
+            self.deleted.write(&self.file.sidecar, ledger)?;
         }
         if copy_is_due {
             self.copy_accepted_text()?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mixprops_schema::Declaration;
+use mixprops_schema::{Declaration, suggest};
 
 use crate::format::Format;
 use crate::sidecar::Sidecar;
@@ -42,6 +42,28 @@ impl RecordFile {
     /// The folder beside it.
     pub fn sidecar(&self) -> &Sidecar {
         &self.sidecar
+    }
+
+    /// A warning for each file that no namespace reads, and that may have been meant for this one.
+    pub fn lookalikes(&self) -> Vec<String> {
+        let disk = &self.sidecar.disk;
+        let (folder, own) = (self.sidecar.state_dir(), self.sidecar.namespace());
+        let is_lookalike = |path: &PathBuf| match path.file_stem().and_then(|stem| stem.to_str()) {
+            _ if Format::of_path(path).is_none() || *path == self.path => false,
+            Some(stem) if stem == own => true,
+            Some(stem) if !stem.ends_with(".service") && suggest(stem, [own]).is_some() => {
+                let sidecar = Sidecar::new(disk.clone(), folder, stem);
+                sidecar.exists().is_ok_and(|exists| !exists)
+            }
+            _ => false,
+        };
+        let mut names = disk.list(folder).unwrap_or_default();
+        names.sort_unstable();
+        let ours = self.path.display();
+        (names.iter().map(|name| folder.join(name)))
+            .filter(is_lookalike)
+            .map(|path| format!("{} is not read; this namespace uses {ours}", path.display()))
+            .collect()
     }
 
     /// The mode of a record file that we create.

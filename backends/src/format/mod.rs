@@ -28,6 +28,15 @@ pub enum Format {
 }
 
 impl Format {
+    /// Both of them.
+    pub const ALL: [Self; 2] = [Self::Mix, Self::Toml];
+
+    /// The format that a file's extension names.
+    pub fn of_path(path: &std::path::Path) -> Option<Self> {
+        let extension = path.extension()?;
+        (Self::ALL.into_iter()).find(|format| extension == format.extension())
+    }
+
     /// The extension of a file's name, without the dot.
     pub fn extension(self) -> &'static str {
         match self {

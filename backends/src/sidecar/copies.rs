@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use mixdata::Map;
+
 use super::Sidecar;
 use crate::atomic::{discard, ensure_folder, sync_folder_of};
 use crate::error::{IoContext, Result};
@@ -15,6 +17,17 @@ impl Sidecar {
     /// The copy of the record file as last accepted, which may lag.
     pub fn accepted_file(&self, format: Format) -> PathBuf {
         self.folder.join(format!("accepted.{}", format.extension()))
+    }
+
+    pub(crate) fn deleted_secrets_file(&self) -> PathBuf {
+        self.folder.join("deleted.mix")
+    }
+
+    /// The secret fields of deleted records, by key, oldest first. A damaged file has none.
+    pub fn deleted_secrets(&self) -> Result<Map> {
+        let bytes = self.read_small(&self.deleted_secrets_file())?;
+        let read = bytes.and_then(|bytes| mixdata::from_slice(&bytes).ok());
+        Ok(read.unwrap_or_default())
     }
 
     /// The folder of earlier and conflicting files.

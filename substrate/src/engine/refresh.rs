@@ -114,12 +114,13 @@ impl Core {
             divergence.token(&state.ledger, &audit_key)
         });
         if decide(situation, self.declaration.external_edit_policy, consent) == Outcome::Hold {
+            let trouble = if store.has_accepted_file() || state.ledger.nseq > 0 {
+                Trouble::Unacknowledged(divergence.changes.len())
+            } else {
+                Trouble::Unadopted
+            };
             drop(state);
-            return self.hold(
-                store.file(),
-                &Trouble::Unacknowledged(divergence.changes.len()),
-                acknowledgement,
-            );
+            return self.hold(store.file(), &trouble, acknowledgement);
         }
 
         let by = acknowledgement

@@ -56,7 +56,7 @@ impl StoredNamespace {
         }
         let new_history = match &inspection.trouble {
             None => None,
-            Some(Trouble::Unacknowledged(_)) => Some(false),
+            Some(Trouble::Unacknowledged(_) | Trouble::Unadopted) => Some(false),
             Some(Trouble::HistoryUntrusted(_)) if consent == Consent::NewHistory => Some(true),
             Some(trouble) => return Err(self.refusal(&file, trouble)),
         };

@@ -138,6 +138,9 @@ impl StoredNamespace {
             ),
             _ if count == 0 => (Situation::SameRecords, Trouble::Unacknowledged(count)),
             Trust::Absent => (Situation::Edited, Trouble::NoHistory),
+            Trust::Sound if known.accepted_hash.is_none() && known.ledger.nseq == 0 => {
+                (Situation::Edited, Trouble::Unadopted)
+            }
             Trust::Sound => (Situation::Edited, Trouble::Unacknowledged(count)),
         };
         let token = (situation != Situation::SameRecords && !matches!(known.trust, Trust::Absent))
@@ -166,6 +169,24 @@ impl StoredNamespace {
         }
         lines.push(trouble.remedy(&self.name(), self.sidecar.state_dir()));
         lines.join("\n")
+    }
+
+    /// Why the journal cannot be believed, if so, and what is still to be done about it.
+    pub(super) fn distrust(
+        &self,
+        file: &RecordFile,
+        known: &Known,
+        sighting: Sighting,
+    ) -> Option<String> {
+        let Trust::Lost(cause) = &known.trust else {
+            return None;
+        };
+        Some(match self.inspect(known, sighting).outcome {
+            Outcome::BeginNewHistory => {
+                format!("{cause}\nA new history is acknowledged, and waits for the daemon")
+            }
+            _ => self.describe(file, &Trouble::HistoryUntrusted(cause.clone())),
+        })
     }
 
     /// The error of a command that `trouble` stands in the way of.

@@ -4,7 +4,6 @@ use std::fmt;
 
 use mixdata::{Map, Value};
 use mixprops_backends::{Change, Content, Event, Verb};
-use mixprops_reconcile::Trouble;
 use serde::Serialize;
 
 use super::StoredNamespace;
@@ -48,21 +47,27 @@ impl fmt::Display for LogEntry {
 impl StoredNamespace {
     /// The events that are still kept, newest first: all of them, or those of one `key`.
     pub fn log(&self, key: Option<&str>) -> Result<Vec<LogEntry>> {
-        let file = self.file();
-        let known = match &file {
-            Some(file) => self.observe(file, usize::MAX)?.0,
+        let key = key.map(|key| self.stored_key(key));
+        let known = match self.file() {
+            Some(file) => {
+                let (known, sighting) = self.observe(&file, usize::MAX)?;
+                if let Some(why) = self.distrust(&file, &known, sighting) {
+                    let name = self.name();
+                    return Err(Error::unavailable(format!(
+                        "{name} has no usable history\n{why}"
+                    )));
+                }
+                known
+            }
             None => self.survey_database(usize::MAX)?,
         };
-        match (known.trust, file) {
-            (Trust::Lost(cause), Some(file)) => {
-                Err(self.refusal(&file, &Trouble::HistoryUntrusted(cause)))
-            }
-            (Trust::Lost(cause), None) => Err(Error::new(ErrorCode::StorageError, cause)),
-            _ => Ok((known.events.into_iter().rev())
-                .filter(|event| key.is_none_or(|key| key == event.key))
-                .map(|event| self.entry(&event))
-                .collect()),
+        if let Trust::Lost(cause) = known.trust {
+            return Err(Error::new(ErrorCode::StorageError, cause));
         }
+        Ok((known.events.into_iter().rev())
+            .filter(|event| key.is_none_or(|key| key == event.key))
+            .map(|event| self.entry(&event))
+            .collect())
     }
 
     fn entry(&self, event: &Event) -> LogEntry {

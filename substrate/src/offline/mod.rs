@@ -115,6 +115,12 @@ impl StoredNamespace {
         format!("{}.{}", self.service, self.declaration.name)
     }
 
+    /// As over the socket, an empty key names a singleton's record.
+    fn stored_key<'k>(&'k self, key: &'k str) -> &'k str {
+        let canonical = self.declaration.schema.canonical_key();
+        canonical.filter(|_| key.is_empty()).unwrap_or(key)
+    }
+
     fn file(&self) -> Option<RecordFile> {
         let format = format_of(self.declaration.storage)?;
         let declaration = self.declaration.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mixdata::{Map, Path, Value};
+use mixdata::{Map, Value};
 use mixprops_backends::{AuditKey, Content, RecordFile};
 use mixprops_reconcile::merge;
 use mixprops_schema::same_record;
@@ -11,6 +11,7 @@ use super::StoredNamespace;
 use super::copies::{self, Copy};
 use super::inspection::{Known, Trust};
 use super::install::splice;
+use super::repair::LostSecret;
 use crate::{Error, Result};
 
 /// The records that a file is to have, by key.
@@ -48,9 +49,9 @@ impl StoredNamespace {
         file: &RecordFile,
         key: &AuditKey,
         wanted: &mut Wanted,
-    ) -> Vec<Path> {
+    ) -> Vec<LostSecret> {
         let is_masked = |wanted: &Wanted| wanted.values().any(|one| !one.masks.is_empty());
-        let mut copies = copies::all(file);
+        let mut copies = copies::all(file, &self.declaration.schema);
         while is_masked(wanted)
             && let Some(copy) = copies.next()
         {
@@ -68,20 +69,24 @@ impl StoredNamespace {
         let present = is_masked(wanted).then(|| Copy::read(file, file.path()));
         let mut lost = Vec::new();
         for (record, content) in wanted {
-            let now = (present.iter().flatten()).find_map(|copy| self.record_in(copy, record));
+            let now =
+                (present.iter().flatten()).find_map(|copy| self.record_in(&copy.entries, record));
             for name in std::mem::take(&mut content.masks).into_keys() {
                 let value = now.and_then(|fields| fields.get(&name));
                 (content.fields).extend(value.map(|value| (&name, value.clone())));
-                lost.push(Path::from(record).key(name));
+                lost.push(LostSecret {
+                    key: record.clone(),
+                    field: name,
+                });
             }
         }
         lost
     }
 
-    fn record_in<'c>(&self, copy: &'c Copy, key: &str) -> Option<&'c Map> {
+    fn record_in<'c>(&self, entries: &'c Map, key: &str) -> Option<&'c Map> {
         match self.declaration.schema.primary_key() {
-            Some(_) => copy.entries.get(key)?.as_map(),
-            None => Some(&copy.entries),
+            Some(_) => entries.get(key)?.as_map(),
+            None => Some(entries),
         }
     }
 

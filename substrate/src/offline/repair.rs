@@ -33,12 +33,28 @@ pub(super) struct Deed {
     /// Where the file that was replaced is kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) kept: Option<PathBuf>,
-    /// The key and field of each secret that could not be brought back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) lost_secrets: Vec<Path>,
+    pub(super) lost_secrets: Vec<LostSecret>,
     /// What was done, for people.
     #[serde(skip)]
     pub(super) notes: Vec<String>,
+}
+
+/// A secret that could not be brought back.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct LostSecret {
+    pub(super) key: String,
+    pub(super) field: String,
+}
+
+impl fmt::Display for LostSecret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = Path::from(&self.key).key(&self.field);
+        write!(
+            f,
+            "No copy holds the secret {path}, so it was not put back; set it again"
+        )
+    }
 }
 
 impl Deed {

@@ -1,6 +1,6 @@
 //! Puts earlier records back, as a hand edit.
 
-use mixdata::{Path, Value};
+use mixdata::Value;
 use mixprops_backends::{Found, RecordFile, Sighting, Verb};
 use mixprops_reconcile::Trouble;
 
@@ -8,7 +8,7 @@ use super::copies::{self, Copy};
 use super::inspection::{Known, Trust};
 use super::rebuild::Wanted;
 use super::repair::Deed;
-use super::{Repair, StoredNamespace};
+use super::{Repair, StoredNamespace, counted};
 use crate::{Error, ErrorCode, Result};
 
 /// What to put back.
@@ -25,7 +25,7 @@ impl StoredNamespace {
     /// The journal has no secrets, so they come from copies of the file; the report names any that
     /// no copy holds.
     pub fn restore(&self, key: Option<&str>, before: Option<u64>) -> Result<Repair> {
-        let file = self.require_file()?;
+        let (file, key) = (self.require_file()?, key.map(|key| self.stored_key(key)));
         let deed = self.locked(|| self.restore_locked(&file, Scope { key, before }))?;
         self.conclude(deed)
     }
@@ -36,10 +36,19 @@ impl StoredNamespace {
         let mut deed = Deed::default();
         let has_text = sighting.found.has_text();
         let text = match &known.trust {
+            Trust::Sound if has_text && known.accepted_hash.is_none() && known.ledger.nseq == 0 => {
+                return Err(Error::unavailable(format!(
+                    "no version of {} has been accepted yet, so there is nothing to go back to\n\
+                     Change it with {}, or move it away to begin with no records",
+                    file.path().display(),
+                    self.command("edit"),
+                )));
+            }
             Trust::Sound => self.restored_text(file, &known, sighting, scope, &mut deed)?,
             _ => self.unvouched_text(file, &known, scope, &mut deed)?,
         };
-        deed.notes.extend(deed.lost_secrets.iter().map(lost_secret));
+        deed.notes
+            .extend(deed.lost_secrets.iter().map(ToString::to_string));
         if present.as_deref() == Some(text.as_bytes()) {
             deed.notes.push(match scope.before {
                 Some(_) => "Nothing to restore: the file has those records".to_owned(),
@@ -63,11 +72,42 @@ impl StoredNamespace {
         deed.kept = present.as_deref().map(keep).transpose()?;
         self.install(file, present.as_deref(), text.as_bytes())?;
         deed.written = true;
+        if scope.key.is_none() {
+            (deed.notes).extend(self.side_effects(file, &known, scope, present));
+        }
         let kept =
             (deed.kept.iter()).map(|copy| format!("; what it held is in {}", copy.display()));
         let path = file.path().display();
         (deed.notes).push(format!("Restored {path}{}", kept.collect::<String>()));
         Ok(deed)
+    }
+
+    /// What `--before` takes back besides the event that it names.
+    fn side_effects(
+        &self,
+        file: &RecordFile,
+        known: &Known,
+        scope: Scope<'_>,
+        replaced: Option<Vec<u8>>,
+    ) -> Vec<String> {
+        let Some(before) = scope.before else {
+            return Vec::new();
+        };
+        let later = known.events.iter().filter(|event| event.nseq > before);
+        let later = Some(later.count()).filter(|&count| count > 0);
+        let replaced = replaced.map(|bytes| file.sight_bytes(bytes, &known.audit_key).found);
+        let pending = replaced.and_then(|found| self.compare(known, found).ok());
+        let pending = (pending.map(|edit| edit.changes.len())).filter(|&count| count > 0);
+        let notes = [
+            later.map(|count| format!("That also undoes {}", counted(count, "later event"))),
+            pending.map(|count| {
+                format!(
+                    "That drops a pending hand edit of {}",
+                    counted(count, "record")
+                )
+            }),
+        ];
+        notes.into_iter().flatten().collect()
     }
 
     fn restored_text(
@@ -210,8 +250,4 @@ impl StoredNamespace {
         lines.push(format!("Mend them with {}", self.command(&resume)));
         Error::invalid(lines.join("\n"))
     }
-}
-
-fn lost_secret(path: &Path) -> String {
-    format!("No copy holds the secret {path}, so it was not put back; set it again")
 }

@@ -173,25 +173,7 @@ impl StoredNamespace {
     pub(super) fn status(&self) -> Result<Status> {
         let mut status = Status::new(&self.service, &self.sidecar);
         let Some(file) = self.file() else {
-            let database = self.survey_database(0)?;
-            let (is_served, verdict) = self.locked(|| {
-                Ok((
-                    self.sidecar.is_owned().map_err(explain)?,
-                    self.sidecar.verdict(),
-                ))
-            })?;
-            status.daemon_running = is_served;
-            status.count(&database.ledger);
-            return match (database.trust, verdict) {
-                (_, Some(Verdict::Failed(cause))) if status.daemon_running => {
-                    status.failed(Error::new(ErrorCode::StorageError, cause))
-                }
-                (Trust::Lost(cause), _) => {
-                    let message = format!("{cause}\nPut the database back from a backup");
-                    status.failed(Error::new(ErrorCode::StorageError, message))
-                }
-                _ => Ok(status),
-            };
+            return self.database_status(status);
         };
         let (known, sighting) = self.observe(&file, 0)?;
         let conflicts = || self.sidecar.conflict_copies().map_err(explain);
@@ -200,9 +182,31 @@ impl StoredNamespace {
         status.count(&known.ledger);
         status.daemon_running = known.is_served;
         status.warnings.extend(self.exposure(&file));
+        status.warnings.extend(file.lookalikes());
         status.pending = inspection.divergence.changes.len();
         (status.state, status.message) = self.state_of(&file, &known, &inspection);
         Ok(status)
+    }
+
+    fn database_status(&self, mut status: Status) -> Result<Status> {
+        let ask_daemon = || {
+            Ok((
+                self.sidecar.is_owned().map_err(explain)?,
+                self.sidecar.verdict(),
+            ))
+        };
+        let verdict;
+        (status.daemon_running, verdict) = self.locked(ask_daemon)?;
+        let database = self.survey_database(0);
+        (database.iter()).for_each(|database| status.count(&database.ledger));
+        let cause = match (verdict, database) {
+            (Some(Verdict::Failed(cause)), _) if status.daemon_running => cause,
+            (_, database) => match database?.trust {
+                Trust::Lost(cause) => format!("{cause}\nPut the database back from a backup"),
+                _ => return Ok(status),
+            },
+        };
+        status.failed(Error::new(ErrorCode::StorageError, cause))
     }
 
     pub(super) fn state_of(

@@ -5,7 +5,6 @@ use std::fmt;
 
 use mixdata::Value;
 use mixprops_backends::{RecordFile, Sighting};
-use mixprops_reconcile::Trouble;
 use serde::Serialize;
 
 use super::inspection::{Known, Trust};
@@ -95,7 +94,7 @@ impl StoredNamespace {
     ) -> Result<Vec<String>, String> {
         let compared = match &known.trust {
             Trust::Absent => return Err("it has no journal".to_owned()),
-            Trust::Lost(cause) => Err(Trouble::HistoryUntrusted(cause.clone())),
+            Trust::Lost(_) => return Err(self.distrust(file, known, sighting).unwrap_or_default()),
             Trust::Sound => self.compare(known, sighting.found),
         };
         let divergence = compared.map_err(|trouble| self.describe(file, &trouble))?;

@@ -272,6 +272,13 @@ fn start(core: &Core) -> Result<()> {
     let Some(OwnedStore { store, .. }) = store.as_mut() else {
         return Ok(());
     };
+    for warning in store
+        .as_file()
+        .into_iter()
+        .flat_map(|it| it.file().lookalikes())
+    {
+        tracing::warn!("{}: {warning}", core.qualified);
+    }
     // Any other failure has become the namespace's outage.
     if let Err(error @ StoreError::NewerFormat { .. }) = core.refresh(&mut **store, Patience::Wait)
     {

@@ -54,6 +54,86 @@ fn a_record_removed_by_hand_comes_back_with_its_secret() {
 }
 
 #[test]
+fn a_deleted_record_comes_back_with_its_secret_after_restarts() {
+    for shop in FILE_FORMATS.map(Shop::new) {
+        let daemon = shop.open();
+        shop.set(&format!("settings pin=pin-{SECRET}"));
+        shop.run_quietly("delete shop.settings current").succeeds();
+        shop.set(&format!("users bob password=newer-{SECRET}"));
+        shop.run_quietly("delete shop.users bob").succeeds();
+        daemon.stop();
+        let daemon = shop.open();
+        shop.run_quietly("delete shop.users ann").succeeds();
+        daemon.stop();
+        let daemon = shop.open();
+        shop.operate("restore shop.users --before 4").succeeds();
+        shop.shell("mixprops restore shop.settings '' --before 2", "")
+            .succeeds();
+        let text = shop.text("users") + &shop.text("settings");
+        for owner in ["ann", "newer", "pin"] {
+            assert!(text.contains(&format!("{owner}-{SECRET}")), "{text}");
+        }
+        daemon.stop();
+        assert!(!shop.path("state/users.sidecar/deleted.mix").exists());
+    }
+}
+
+#[test]
+fn a_deleted_secret_does_not_outlast_its_tombstone() {
+    for policy in [r#"delete_mode: "hard""#, "tombstone_ttl_s: 0"] {
+        let shop = Shop::new("mix");
+        let (kept, daemon) = ("state/users.sidecar/deleted.mix", shop.open());
+        shop.run_quietly("delete shop.users bob").succeeds();
+        daemon.stop();
+        assert!(shop.read(kept).contains(SECRET));
+        let key = r#"key: "name","#;
+        shop.edit("shop.mix", key, &format!("{key} {policy},"));
+        let daemon = shop.open();
+        shop.run_quietly("delete shop.users ann").succeeds();
+        daemon.stop();
+        assert!(!shop.path(kept).exists());
+        let report = shop.run_quietly("restore shop.users ann --before 4 --json");
+        let lost = r#""lost_secrets":[{"key":"ann","field":"password"}]"#;
+        assert!(report.exits(1).to_string().contains(lost));
+    }
+}
+
+#[test]
+fn after_a_change_of_format_the_records_come_back_with_their_secrets() {
+    let shop = Shop::new("mix");
+    let service = shop.read("shop.mix").replace(r#""mix""#, r#""toml""#);
+    shop.write("shop.mix", service);
+    let _daemon = shop.open();
+    let status = shop.operate("status shop.users").exits(1);
+    shop.paste(&status, "restore").succeeds();
+    assert!(shop.read("state/users.toml").contains(SECRET));
+    shop.operate("status shop.users").succeeds();
+    shop.snapshot("operator_restore_other_format");
+}
+
+#[test]
+fn a_file_that_was_never_accepted_is_not_emptied() {
+    let shop = Shop::new("mix");
+    let before = shop.text("tills");
+    fs::remove_dir_all(shop.path("state/tills.sidecar")).unwrap();
+    shop.write("state/till.mix", "# A misspelt name\n");
+    let _daemon = shop.open();
+    let status = shop.operate("status shop.tills").exits(1);
+    shop.operate("restore shop.tills").exits(1);
+    assert_eq!(shop.text("tills"), before);
+    shop.paste(&status, "--acknowledge-reconcile").succeeds();
+    shop.snapshot("operator_restore_unadopted");
+}
+
+#[test]
+fn going_back_before_an_event_says_what_else_is_undone() {
+    let shop = Shop::new("mix");
+    shop.change("users", "111", "112");
+    shop.operate("restore shop.users --before 1").succeeds();
+    shop.snapshot("operator_restore_side_effects");
+}
+
+#[test]
 fn a_copy_that_lags_is_brought_up_to_the_journal_and_a_lost_secret_is_named() {
     for shop in FILE_FORMATS.map(Shop::new) {
         let accepted = format!("state/users.sidecar/accepted.{}", shop.storage);
@@ -77,6 +157,7 @@ fn records_that_lack_a_required_secret_become_a_draft() {
     shop.set(&format!("settings port=81 pin={SECRET}"));
     shop.run_quietly("delete shop.settings current").succeeds();
     daemon.stop();
+    fs::remove_file(shop.path("state/settings.sidecar/deleted.mix")).unwrap();
     let before = shop.text("settings");
     let refusal = shop.operate("restore shop.settings --before 2").exits(1);
     assert_eq!(shop.text("settings"), before);

@@ -187,8 +187,14 @@ impl Run {
         for (path, file) in image.files() {
             let is_litter = path.contains("/.") && !path.ends_with("/.gitignore");
             ensure!(!is_litter, "{path} was left behind");
-            let is_copy =
-                ["/accepted.", "/conflict-", "/before-edit-", ".staged"].map(|n| path.contains(n));
+            let is_copy = [
+                "/accepted.",
+                "/conflict-",
+                "/before-edit-",
+                "/deleted.",
+                ".staged",
+            ]
+            .map(|n| path.contains(n));
             let may_tell = !path.starts_with(SIDECAR) || is_copy.contains(&true);
             let is_private = may_tell && file.mode == 0o600;
             ensure!(

@@ -69,6 +69,9 @@ const NOT_NEEDED: &[&str] = &[
     "name of schema",
     "content of gitignore",
     "name of gitignore",
+    // `restore` names a secret that it cannot find.
+    "content of deleted secrets",
+    "name of deleted secrets",
     // Opening a file store syncs the state folder again.
     "name of sidecar",
     // Ours was synced before its swap, and an edit is synced before it is recorded. This one
@@ -89,6 +92,7 @@ fn subject(path: &str) -> &'static str {
         ("distrust", "distrust"),
         ("verdict", "verdict"),
         ("accepted", "accepted"),
+        ("deleted", "deleted secrets"),
         ("schema", "schema"),
         ("gitignore", "gitignore"),
         ("copies", "copies"),
