@@ -20,6 +20,9 @@ pub(crate) struct Document {
     /// Whether the last line ending is only ours, and no part of the file.
     hides_last_ending: bool,
     pieces: Pieces,
+    /// The key of the last section, if the last edit added that. A run of additions would otherwise
+    /// search all pieces for each.
+    appended: Option<String>,
 }
 
 /// New text for a piece, shown to read back as intended.
@@ -56,6 +59,7 @@ impl Document {
                 text,
                 hides_last_ending,
                 pieces,
+                appended: None,
             },
             map,
         ))
@@ -164,17 +168,16 @@ impl Document {
     /// Adds a new entry after the last one of its region.
     fn append(&mut self, key: &str, mut draft: Draft) {
         let ending = lines::ending(&draft.text);
-        let last_pair = self
-            .last_piece(Region::Top)
-            .map(|(_, piece)| piece.range.end);
-        let first_header = match (draft.region, last_pair) {
+        let last_end = |region| self.last_piece(region).map(|(_, piece)| piece.range.end);
+        let last = last_end(draft.region);
+        let first_header = match (draft.region, last) {
             (Region::Top, None) => Scanner::new(&self.text, 0..self.text.len())
                 .flatten()
                 .next(),
             _ => None,
         };
         let first_lead = first_header.map(|first| lines::lead(&self.text, 0, first.line.start));
-        let at = match (draft.region, last_pair, first_lead) {
+        let at = match (draft.region, last, first_lead) {
             (Region::Top, Some(end), _) => end,
             (_, _, Some(lead)) => {
                 draft.text.push_str(ending);
@@ -183,9 +186,8 @@ impl Document {
             _ => self.text.len(),
         };
         // The comments and blank lines before `at` become part of the new piece.
-        let ends = self.pieces.values().flatten().map(|piece| piece.range.end);
         let top = lines::content_start(&self.text);
-        let start = ends.filter(|&end| end <= at).max().unwrap_or(top);
+        let start = last.or_else(|| last_end(Region::Top)).unwrap_or(top);
         let is_set_off = at == top || lines::blanks_above(&self.text, at) < at;
         let body = draft.text.strip_prefix(ending);
         let wants_gap = body.is_some() || (start < at && first_lead.is_none());
@@ -194,6 +196,7 @@ impl Document {
         draft.end = draft.end.map(|end| end + text.len() - draft.text.len());
         draft.text = text;
         self.place(key, start..at, &draft);
+        self.appended = (draft.region == Region::Sections).then(|| key.to_owned());
     }
 
     fn place(&mut self, key: &str, range: Range<usize>, draft: &Draft) {
@@ -211,7 +214,9 @@ impl Document {
     /// Replaces `range`, which starts a piece. What is past `claimed` in `text` goes to the next.
     fn splice(&mut self, range: Range<usize>, text: &str, claimed: usize) {
         let shift = |at: usize| at - range.len() + text.len();
-        for piece in self.pieces.values_mut().flatten() {
+        self.appended = None;
+        let movable = (range.end < self.text.len()).then(|| self.pieces.values_mut());
+        for piece in movable.into_iter().flatten().flatten() {
             if piece.range.end > range.end {
                 let is_next = piece.range.start <= range.end;
                 let start = if is_next {
@@ -231,6 +236,9 @@ impl Document {
     }
 
     fn last_piece(&self, region: Region) -> Option<(&str, &Piece)> {
+        if let (Region::Sections, Some(key)) = (region, &self.appended) {
+            return Some((key, self.pieces.get(key.as_str())?.last()?));
+        }
         (self.pieces.iter())
             .flat_map(|(key, pieces)| pieces.iter().map(move |piece| (key.as_str(), piece)))
             .filter(|(_, piece)| piece.region == region)
