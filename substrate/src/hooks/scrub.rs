@@ -117,3 +117,23 @@ fn spell_text(text: &str, spellings: &mut Vec<String>) {
     spellings.push(text.to_owned());
     spellings.extend(text.lines().map(|line| line.trim().to_owned()));
 }
+
+#[cfg(test)]
+mod tests {
+    use mixprops_schema::{Cardinality, FieldType};
+
+    use super::*;
+
+    #[test]
+    fn only_fields_known_to_be_public_are_shown() {
+        let text = |name| Field::new(name, FieldType::String);
+        let schema = Schema::new(
+            Cardinality::singleton(),
+            [text("public"), text("secret").secret()],
+        );
+        let record = [("public", "one"), ("secret", "two"), ("unknown", "three")];
+        let record = Map::from_iter(record.map(|(name, text)| (name, Value::from(text))));
+        let scrubber = Scrubber::new(&schema, [&record]);
+        assert_eq!(scrubber.text("one two three"), "one *** ***");
+    }
+}

@@ -32,12 +32,17 @@ fn files_under(folder: &Path) -> Vec<(String, Metadata)> {
 
 /// Starts the daemon as its own user, who gets the whole sandbox and a copy of the binary.
 fn start_as_daemon_user(site: &mut Site) {
+    start_with_capabilities(site, "-all");
+}
+
+fn start_with_capabilities(site: &mut Site, capabilities: &str) {
     site.start_by(&format!(
         r#"if [ -L mixprops ]; then
             cp -L mixprops binary; mv binary mixprops; chown {DAEMON_USER} . state shop.service.mix
         fi
         chown -R {DAEMON_USER} "$(dirname "$NOTIFY_SOCKET")"
-        exec setpriv --reuid {DAEMON_USER} --regid {DAEMON_USER} --groups {OPERATORS_GROUP} sh -c "$SERVE""#
+        exec setpriv --reuid {DAEMON_USER} --regid {DAEMON_USER} --groups {OPERATORS_GROUP} \
+            --inh-caps={capabilities} --ambient-caps={capabilities} sh -c "$SERVE""#
     ));
 }
 
@@ -91,6 +96,22 @@ fn the_group_is_kept_and_the_owner_where_the_daemon_may_set_it() {
         site.start();
         site.set("ann quota=2");
         assert_eq!(access(metadata(site)), expected);
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_daemon_that_may_only_give_files_away_keeps_owner_group_and_mode() {
+    in_both_formats(|site| {
+        site.overwrite(site.two());
+        site.sh(&format!("chown 0:{OPERATORS_GROUP} $FILE; chmod 660 $FILE"));
+        start_with_capabilities(site, "+chown");
+        site.set("ann quota=1");
+        let file = metadata(site);
+        assert_eq!(
+            (file.uid(), file.gid(), file.mode() & 0o7777),
+            (0, OPERATORS_GROUP, 0o660)
+        );
     });
 }
 

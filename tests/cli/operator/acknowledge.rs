@@ -47,6 +47,22 @@ fn a_damaged_history_is_given_up_only_on_request() {
 }
 
 #[test]
+fn a_new_history_that_waits_for_the_daemon_is_not_asked_for_again() {
+    let shop = Shop::new("mix");
+    shop.damage_journal("users");
+    let refusal = shop.operate("verify shop.users").exits(1);
+    shop.paste(&refusal, "--new-history").succeeds();
+    for command in ["verify", "log"] {
+        let run = shop.operate(&format!("{command} shop.users")).exits(1);
+        let said = run.stdout + &run.stderr;
+        assert!(said.contains("waits for the daemon"), "{said}");
+        assert!(!said.contains("--new-history"), "{said}");
+    }
+    let _daemon = shop.open();
+    shop.operate("verify shop.users").succeeds();
+}
+
+#[test]
 fn a_sidecar_removed_under_the_daemon_is_acknowledged_as_the_refusal_says() {
     let shop = Shop::new("mix");
     let _daemon = shop.open();
