@@ -2,7 +2,7 @@
 
 use mixdata::Value;
 use mixprops_backends::{Found, RecordFile, Sighting, Verb};
-use mixprops_reconcile::Trouble;
+use mixprops_reconcile::{Trouble, command_line, quoted};
 
 use super::copies::{self, Copy};
 use super::inspection::{Known, Trust};
@@ -32,7 +32,8 @@ impl StoredNamespace {
 
     fn restore_locked(&self, file: &RecordFile, scope: Scope<'_>) -> Result<Deed> {
         let present = self.present(file)?;
-        let (known, sighting) = self.survey(file, scope.before.map_or(0, |_| usize::MAX))?;
+        let needs_events = scope.key.is_some() || scope.before.is_some();
+        let (known, sighting) = self.survey(file, if needs_events { usize::MAX } else { 0 })?;
         let mut deed = Deed::default();
         let has_text = sighting.found.has_text();
         let text = match &known.trust {
@@ -127,7 +128,7 @@ impl StoredNamespace {
             _ => None,
         };
         let copy = match (scope.key, live) {
-            (Some(key), live) => self.around(key, live, known, &wanted)?,
+            (Some(key), live) => self.around(key, scope.before, live, known, &wanted)?,
             (None, Some(live)) if self.has_exactly(&live, &wanted) => live,
             (None, live) => {
                 // The file from before a hand edit still has the comments of what that removed.
@@ -147,6 +148,7 @@ impl StoredNamespace {
     fn around(
         &self,
         key: &str,
+        before: Option<u64>,
         live: Option<Copy>,
         known: &Known,
         wanted: &Wanted,
@@ -159,22 +161,34 @@ impl StoredNamespace {
                 self.command("restore"),
             )));
         };
+        let last_event = known.events.iter().rfind(|event| event.key == key);
         let is_known = match self.declaration.schema.canonical_key() {
             Some(only) => only == key,
             None => {
-                let had_event = known.events.iter().any(|event| event.key == key);
-                had_event || !wanted.is_empty() || live.entries.contains_key(key)
+                let may_undo = before.is_some() && last_event.is_some();
+                may_undo || !wanted.is_empty() || live.entries.contains_key(key)
             }
         };
         if !is_known {
-            let (name, key, log) = (self.name(), Value::from(key), self.command("log"));
-            let message = format!(
-                "{name} has no record {key}\n\
-                 Check the key against {log}. If it was removed, give that event's number with --before"
-            );
-            return Err(Error::new(ErrorCode::NotFound, message));
+            return Err(self.no_record(key, last_event.map(|removal| removal.nseq)));
         }
         Ok(live)
+    }
+
+    fn no_record(&self, key: &str, removed_by: Option<u64>) -> Error {
+        let name = self.name();
+        let advice = match removed_by {
+            Some(nseq) => {
+                let words = format!("restore --before {nseq}");
+                let command = command_line(&words, &name, self.sidecar.state_dir());
+                // After `--`, a key that starts with a dash is no flag.
+                let key = quoted(key.as_ref());
+                format!("Event {nseq} removed it. Bring it back with `{command} -- {key}`")
+            }
+            None => format!("Check the key against {}", self.command("log")),
+        };
+        let message = format!("{name} has no record {}\n{advice}", Value::from(key));
+        Error::new(ErrorCode::NotFound, message)
     }
 
     /// The accepted records, with the events from `before` on undone.
@@ -243,7 +257,7 @@ impl StoredNamespace {
             Ok(path) => path,
             Err(error) => return error,
         };
-        let resume = format!("edit --resume {}", mixprops_reconcile::quoted(&path));
+        let resume = format!("edit --resume {}", quoted(&path));
         let mut lines = vec!["those records are not valid now, so nothing was restored".to_owned()];
         lines.extend_from_slice(notes);
         lines.push(trouble.cause(&path));

@@ -44,6 +44,7 @@ fn a_record_removed_by_hand_comes_back_with_its_secret() {
         shop.set("users ann quota=5");
         shop.operate("log shop.users bob").succeeds();
         shop.operate("restore shop.users bob").exits(1);
+        shop.operate("restore shop.users rob").exits(1);
         shop.operate("restore shop.users --before 9").exits(1);
         shop.operate("restore shop.users bob --before 4").succeeds();
         shop.show(&shop.file("users"));
@@ -51,6 +52,22 @@ fn a_record_removed_by_hand_comes_back_with_its_secret() {
         assert_eq!(shop.text("users"), before);
         shop.snapshot_as("restore_before");
     }
+}
+
+#[test]
+fn the_command_offered_for_a_removed_record_works_whatever_its_key() {
+    let shop = Shop::new("mix");
+    let _daemon = shop.open();
+    for key in ["plain", "--json", "o'neil $(touch ran) *; é"] {
+        let word = shlex::try_quote(key).unwrap();
+        shop.run(&format!("set shop.users -- {word} quota=1"))
+            .succeeds();
+        shop.run(&format!("delete shop.users -- {word}")).succeeds();
+        let refusal = shop.run(&format!("restore shop.users -- {word}")).exits(1);
+        shop.paste(&refusal, "--before").succeeds();
+        shop.run(&format!("get shop.users -- {word}")).succeeds();
+    }
+    assert!(!shop.path("ran").exists());
 }
 
 #[test]
