@@ -1,6 +1,6 @@
 //! Puts earlier records back, as a hand edit.
 
-use mixdata::Value;
+use mixdata::{Value, is_unprintable};
 use mixprops_backends::{Found, RecordFile, Sighting, Verb};
 use mixprops_reconcile::{Trouble, command_line, quoted};
 
@@ -178,6 +178,10 @@ impl StoredNamespace {
     fn no_record(&self, key: &str, removed_by: Option<u64>) -> Error {
         let name = self.name();
         let advice = match removed_by {
+            // A terminal cannot show such a key in a form that pastes.
+            Some(nseq) if key.contains(is_unprintable) => {
+                format!("Event {nseq} removed it. Add `--before {nseq}` to bring it back")
+            }
             Some(nseq) => {
                 let words = format!("restore --before {nseq}");
                 let command = command_line(&words, &name, self.sidecar.state_dir());

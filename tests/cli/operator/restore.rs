@@ -58,16 +58,27 @@ fn a_record_removed_by_hand_comes_back_with_its_secret() {
 fn the_command_offered_for_a_removed_record_works_whatever_its_key() {
     let shop = Shop::new("mix");
     let _daemon = shop.open();
+    let run = |command: &str, key, rest: &str| {
+        let key = shlex::try_quote(key).unwrap();
+        shop.run(&format!("{command} shop.users -- {key} {rest}"))
+    };
+    let refusal = |key| {
+        run("set", key, "quota=1").succeeds();
+        run("delete", key, "").succeeds();
+        run("restore", key, "").exits(1)
+    };
     for key in ["plain", "--json", "o'neil $(touch ran) *; é"] {
-        let word = shlex::try_quote(key).unwrap();
-        shop.run(&format!("set shop.users -- {word} quota=1"))
-            .succeeds();
-        shop.run(&format!("delete shop.users -- {word}")).succeeds();
-        let refusal = shop.run(&format!("restore shop.users -- {word}")).exits(1);
-        shop.paste(&refusal, "--before").succeeds();
-        shop.run(&format!("get shop.users -- {word}")).succeeds();
+        shop.paste(&refusal(key), "--before").succeeds();
+        run("get", key, "").succeeds();
     }
     assert!(!shop.path("ran").exists());
+    for key in ["a\nb", "a\u{1b}[2Jb", "a\u{202e}b"] {
+        let said = refusal(key).stderr;
+        assert_eq!(said.lines().count(), 2, "{said}");
+        let flag = said.split('`').nth(1).unwrap();
+        run(&format!("restore {flag}"), key, "").succeeds();
+        run("get", key, "").succeeds();
+    }
 }
 
 #[test]
