@@ -12,7 +12,8 @@ use rusqlite::{Connection, OpenFlags, Params, params};
 
 use super::identity::LogFiles;
 use crate::digest::{AuditKey, Digest};
-use crate::error::{Result, StoreError};
+use crate::disk::{Disk, OsDisk};
+use crate::error::{IoContext, Result, StoreError};
 
 /// The latest version of the layout, kept in `user_version`.
 const FORMAT: u64 = 1;
@@ -69,7 +70,7 @@ impl Tables {
     /// SQLite discards the log of a missing or empty database, with the last writes in it.
     pub(super) fn refuse_orphaned_log(&self) -> Result<()> {
         let has_content = |path: &Path| fs::metadata(path).is_ok_and(|file| file.len() > 0);
-        let resolved = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+        let resolved = OsDisk.resolve(&self.path).at("resolve", &self.path)?;
         let [log, _] = LogFiles::paths(resolved);
         // In this order, since another connection may be making both.
         if has_content(&log) && !has_content(&self.path) {

@@ -145,6 +145,20 @@ fn the_log_of_a_missing_or_emptied_database_is_never_discarded() {
 }
 
 #[test]
+fn the_log_beside_the_missing_target_of_a_link_is_named_and_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("elsewhere.sqlite-wal");
+    fs::write(&log, "the last writes").unwrap();
+    let link = folder.path().join("properties.sqlite");
+    std::os::unix::fs::symlink("elsewhere.sqlite", link).unwrap();
+    let builder = Service::builder("maild", folder.path());
+    let service = builder.register(spec(Storage::Sqlite)).open().unwrap();
+    let outage = service.namespace("accounts").unwrap().outage().unwrap();
+    assert!(outage.to_string().contains("-wal file"), "{outage}");
+    assert_eq!(fs::read(log).unwrap(), b"the last writes");
+}
+
+#[test]
 fn a_database_that_is_rewound_under_the_daemon_reuses_no_number() {
     let (mut rig, database) = with_ann();
     rig.namespace().set("bob", account(1)).unwrap();
