@@ -36,6 +36,13 @@ pub(super) struct Known {
     pub(super) is_served: bool,
 }
 
+impl Known {
+    /// Whether the history has neither an event nor a version of the file.
+    pub(super) fn has_accepted_nothing(&self) -> bool {
+        self.accepted_hash.is_none() && self.ledger.nseq == 0
+    }
+}
+
 /// What a record file means to the daemon.
 pub(super) struct Inspection {
     /// Empty if the file cannot be used.
@@ -138,9 +145,7 @@ impl StoredNamespace {
             ),
             _ if count == 0 => (Situation::SameRecords, Trouble::Unacknowledged(count)),
             Trust::Absent => (Situation::Edited, Trouble::NoHistory),
-            Trust::Sound if known.accepted_hash.is_none() && known.ledger.nseq == 0 => {
-                (Situation::Edited, Trouble::Unadopted)
-            }
+            Trust::Sound if known.has_accepted_nothing() => (Situation::Edited, Trouble::Unadopted),
             Trust::Sound => (Situation::Edited, Trouble::Unacknowledged(count)),
         };
         let token = (situation != Situation::SameRecords && !matches!(known.trust, Trust::Absent))

@@ -36,8 +36,9 @@ impl StoredNamespace {
         let (known, sighting) = self.survey(file, if needs_events { usize::MAX } else { 0 })?;
         let mut deed = Deed::default();
         let has_text = sighting.found.has_text();
+        let is_edited = sighting.hash != known.accepted_hash;
         let text = match &known.trust {
-            Trust::Sound if has_text && known.accepted_hash.is_none() && known.ledger.nseq == 0 => {
+            Trust::Sound if has_text && known.has_accepted_nothing() => {
                 return Err(Error::unavailable(format!(
                     "no version of {} has been accepted yet, so there is nothing to go back to\n\
                      Change it with {}, or move it away to begin with no records",
@@ -73,8 +74,9 @@ impl StoredNamespace {
         deed.kept = present.as_deref().map(keep).transpose()?;
         self.install(file, present.as_deref(), text.as_bytes())?;
         deed.written = true;
-        if scope.key.is_none() {
-            (deed.notes).extend(self.side_effects(file, &known, scope, present));
+        if let (None, Some(before)) = (scope.key, scope.before) {
+            let edit = present.filter(|_| is_edited);
+            (deed.notes).extend(self.side_effects(file, &known, before, edit));
         }
         let kept =
             (deed.kept.iter()).map(|copy| format!("; what it held is in {}", copy.display()));
@@ -88,16 +90,13 @@ impl StoredNamespace {
         &self,
         file: &RecordFile,
         known: &Known,
-        scope: Scope<'_>,
-        replaced: Option<Vec<u8>>,
+        before: u64,
+        edit: Option<Vec<u8>>,
     ) -> Vec<String> {
-        let Some(before) = scope.before else {
-            return Vec::new();
-        };
         let later = known.events.iter().filter(|event| event.nseq > before);
         let later = Some(later.count()).filter(|&count| count > 0);
-        let replaced = replaced.map(|bytes| file.sight_bytes(bytes, &known.audit_key).found);
-        let pending = replaced.and_then(|found| self.compare(known, found).ok());
+        let edit = edit.map(|bytes| file.sight_bytes(bytes, &known.audit_key).found);
+        let pending = edit.and_then(|found| self.compare(known, found).ok());
         let pending = (pending.map(|edit| edit.changes.len())).filter(|&count| count > 0);
         let notes = [
             later.map(|count| format!("That also undoes {}", counted(count, "later event"))),
