@@ -163,10 +163,7 @@ impl StoredNamespace {
             Err(_) => return Ok(Err(vec![emptiness("draft")])),
         };
         // The daemon keeps only files that it accepted.
-        if let Some(bytes) = present
-            .as_ref()
-            .filter(|_| sighting.hash != known.accepted_hash)
-        {
+        if let Some(bytes) = present.as_ref().filter(|_| !known.matches(&sighting)) {
             (self.sidecar.keep_before_edit(file.format(), bytes)).map_err(explain)?;
         }
         self.install(file, present.as_deref(), &draft.text)?;

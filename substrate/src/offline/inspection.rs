@@ -37,6 +37,11 @@ pub(super) struct Known {
 }
 
 impl Known {
+    /// Whether the file is as the history last left it, which may be absent.
+    pub(super) fn matches(&self, sighting: &Sighting) -> bool {
+        sighting.hash == self.accepted_hash
+    }
+
     /// Whether the history has neither an event nor a version of the file.
     pub(super) fn has_accepted_nothing(&self) -> bool {
         self.accepted_hash.is_none() && self.ledger.nseq == 0
@@ -105,7 +110,7 @@ impl StoredNamespace {
     }
 
     pub(super) fn inspect(&self, known: &Known, sighting: Sighting) -> Inspection {
-        let is_accepted = sighting.hash.is_some() && sighting.hash == known.accepted_hash;
+        let is_accepted = sighting.hash.is_some() && known.matches(&sighting);
         let compared = match &known.verdict {
             _ if is_accepted => Ok(Divergence::default()),
             Some(Verdict::Rejected { file, findings }) if Some(*file) == sighting.hash => {

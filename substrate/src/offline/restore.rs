@@ -36,7 +36,7 @@ impl StoredNamespace {
         let (known, sighting) = self.survey(file, if needs_events { usize::MAX } else { 0 })?;
         let mut deed = Deed::default();
         let has_text = sighting.found.has_text();
-        let is_edited = sighting.hash != known.accepted_hash;
+        let is_edited = !known.matches(&sighting);
         let text = match &known.trust {
             Trust::Sound if has_text && known.has_accepted_nothing() => {
                 return Err(Error::unavailable(format!(
@@ -121,7 +121,7 @@ impl StoredNamespace {
         let mut wanted = self.wanted(known, scope.before)?;
         wanted.retain(|key, _| scope.key.is_none_or(|only| only == key));
         deed.lost_secrets = self.unmask(file, &known.audit_key, &mut wanted);
-        let is_accepted = sighting.hash == known.accepted_hash;
+        let is_accepted = known.matches(&sighting);
         let live = match sighting.found {
             Found::Entries(text, entries) => Some(Copy { text, entries }),
             _ => None,
