@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal};
 
-use mixprops_backends::{Finding, Severity};
 use mixprops_schema::ServiceFile;
+use mixprops_text::{Diagnostic, Severity};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -25,14 +25,14 @@ struct JsonFinding<'f> {
     line: usize,
     column: usize,
     severity: Severity,
-    message: &'f str,
+    message: String,
     hint: Option<&'f str>,
 }
 
-pub(crate) fn of_service_file(input: &Input) -> Vec<Finding> {
+pub(crate) fn of_service_file(input: &Input) -> Vec<Diagnostic> {
     let text = mixdata::decode_utf8(&input.bytes).map_err(|error| vec![error]);
     let faults = text.and_then(ServiceFile::parse).err();
-    faults.into_iter().flatten().map(Finding::from).collect()
+    faults.into_iter().flatten().map(Diagnostic::from).collect()
 }
 
 /// Only a terminal is shown the lines at fault: they may hold secrets, and a pipe may end in a log.
@@ -40,7 +40,7 @@ pub(crate) fn show(
     output: &mut Output,
     role: Role,
     input: &Input,
-    findings: &[Finding],
+    findings: &[Diagnostic],
 ) -> Result<(), Failure> {
     let is_terminal = match role {
         Role::Result => io::stdout().is_terminal(),
@@ -64,8 +64,8 @@ pub(crate) fn show(
     Ok(())
 }
 
-fn as_json<'f>(file: &'f str, finding: &'f Finding) -> JsonFinding<'f> {
-    let Finding {
+fn as_json<'f>(file: &'f str, finding: &'f Diagnostic) -> JsonFinding<'f> {
+    let Diagnostic {
         line,
         column,
         severity,
@@ -76,22 +76,22 @@ fn as_json<'f>(file: &'f str, finding: &'f Finding) -> JsonFinding<'f> {
         line,
         column,
         severity,
-        message: &finding.message,
+        message: finding.summary(),
         hint: finding.hint.as_deref(),
     }
 }
 
 /// The form that editors and build tools can jump to.
-pub(crate) fn plain(file: &str, finding: &Finding) -> String {
+pub(crate) fn plain(file: &str, finding: &Diagnostic) -> String {
     let severity = match finding.severity {
         Severity::Warning => paint(WARNING, "warning:"),
         _ => paint(ERROR, "error:"),
     };
-    let Finding { line, column, .. } = finding;
+    let Diagnostic { line, column, .. } = finding;
     let mut text = format!(
         "{}:{line}:{column}: {severity} {}",
         escaped(file),
-        escaped(&finding.message)
+        escaped(&finding.summary())
     );
     if let Some(hint) = &finding.hint {
         text += &format!("\n  {} {}", paint(HINT, "hint:"), escaped(hint));
@@ -99,8 +99,9 @@ pub(crate) fn plain(file: &str, finding: &Finding) -> String {
     text
 }
 
-fn with_excerpt(file: &str, source: &str, finding: &Finding) -> String {
-    let mut error = mixdata::Error::new(escaped(&finding.message)).at(source, finding.span.clone());
+fn with_excerpt(file: &str, source: &str, finding: &Diagnostic) -> String {
+    let mut error =
+        mixdata::Error::new(escaped(&finding.summary())).at(source, finding.span.clone());
     if let Some(hint) = &finding.hint {
         error = error.with_hint(escaped(hint));
     }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use mixdata::Value;
-use mixprops_backends::{Finding, Format};
 use mixprops_schema::{Storage, Violation};
+use mixprops_text::{Diagnostic, Format};
 
 use crate::failure::Failure;
 use crate::json;
@@ -51,14 +51,14 @@ impl FileFormat {
         }
     }
 
-    pub(crate) fn read(self, bytes: &[u8]) -> Result<Value, Vec<Finding>> {
+    pub(crate) fn read(self, bytes: &[u8]) -> Result<Value, Vec<Diagnostic>> {
         match self.of_records() {
             Some(format) => format.read(bytes),
             None => json::read(bytes).map_err(|finding| vec![finding]),
         }
     }
 
-    pub(crate) fn check(self, bytes: &[u8]) -> Vec<Finding> {
+    pub(crate) fn check(self, bytes: &[u8]) -> Vec<Diagnostic> {
         match self.of_records() {
             Some(format) => format.check(bytes),
             None => json::read(bytes).err().into_iter().collect(),

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use mixdata::{Value, is_unprintable};
-use mixprops_backends::{Finding, Format};
 use mixprops_schema::Violation;
+use mixprops_text::{Diagnostic, Format};
 use regex::Regex;
 
 /// Refuses a repeated key, which most JSON readers would drop in silence.
-pub(crate) fn read(bytes: &[u8]) -> Result<Value, Finding> {
+pub(crate) fn read(bytes: &[u8]) -> Result<Value, Diagnostic> {
     let text = mixdata::decode_utf8(bytes)?;
     let content = text.strip_prefix('\u{feff}').unwrap_or(text);
     serde_json::from_str(content).map_err(|error| {

@@ -12,7 +12,6 @@ mod disk;
 mod error;
 mod event;
 mod file;
-mod format;
 mod journal;
 mod ledger;
 mod memory;
@@ -33,11 +32,10 @@ pub use event::{Change, Event, Transition, Verb};
 pub use file::{
     FileStore, Found, History, MAX_FILE_BYTES, RecordFile, STAGED_SUFFIX, Sighting, Survey,
 };
-pub use format::{EditError, Finding, Format, RecordText, Severity};
 pub use ledger::{Ledger, Tombstone};
 pub use memory::MemoryStore;
 pub use record::{Content, Lifecycle, Record};
-pub use sidecar::{Acknowledgement, Sidecar, Verdict, claim_state_folder, format_of};
+pub use sidecar::{Acknowledgement, Sidecar, Verdict, claim_state_folder};
 #[cfg(feature = "sqlite")]
 pub use sqlite::{DatabaseSurvey, SqliteStore, survey_database};
 pub use store::{Loaded, PropertyStore, Retention, Tidy};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mixprops::{Field, FieldType, Map, Namespace, NamespaceSpec, Service, Storage, Value};
-use mixprops_backends::{Format, format_of};
+use mixprops_text::Format;
 use tempfile::TempDir;
 
 use crate::common::accounts::{account, accounts};
@@ -20,7 +20,7 @@ impl Fixture {
     pub(crate) fn new(storage: Storage, count: usize) -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let fixture = Self { folder, storage };
-        match format_of(storage) {
+        match mixprops_text::Format::of_storage(storage) {
             Some(format) => {
                 fs::write(fixture.file(), format.write(&records(count)).unwrap()).unwrap();
                 fixture.open();
@@ -38,7 +38,7 @@ impl Fixture {
     }
 
     pub(crate) fn format(&self) -> Format {
-        format_of(self.storage).unwrap()
+        mixprops_text::Format::of_storage(self.storage).unwrap()
     }
 
     pub(crate) fn file(&self) -> PathBuf {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use mixprops::ServiceBuilder;
-use mixprops_backends::{Finding, Severity};
+use mixprops_text::{Diagnostic, Severity};
 
 use crate::args::{Globals, Qualified};
 use crate::failure::{Failure, Outcome, Status};
@@ -73,7 +73,7 @@ impl Check {
         })
     }
 
-    fn report(findings: &[Finding], input: &Input, output: &mut Output) -> Outcome {
+    fn report(findings: &[Diagnostic], input: &Input, output: &mut Output) -> Outcome {
         findings::show(output, Role::Result, input, findings)?;
         if findings.is_empty() && !output.is_json() {
             output.line(format_args!(

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use mixdata::Value;
-use mixprops_backends::Finding;
+use mixprops_text::Diagnostic;
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::findings::{self, Role};
@@ -54,7 +54,7 @@ impl Convert {
 }
 
 /// Mix and JSON read an integer past 64 bits as a float, which would lose its last digits.
-fn read_exactly(format: FileFormat, bytes: &[u8]) -> Result<Value, Vec<Finding>> {
+fn read_exactly(format: FileFormat, bytes: &[u8]) -> Result<Value, Vec<Diagnostic>> {
     let (value, text) = (format.read(bytes)?, String::from_utf8_lossy(bytes));
     let long_integer = match format {
         FileFormat::Json => json::first_long_integer(&text),

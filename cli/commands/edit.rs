@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixprops::offline::{Draft, Repair, StoredNamespace, Submission};
-use mixprops_backends::Severity;
+use mixprops_text::Severity;
 
 use crate::args::{Globals, Qualified};
 use crate::editor::Desk;

@@ -1,8 +1,9 @@
 //! From one reading of the record file to what it means for the records.
 
 use mixdata::Map;
-use mixprops_backends::{AuditKey, Finding, Found, Ledger, RecordText, Severity};
+use mixprops_backends::{AuditKey, Found, Ledger};
 use mixprops_schema::{Declaration, Schema, Violation};
+use mixprops_text::{Diagnostic, RecordText, Severity};
 
 use crate::compare::{Divergence, RecordCheck, compare, validate_all};
 use crate::decide::Situation;
@@ -63,7 +64,7 @@ pub fn assess(
 
 /// What is wrong with the records of a file, whatever was accepted before. A deprecated field is
 /// only a warning, since a record that already has it may keep it.
-pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Finding> {
+pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Diagnostic> {
     let (errors, deprecated) = validate_all(schema, entries);
     let mut findings = place(text, deprecated);
     (findings.iter_mut()).for_each(|finding| finding.severity = Severity::Warning);
@@ -71,16 +72,10 @@ pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Fi
     findings
 }
 
-fn place(text: &RecordText, violations: Vec<Violation>) -> Vec<Finding> {
-    let findings = violations.into_iter().map(|violation| {
-        let path = &violation.field_path;
-        let message = if path.is_root() {
-            violation.message
-        } else {
-            format!("{path}: {}", violation.message)
-        };
-        text.finding(path, message, violation.hint)
-    });
+fn place(text: &RecordText, violations: Vec<Violation>) -> Vec<Diagnostic> {
+    let findings = violations
+        .into_iter()
+        .map(|violation| text.place(violation));
     let mut findings: Vec<_> = findings.collect();
     findings.sort_by_key(|finding| finding.span.start);
     findings

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mixprops_backends::Finding;
+use mixprops_text::Diagnostic;
 
 /// How a file that should hold records fails to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Trouble {
     /// Held: the journal or its key cannot be trusted, as the text says.
     HistoryUntrusted(String),
     /// Broken: the file has these errors, in order.
-    Invalid(Vec<Finding>),
+    Invalid(Vec<Diagnostic>),
     /// Broken: the records are not in the file.
     Lost(Loss),
     /// Broken: the system refuses to read the file, as the text says.
@@ -60,8 +60,12 @@ impl Trouble {
                 let Some(first) = findings.first() else {
                     return format!("{file} is not valid");
                 };
-                let mut cause =
-                    format!("{file}:{}:{}: {}", first.line, first.column, first.message);
+                let mut cause = format!(
+                    "{file}:{}:{}: {}",
+                    first.line,
+                    first.column,
+                    first.summary()
+                );
                 cause.extend(first.hint.iter().map(|hint| format!(" ({hint})")));
                 if findings.len() > 1 {
                     cause += &format!(", and {} more", findings.len() - 1);

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use mixprops::{Change, EventKind, ListOptions, Map, RecordEvent, Value};
-use mixprops_backends::Format;
 use mixprops_bus::{Client, RemoteNamespace};
+use mixprops_text::Format;
 use tokio::runtime::Runtime;
 
 use crate::harness::{Sandbox, wait_for};

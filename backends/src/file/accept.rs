@@ -9,7 +9,7 @@ use crate::atomic::sync_folder_of;
 use crate::digest::Digest;
 use crate::error::{IoContext, Result, StoreError};
 use crate::event::Transition;
-use crate::format::RecordText;
+use mixprops_text::RecordText;
 
 impl FileStore {
     /// Takes the `text` of a sighting with this `hash` as the accepted one, with the events that

@@ -15,9 +15,9 @@ use crate::digest::Digest;
 use crate::disk::{Access, name_of};
 use crate::error::{Result, StoreError};
 use crate::event::Transition;
-use crate::format::RecordText;
 use crate::journal::{Head, Intent, Journal};
 use crate::parallel::both;
+use mixprops_text::RecordText;
 
 /// Ends the name of a staged record file, and so of the file that it displaces.
 pub const STAGED_SUFFIX: &str = ".staged";
@@ -59,7 +59,7 @@ impl FileStore {
         };
         for transition in transitions {
             (self.deleted).capture(text, &declaration.schema, &transition.event);
-            splice(text, declaration, transition).map_err(|error| unstorable(&error))?;
+            splice(text, declaration, transition).map_err(|error| unstorable(&error.summary()))?;
         }
         if text.as_str().len() as u64 > MAX_FILE_BYTES {
             let limit = MAX_FILE_BYTES >> 20;
@@ -225,7 +225,7 @@ impl RecordFile {
     }
 
     fn template(&self) -> Result<(RecordText, Map)> {
-        let text = self.format.new_file(&self.declaration).into_bytes();
+        let text = mixprops_text::new_file(self.format, &self.declaration).into_bytes();
         RecordText::parse(self.format, text)
             .map_err(|_| StoreError::Unstorable("the schema's defaults cannot be written".into()))
     }

@@ -8,11 +8,11 @@ use mixprops_schema::Schema;
 
 use crate::error::{IoContext, Result};
 use crate::event::Event;
-use crate::format::RecordText;
 use crate::journal::encode;
 use crate::ledger::Ledger;
 use crate::sidecar::Sidecar;
 use crate::time::Timestamp;
+use mixprops_text::RecordText;
 
 const HEADING: &str = "# The secrets of deleted records, for `mixprops restore`.\n";
 /// Past this, the oldest are dropped.

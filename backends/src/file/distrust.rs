@@ -12,11 +12,11 @@ use crate::batch::{Batch, Origin};
 use crate::digest::{AuditKey, Digest};
 use crate::error::{IoContext, Result};
 use crate::event::Transition;
-use crate::format::RecordText;
 use crate::journal::{Checkpoint, HighWater, Outline, encode};
 use crate::ledger::Ledger;
 use crate::store::Loaded;
 use crate::time::Timestamp;
+use mixprops_text::RecordText;
 
 /// How far the history had come when we last trusted it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

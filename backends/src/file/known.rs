@@ -8,10 +8,10 @@ use super::RecordFile;
 use super::sighting::Content;
 use crate::digest::AuditKey;
 use crate::error::Result;
-use crate::format::RecordText;
 use crate::journal::Outline;
 use crate::ledger::Ledger;
 use crate::parallel::both;
+use mixprops_text::RecordText;
 
 impl RecordFile {
     /// The records with their secrets, and the text that they are from, if the file has the hash

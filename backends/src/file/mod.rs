@@ -22,11 +22,11 @@ use crate::digest::Digest;
 use crate::disk::Lock;
 use crate::error::{IoContext, Result};
 use crate::event::Transition;
-use crate::format::RecordText;
 use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::sidecar::Sidecar;
 use crate::store::{Loaded, PropertyStore, Retention, Tidy};
+use mixprops_text::RecordText;
 
 pub use commit::STAGED_SUFFIX;
 use deleted::DeletedSecrets;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use mixprops_schema::{Declaration, suggest};
 
-use crate::format::Format;
 use crate::sidecar::Sidecar;
+use mixprops_text::Format;
 
 /// The paths and rules of one namespace in a file. Through it, files are only read.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use mixdata::Map;
 use super::RecordFile;
 use crate::digest::{AuditKey, Digest};
 use crate::error::{IoContext, Result};
-use crate::format::{Finding, RecordText};
+use mixprops_text::{Diagnostic, RecordText};
 
 /// The largest record file that is read, or written.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -29,7 +29,7 @@ pub enum Found {
     /// Only NUL bytes, as some filesystems leave after a power cut.
     Zeroed,
     /// Text that does not parse.
-    Malformed(Vec<Finding>),
+    Malformed(Vec<Diagnostic>),
     /// Only white space, or nothing.
     Blank(RecordText),
     /// Entries, or comments alone.

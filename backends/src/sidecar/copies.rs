@@ -7,7 +7,7 @@ use mixdata::Map;
 use super::Sidecar;
 use crate::atomic::{discard, ensure_folder, sync_folder_of};
 use crate::error::{IoContext, Result};
-use crate::format::Format;
+use mixprops_text::Format;
 
 const KEPT_EDITS: usize = 20;
 const EDIT_PREFIX: &str = "before-edit-";

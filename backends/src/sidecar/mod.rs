@@ -9,13 +9,11 @@ mod verdict;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mixprops_schema::Storage;
-
 use crate::atomic::{REPLACEMENT_SUFFIX, write_atomically};
 use crate::digest::AuditKey;
 use crate::disk::{Access, Disk};
 use crate::error::{IoContext, Result};
-use crate::format::Format;
+use mixprops_text::Format;
 
 pub use acknowledgement::Acknowledgement;
 pub use locks::claim_state_folder;
@@ -134,14 +132,5 @@ impl Sidecar {
             }
         }
         Ok(())
-    }
-}
-
-/// The text format of a kind of storage, if it has one.
-pub fn format_of(storage: Storage) -> Option<Format> {
-    match storage {
-        Storage::Mix => Some(Format::Mix),
-        Storage::Toml => Some(Format::Toml),
-        _ => None,
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use mixprops_schema::{Declaration, StoredError};
 
-use super::{Sidecar, format_of};
+use super::Sidecar;
 use crate::atomic::sync_folder_of;
 use crate::disk::Rename;
 use crate::error::{IoContext, Result, StoreError};
@@ -48,7 +48,7 @@ impl Sidecar {
     /// Records the declaration in force.
     pub fn register(&self, service: &str, declaration: &Declaration) -> Result<()> {
         let _lock = self.lock_commits()?;
-        if format_of(declaration.storage).is_none() {
+        if mixprops_text::Format::of_storage(declaration.storage).is_none() {
             // A file store does this when it is loaded.
             self.sweep()?;
         }
@@ -66,7 +66,7 @@ impl Sidecar {
     /// Moves the files of a namespace's former name here. The sidecar moves last, so a crash on
     /// the way leaves the job to be done again.
     pub fn take_over(&self, former: &Self, declaration: &Declaration) -> Result<()> {
-        if let Some(format) = format_of(declaration.storage) {
+        if let Some(format) = mixprops_text::Format::of_storage(declaration.storage) {
             let (from, to) = (former.record_file(format), self.record_file(format));
             crate::file::rename_without_replacing(&*self.disk, &from, &to)
                 .if_present()

@@ -8,8 +8,8 @@ use super::Sidecar;
 use crate::atomic::discard;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::format::Finding;
 use crate::journal::encode;
+use mixprops_text::Diagnostic;
 
 /// The content of `verdict.mix`, which is there only while the namespace is broken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub enum Verdict {
         /// The hash of that file.
         file: Digest,
         /// Why.
-        findings: Vec<Finding>,
+        findings: Vec<Diagnostic>,
     },
     /// The daemon's store failed, as the text says.
     Failed(String),

@@ -1,7 +1,7 @@
 //! Works out the record that a set would leave, and whether it may.
 
 use mixdata::Map;
-use mixprops_backends::{Batch, format_of};
+use mixprops_backends::Batch;
 use mixprops_schema::{Field, Violation, same_value};
 
 use super::unique::UniqueIndex;
@@ -52,7 +52,7 @@ impl Core {
             .ok();
         if let Some(record) = &record {
             violations.extend(
-                format_of(self.declaration.storage)
+                mixprops_text::Format::of_storage(self.declaration.storage)
                     .iter()
                     .flat_map(|format| format.unrepresentable(record)),
             );

@@ -1,16 +1,16 @@
 //! Mistakes in a text that is meant for a namespace's file.
 
-use mixprops_backends::{Finding, Format, RecordText, Severity, format_of};
 use mixprops_reconcile::check_records;
 use mixprops_schema::Storage;
+use mixprops_text::{Diagnostic, Format, RecordText, Severity};
 
 use super::StoredNamespace;
 
 impl StoredNamespace {
     /// Checks the syntax of a file's `text`, and every record in it against the schema. It is read
     /// as TOML for [`Storage::Toml`], and otherwise as Mix. The state folder is not consulted.
-    pub fn check(&self, text: &[u8], storage: Storage) -> Vec<Finding> {
-        let format = format_of(storage).unwrap_or(Format::Mix);
+    pub fn check(&self, text: &[u8], storage: Storage) -> Vec<Diagnostic> {
+        let format = mixprops_text::Format::of_storage(storage).unwrap_or(Format::Mix);
         let mut findings = format.check(text);
         match RecordText::parse(format, text.to_vec()) {
             Ok((text, _)) if text.is_blank() => findings.push(emptiness("file")),
@@ -29,7 +29,7 @@ impl StoredNamespace {
 }
 
 /// A daemon that knows of records takes a blank text for damage.
-pub(super) fn emptiness(what: &str) -> Finding {
+pub(super) fn emptiness(what: &str) -> Diagnostic {
     let error = mixdata::Error::new(format!("the {what} is empty"));
     (error.with_hint("to remove every record, leave only a comment")).into()
 }

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mixdata::{Map, Value};
-use mixprops_backends::{Disk, Format, MAX_FILE_BYTES, OsDisk, RecordFile, RecordText};
+use mixprops_backends::{Disk, MAX_FILE_BYTES, OsDisk, RecordFile};
 use mixprops_schema::Schema;
+use mixprops_text::{Format, RecordText};
 
 /// A version of the record file that parses.
 pub(super) struct Copy {

@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use mixdata::{Segment, Value};
-use mixprops_backends::{Disk, Finding, MAX_FILE_BYTES, OsDisk, RecordFile, RecordText};
+use mixprops_backends::{Disk, MAX_FILE_BYTES, OsDisk, RecordFile};
 use mixprops_reconcile::{Clash, Trouble, merge};
+use mixprops_text::{Diagnostic, RecordText};
 
 use super::check::emptiness;
 use super::inspection::Known;
@@ -45,7 +46,7 @@ pub enum Submission {
     Done(Box<Repair>),
     /// It has mistakes, or clashes with what was written meanwhile. A clash is reported once: if
     /// the draft is submitted again, it has its way.
-    Returned(Vec<Finding>),
+    Returned(Vec<Diagnostic>),
 }
 
 impl StoredNamespace {
@@ -137,7 +138,7 @@ impl StoredNamespace {
         &self,
         file: &RecordFile,
         draft: &mut Draft,
-    ) -> Result<Result<Deed, Vec<Finding>>> {
+    ) -> Result<Result<Deed, Vec<Diagnostic>>> {
         let present = self.present(file)?;
         let (known, sighting) = self.survey(file, 0)?;
         let live = self.starting_point(
@@ -182,7 +183,7 @@ impl StoredNamespace {
         file: &RecordFile,
         draft: &mut Draft,
         live: Vec<u8>,
-    ) -> Result<Vec<Finding>> {
+    ) -> Result<Vec<Diagnostic>> {
         let parse = |bytes: &[u8]| RecordText::parse(file.format(), bytes.to_vec());
         let (mut text, ours) = match parse(&draft.text) {
             Ok(parsed) => parsed,
@@ -195,11 +196,7 @@ impl StoredNamespace {
                 file.path().display()
             );
             let hint = "look at that file; saving the draft again replaces it".to_owned();
-            return Ok(vec![text.finding(
-                &mixdata::Path::root(),
-                message,
-                Some(hint),
-            )]);
+            return Ok(vec![Diagnostic::new(message).with_hint(hint)]);
         };
         let merged = merge(self.entries(), &base, &ours, &theirs);
         splice(&mut text, merged.edits, file.path())?;
@@ -210,7 +207,7 @@ impl StoredNamespace {
             .collect())
     }
 
-    fn explain_clash(&self, text: &RecordText, clash: &Clash) -> Finding {
+    fn explain_clash(&self, text: &RecordText, clash: &Clash) -> Diagnostic {
         let (schema, path) = (&self.declaration.schema, &clash.path);
         let depth = usize::from(schema.primary_key().is_some());
         // Only a field that the schema calls public is quoted: a misspelt one may be a secret.
@@ -222,8 +219,8 @@ impl StoredNamespace {
             Some(_) => "changed it".to_owned(),
         };
         let (ours, theirs) = (deed(&clash.draft), deed(&clash.live));
-        let message = format!("{path}: you {ours}, but meanwhile someone else {theirs}");
+        let message = format!("you {ours}, but meanwhile someone else {theirs}");
         let hint = "the draft has yours; change it, or save it again to keep yours";
-        text.finding(path, message, Some(hint.to_owned()))
+        text.place(crate::Violation::new(path, message).with_hint(hint))
     }
 }

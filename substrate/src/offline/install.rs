@@ -4,10 +4,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use mixdata::Value;
-use mixprops_backends::{
-    Access, Disk, MAX_FILE_BYTES, OsDisk, RecordFile, RecordText, write_atomically,
-};
+use mixprops_backends::{Access, Disk, MAX_FILE_BYTES, OsDisk, RecordFile, write_atomically};
 use mixprops_reconcile::{Entries, Trouble};
+use mixprops_text::RecordText;
 
 use super::{StoredNamespace, explain};
 use crate::{Error, Result};

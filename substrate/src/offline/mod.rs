@@ -31,7 +31,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
-use mixprops_backends::{Disk, Lock, OsDisk, RecordFile, Sidecar, StoreError, format_of};
+use mixprops_backends::{Disk, Lock, OsDisk, RecordFile, Sidecar, StoreError};
 use mixprops_reconcile::command_line;
 use mixprops_schema::{Declaration, is_dotted_name, suggest};
 
@@ -122,7 +122,7 @@ impl StoredNamespace {
     }
 
     fn file(&self) -> Option<RecordFile> {
-        let format = format_of(self.declaration.storage)?;
+        let format = mixprops_text::Format::of_storage(self.declaration.storage)?;
         let declaration = self.declaration.clone();
         Some(RecordFile::new(self.sidecar.clone(), declaration, format))
     }

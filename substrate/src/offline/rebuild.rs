@@ -37,7 +37,7 @@ impl StoredNamespace {
     }
 
     pub(super) fn template(&self, file: &RecordFile) -> Result<Copy> {
-        let text = file.format().new_file(&self.declaration);
+        let text = mixprops_text::new_file(file.format(), &self.declaration);
         Copy::parse(file, text.into_bytes())
             .ok_or_else(|| Error::invalid("the schema's defaults cannot be written"))
     }

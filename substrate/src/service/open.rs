@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use mixprops_backends::{
     FileStore, Lock, MemoryStore, PropertyStore, RecordFile, Sidecar, StoreError, Tidy,
-    claim_state_folder, format_of,
+    claim_state_folder,
 };
 use mixprops_reconcile::FileWatcher;
 use mixprops_schema::{Declaration, Storage, is_service_name};
@@ -142,8 +142,8 @@ impl ServiceBuilder {
             Err(error) => return Err(Error::storage(error)),
         };
         let mut violations = declaration.check_evolution(&stored);
-        let both_are_files = format_of(stored.storage)
-            .and(format_of(declaration.storage))
+        let both_are_files = mixprops_text::Format::of_storage(stored.storage)
+            .and(mixprops_text::Format::of_storage(declaration.storage))
             .is_some();
         if stored.storage != declaration.storage && !both_are_files {
             let message = format!(
@@ -188,7 +188,7 @@ impl ServiceBuilder {
         }
         let (sidecar, owner_lock) = self.claim_sidecar(declaration).map_err(Error::storage)?;
         let declaration = Arc::new(declaration.clone());
-        match format_of(declaration.storage) {
+        match mixprops_text::Format::of_storage(declaration.storage) {
             Some(format) => {
                 let file = RecordFile::new(sidecar, declaration, format);
                 owned(
@@ -212,7 +212,7 @@ impl ServiceBuilder {
 
     fn claim_sidecar(&self, declaration: &Declaration) -> Result<(Sidecar, Lock), StoreError> {
         let sidecar = self.sidecar(&declaration.name);
-        if let Some(format) = format_of(declaration.storage)
+        if let Some(format) = mixprops_text::Format::of_storage(declaration.storage)
             && let Err(refusal @ StoreError::Bootstrap(_)) =
                 sidecar.writable_target(&sidecar.record_file(format))
         {

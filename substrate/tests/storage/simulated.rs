@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mixprops::{Namespace, NamespaceSpec, Service, Timestamp};
 use mixprops_backends::{
-    Acknowledgement, History, Ledger, RecordFile, Retention, Sidecar, StoreError, format_of,
+    Acknowledgement, History, Ledger, RecordFile, Retention, Sidecar, StoreError,
 };
 use mixprops_reconcile::assess;
 
@@ -38,7 +38,7 @@ pub(crate) fn acknowledge(disk: &SimDisk) -> Result<Option<String>, StoreError> 
         return Ok(None);
     };
     let _lock = sidecar.lock_commits()?;
-    let format = format_of(declaration.storage).unwrap();
+    let format = mixprops_text::Format::of_storage(declaration.storage).unwrap();
     let survey = RecordFile::new(sidecar.clone(), declaration.clone().into(), format).survey(0)?;
     let (ledger, new_history) = match survey.history {
         History::Sound { ledger, .. } => (ledger, false),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 
-use mixprops_backends::Format;
+use mixprops_text::Format;
 use serde_json::Value;
 
 use crate::harness::{Daemon, Process, Run, Sandbox, wait_for};

@@ -186,7 +186,8 @@ fn a_file_that_cannot_be_read_is_explained_and_left_alone() {
 
 #[test]
 fn a_survey_reads_nothing_after_it_lets_go_of_the_commit_lock() {
-    use mixprops_backends::{Format, History, OsDisk, RecordFile, Sidecar};
+    use mixprops_backends::{History, OsDisk, RecordFile, Sidecar};
+    use mixprops_text::Format;
 
     let shop = Shop::new("mix");
     let sidecar = Sidecar::new(std::sync::Arc::new(OsDisk), &shop.path("state"), "users");

@@ -7,8 +7,9 @@ use hashbrown::HashMap;
 use mixdata::{Map, Segment, Value};
 
 use super::MAX_DEPTH;
+use super::mistakes;
 use super::scan::{Body, Statement};
-use super::slip::Slip;
+use crate::Diagnostic;
 
 /// Up to this many entries a scan is quicker than a hash.
 const SCAN_LIMIT: usize = 16;
@@ -110,7 +111,7 @@ impl<'t> Table<'t> {
         keys: &[Key<'t>],
         slot: usize,
         value: Literal<'t>,
-    ) -> Result<(), Slip> {
+    ) -> Result<(), Diagnostic> {
         // No key means a syntax error, which the parser reports.
         let Some((last, parents)) = keys.split_last() else {
             return Ok(());
@@ -196,9 +197,9 @@ fn list<T>(items: Vec<T>, convert: impl FnMut(T) -> Value) -> Value {
     Value::List(values)
 }
 
-fn defined_twice(key: &Key<'_>) -> Slip {
+fn defined_twice(key: &Key<'_>) -> Diagnostic {
     let hint = "remove or rename one of the two";
-    Slip::new(key.span.clone(), "this key is already defined", hint)
+    mistakes::mistake(key.span.clone(), "this key is already defined", hint)
 }
 
 /// Takes statements in order and builds their tables.
@@ -229,7 +230,7 @@ impl<'t> Tree<'t> {
     }
 
     /// After an error, add nothing more: pairs would land in the wrong table.
-    pub(super) fn add(&mut self, statement: Statement<'t>) -> Result<(), Slip> {
+    pub(super) fn add(&mut self, statement: Statement<'t>) -> Result<(), Diagnostic> {
         let Statement { keys, body, .. } = statement;
         let slot = self.slots;
         self.slots += 1;
@@ -246,12 +247,17 @@ impl<'t> Tree<'t> {
             }
         };
         if depth > MAX_DEPTH {
-            return Err(Slip::too_deep(keys[0].span.clone()));
+            return Err(mistakes::too_deep(keys[0].span.clone()));
         }
         Ok(())
     }
 
-    fn add_header(&mut self, keys: &[Key<'t>], slot: usize, array: bool) -> Result<usize, Slip> {
+    fn add_header(
+        &mut self,
+        keys: &[Key<'t>],
+        slot: usize,
+        array: bool,
+    ) -> Result<usize, Diagnostic> {
         self.section.clear();
         self.depth = 1;
         let mut table = &mut self.root;

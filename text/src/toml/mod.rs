@@ -9,20 +9,17 @@ mod brackets;
 mod document;
 mod edit;
 mod lines;
+mod mistakes;
 mod read;
 mod scalar;
 mod scan;
-mod slip;
 mod splices;
 mod tree;
 mod write;
 
-use mixdata::{Map, Value};
+use mixdata::{MAX_DEPTH, Map, Value};
 
 pub(super) use document::Document;
-pub(super) use slip::Slip;
-
-use super::MAX_DEPTH;
 
 /// A whole document, with tables under headers.
 pub(super) fn to_string(map: &Map) -> String {

@@ -4,28 +4,14 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use mixdata::{Map, Path, Segment, Value};
+use mixprops_schema::Violation;
 
-use super::{Finding, Format, Positions, mix_errors, toml, toml_errors};
+use crate::diagnostic::Positions;
+use crate::format::mix_errors;
+use crate::{Diagnostic, Format, toml};
 
 /// A blank file counts as damage, so this stays behind when the last entry leaves.
-const KEEPSAKE: &str = "# This comment tells an empty file from a damaged one.";
-
-/// Why an edit was not made. It never quotes a value.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct EditError(String);
-
-impl EditError {
-    pub(super) fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
-    }
-}
-
-impl From<mixdata::Error> for EditError {
-    fn from(error: mixdata::Error) -> Self {
-        Self(error.to_string())
-    }
-}
+const PLACEHOLDER: &str = "# This comment tells an empty file from a damaged one.";
 
 /// One document whose top-level keys are the records of a collection, or the fields of a singleton.
 ///
@@ -44,8 +30,8 @@ enum Document {
 }
 
 impl RecordText {
-    /// Reads a file, and returns its entries too. The findings are errors, at least one.
-    pub fn parse(format: Format, bytes: Vec<u8>) -> Result<(Self, Map), Vec<Finding>> {
+    /// Reads a file, and returns its entries too. The diagnostics are errors, at least one.
+    pub fn parse(format: Format, bytes: Vec<u8>) -> Result<(Self, Map), Vec<Diagnostic>> {
         let text = String::from_utf8(bytes).map_err(|error| format.check(error.as_bytes()))?;
         let (document, value) = match format {
             Format::Mix => {
@@ -54,25 +40,18 @@ impl RecordText {
                 let (document, value) = parsed.map_err(|error| mix_errors(&text, error))?;
                 (Document::Mix(document), value)
             }
-            Format::Toml => match toml::Document::parse(text) {
-                Ok((document, map)) => (Document::Toml(document), map.into()),
-                Err((text, slips)) => return Err(toml_errors(&text, slips)),
-            },
+            Format::Toml => {
+                let (document, map) = toml::Document::parse(text)?;
+                (Document::Toml(document), map.into())
+            }
         };
         let text = Self {
             document,
             positions: OnceLock::new(),
         };
         let Value::Map(map) = value else {
-            let (message, hint) = (
-                "this file is a list, not a map",
-                "write `key: value` entries",
-            );
-            return Err(vec![text.finding(
-                &Path::root(),
-                message,
-                Some(hint.to_owned()),
-            )]);
+            let list = Diagnostic::new("this file is a list, not a map");
+            return Err(vec![list.with_hint("write `key: value` entries")]);
         };
         Ok((text, map))
     }
@@ -112,7 +91,7 @@ impl RecordText {
 
     /// Makes the entry under `key` read as `value`. A new entry goes last. TOML leaves out the
     /// entries of a map that are nil.
-    pub fn put(&mut self, key: &str, value: &Value) -> Result<(), EditError> {
+    pub fn put(&mut self, key: &str, value: &Value) -> Result<(), Diagnostic> {
         self.positions.take();
         match &mut self.document {
             Document::Mix(document) => Ok(document.set(key, value)?),
@@ -123,7 +102,7 @@ impl RecordText {
 
     /// Removes the entry under `key`, if there is one, with the comments that belong to it. What is
     /// left is never blank.
-    pub fn remove(&mut self, key: &str) -> Result<(), EditError> {
+    pub fn remove(&mut self, key: &str) -> Result<(), Diagnostic> {
         self.positions.take();
         let is_crlf = self
             .as_str()
@@ -138,20 +117,17 @@ impl RecordText {
             let mark = &self.as_str()[..self.as_str().len() - self.after_byte_order_mark().len()];
             let emptied = Self::parse(
                 self.format(),
-                [mark, KEEPSAKE, ending].concat().into_bytes(),
+                [mark, PLACEHOLDER, ending].concat().into_bytes(),
             );
-            (*self, _) = emptied.map_err(|findings| EditError(findings[0].to_string()))?;
+            (*self, _) = emptied.map_err(|mut errors| errors.swap_remove(0))?;
         }
         Ok(())
     }
 
-    /// An error at the key or list item that `path` leads to, or at its nearest ancestor.
-    pub fn finding(
-        &self,
-        path: &Path,
-        message: impl Into<String>,
-        hint: Option<String>,
-    ) -> Finding {
+    /// An error at the key or list item that the violation's path leads to from the top of the
+    /// file, or at its nearest ancestor.
+    pub fn place(&self, violation: Violation) -> Diagnostic {
+        let path = &violation.field_path;
         let span = match &self.document {
             Document::Mix(document) => (0..=path.segments().len()).rev().find_map(|length| {
                 let segments = &path.segments()[..length];
@@ -164,12 +140,12 @@ impl RecordText {
             Document::Toml(document) => document.locate(path),
         };
         let positions = self.positions.get_or_init(|| Positions::of(self.as_str()));
-        positions.finding(
-            self.as_str(),
-            span.unwrap_or_default(),
-            message.into(),
-            hint,
-        )
+        let diagnostic = Diagnostic {
+            path: violation.field_path,
+            hint: violation.hint,
+            ..Diagnostic::new(violation.message).at(span.unwrap_or_default())
+        };
+        positions.place(self.as_str(), diagnostic)
     }
 }
 

@@ -34,7 +34,7 @@ fn each_slip_is_named_at_its_place() {
         assert_eq!(findings(&text.replace('\n', "\r\n")), findings(text));
     }
     let report = texts.map(|text| format!("{text:?}\n  {}\n", findings(text).join("\n  ")));
-    insta::assert_snapshot!("toml_slips", report.concat());
+    insta::assert_snapshot!("toml_mistakes", report.concat());
 }
 
 #[test]

@@ -1,22 +1,12 @@
-//! The two text formats of record files, behind one interface. Nothing here does I/O.
-
-mod finding;
-mod limits;
-mod new_file;
-mod record_text;
-#[cfg(test)]
-mod tests;
-mod toml;
+//! The two formats of record files.
 
 use std::fmt;
 
-use mixdata::{MAX_DEPTH, Map, Path, Value, is_unprintable};
-use mixprops_schema::{Declaration, Violation};
+use mixdata::{Map, Path, Value};
+use mixprops_schema::{Storage, Violation};
 
-use finding::Positions;
-pub use finding::{Finding, Severity};
-use limits::Nils;
-pub use record_text::{EditError, RecordText};
+use crate::limits::{self, Grammar, Nils};
+use crate::{Diagnostic, toml};
 
 /// The format of a record file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +27,15 @@ impl Format {
         (Self::ALL.into_iter()).find(|format| extension == format.extension())
     }
 
+    /// The format of a kind of storage, if it is a file.
+    pub fn of_storage(storage: Storage) -> Option<Self> {
+        match storage {
+            Storage::Mix => Some(Self::Mix),
+            Storage::Toml => Some(Self::Toml),
+            _ => None,
+        }
+    }
+
     /// The extension of a file's name, without the dot.
     pub fn extension(self) -> &'static str {
         match self {
@@ -47,20 +46,20 @@ impl Format {
 
     /// What a file cannot hold of `record`. A nil in a map counts as unset, so it is no obstacle.
     pub fn unrepresentable(self, record: &Map) -> Vec<Violation> {
-        limits::of_map(self, Nils::AreUnset, record)
+        limits::of_map(self.grammar(), Nils::AreUnset, record)
     }
 
     /// The value of a whole file.
-    pub fn read(self, bytes: &[u8]) -> Result<Value, Vec<Finding>> {
+    pub fn read(self, bytes: &[u8]) -> Result<Value, Vec<Diagnostic>> {
         let text = mixdata::decode_utf8(bytes).map_err(|error| vec![error.into()])?;
         match self {
             Self::Mix => text.parse().map_err(|error| mix_errors(text, error)),
-            Self::Toml => RecordText::parse(self, bytes.to_vec()).map(|(_, map)| map.into()),
+            Self::Toml => toml::Document::parse(text.to_owned()).map(|(_, map)| map.into()),
         }
     }
 
     /// Everything that is wrong with a file, warnings included, in order.
-    pub fn check(self, bytes: &[u8]) -> Vec<Finding> {
+    pub fn check(self, bytes: &[u8]) -> Vec<Diagnostic> {
         match (self, mixdata::decode_utf8(bytes)) {
             (Self::Mix, Ok(text)) => mixdata::check(text).into_iter().map(Into::into).collect(),
             _ => self.read(bytes).err().unwrap_or_default(),
@@ -70,7 +69,7 @@ impl Format {
     /// A whole file that reads as exactly `value`, or else what stands in the way.
     pub fn write(self, value: &Value) -> Result<String, Vec<Violation>> {
         let refuse = |message: &str| vec![Violation::new(Path::root(), message)];
-        let obstacles = limits::of_value(self, Nils::AreValues, value);
+        let obstacles = limits::of_value(self.grammar(), Nils::AreValues, value);
         match (self, value) {
             _ if !obstacles.is_empty() => Err(obstacles),
             (Self::Mix, Value::Map(_) | Value::List(_)) => {
@@ -82,10 +81,11 @@ impl Format {
         }
     }
 
-    /// The first text of a namespace's file: a comment that explains the fields. A singleton that
-    /// needs no field to be given also gets its defaults, each under its help.
-    pub fn new_file(self, declaration: &Declaration) -> String {
-        new_file::text(self, declaration)
+    fn grammar(self) -> Grammar {
+        match self {
+            Self::Mix => Grammar::MIX,
+            Self::Toml => Grammar::TOML,
+        }
     }
 }
 
@@ -99,17 +99,11 @@ impl fmt::Display for Format {
 }
 
 /// All the errors of a Mix text, of which the quick reader found only `first`.
-fn mix_errors(text: &str, first: mixdata::Error) -> Vec<Finding> {
+pub(crate) fn mix_errors(text: &str, first: mixdata::Error) -> Vec<Diagnostic> {
     let mut errors = mixdata::check(text);
     errors.retain(|error| !error.is_warning());
     if errors.is_empty() {
         errors.push(first);
     }
-    errors.into_iter().map(Finding::from).collect()
-}
-
-fn toml_errors(text: &str, slips: Vec<toml::Slip>) -> Vec<Finding> {
-    let positions = Positions::of(text);
-    let place = |slip: toml::Slip| positions.finding(text, slip.span, slip.message, slip.hint);
-    slips.into_iter().map(place).collect()
+    errors.into_iter().map(Diagnostic::from).collect()
 }

@@ -1,11 +1,13 @@
 //! The text with which a namespace's file begins its life.
 
-use mixdata::{Map, Value};
+use mixdata::{Map, Value, is_unprintable};
 use mixprops_schema::{Declaration, Field};
 
-use super::{Format, is_unprintable, toml};
+use crate::{Format, Layout, toml};
 
-pub(super) fn text(format: Format, declaration: &Declaration) -> String {
+/// The first text of a namespace's file: a comment that explains the fields. A singleton that needs
+/// no field to be given also gets its defaults, each under its help.
+pub fn new_file(format: Format, declaration: &Declaration) -> String {
     let schema = &declaration.schema;
     let fields: Vec<_> = (schema.fields().iter())
         .filter(|field| !field.is_deprecated() && Some(field.name()) != schema.primary_key())
@@ -14,16 +16,16 @@ pub(super) fn text(format: Format, declaration: &Declaration) -> String {
         .into_iter()
         .find(|text| !text.is_empty());
     let mut text = comment(title.map_or("", String::as_str));
-    match schema.primary_key() {
-        Some(key) => {
+    match Layout::of(schema) {
+        Layout::Collection { primary_key: key } => {
             text += &comment(&format!("One record for each {key}, with these fields:"));
             text += &table(&fields);
         }
-        None if fields.iter().any(|field| field.is_required()) => {
+        Layout::Singleton { .. } if fields.iter().any(|field| field.is_required()) => {
             text += &comment("One record, with these fields:");
             text += &table(&fields);
         }
-        None => text.extend(fields.iter().map(|field| setting(format, field))),
+        Layout::Singleton { .. } => text.extend(fields.iter().map(|field| setting(format, field))),
     }
     text
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use mixdata::Path;
 use serde::{Deserialize, Serialize};
 
-/// How much a [`Finding`] matters.
+/// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Severity {
     /// The file is refused.
     Error,
@@ -16,10 +16,10 @@ pub enum Severity {
     Warning,
 }
 
-/// A fault at a place in a file. Files hold secrets, so it has no source text and no values.
+/// A fault in a file, or in an edit of it. Files hold secrets, so it has no source text and no
+/// values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Finding {
+pub struct Diagnostic {
     /// Counted from 1.
     pub line: usize,
     /// In characters, counted from 1.
@@ -28,18 +28,57 @@ pub struct Finding {
     pub span: Range<usize>,
     /// Whether the file is refused for it.
     pub severity: Severity,
+    /// The value at fault, from the top of the file. It is empty for a fault of syntax.
+    #[serde(default)]
+    pub path: Path,
     /// What is wrong.
     pub message: String,
     /// What to type.
     pub hint: Option<String>,
 }
 
-impl From<mixdata::Error> for Finding {
+impl Diagnostic {
+    /// An error of the whole file.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            line: 1,
+            column: 1,
+            span: 0..0,
+            severity: Severity::Error,
+            path: Path::root(),
+            message: message.into(),
+            hint: None,
+        }
+    }
+
+    /// Adds what to type.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        let hint = Some(hint.into());
+        Self { hint, ..self }
+    }
+
+    /// Blames these bytes. [`Positions::place`] then finds their line and column.
+    pub(crate) fn at(self, span: Range<usize>) -> Self {
+        Self { span, ..self }
+    }
+
+    /// Whether the file is refused for it.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The message, after the path if there is one.
+    pub fn summary(&self) -> String {
+        match &self.path {
+            path if path.is_root() => self.message.clone(),
+            path => format!("{path}: {}", self.message),
+        }
+    }
+}
+
+impl From<mixdata::Error> for Diagnostic {
     fn from(error: mixdata::Error) -> Self {
-        let message = match error.path() {
-            path if path.is_root() => error.message().to_owned(),
-            path => format!("{path}: {}", error.message()),
-        };
         Self {
             line: error.line().unwrap_or(1),
             column: error.column().unwrap_or(1),
@@ -49,32 +88,30 @@ impl From<mixdata::Error> for Finding {
             } else {
                 Severity::Error
             },
-            message,
+            path: error.path().clone(),
+            message: error.message().to_owned(),
             hint: error.hint().map(str::to_owned),
         }
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "line {}, column {}: {}",
-            self.line, self.column, self.message
-        )?;
+        let Self { line, column, .. } = self;
+        write!(f, "line {line}, column {column}: {}", self.summary())?;
         self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
     }
 }
 
-/// The line and column at every [`STRIDE`] bytes of a text, so that placing a finding costs the
+/// The line and column at every [`STRIDE`] bytes of a text, so that placing a diagnostic costs the
 /// same however long the text or its lines are.
 #[derive(Clone)]
-pub(super) struct Positions(Vec<(usize, usize)>);
+pub(crate) struct Positions(Vec<(usize, usize)>);
 
 const STRIDE: usize = 1024;
 
 impl Positions {
-    pub(super) fn of(text: &str) -> Self {
+    pub(crate) fn of(text: &str) -> Self {
         // A byte order mark takes no column.
         let mut position = (1, usize::from(!text.starts_with('\u{feff}')));
         let mut marks = vec![position];
@@ -85,22 +122,14 @@ impl Positions {
         Self(marks)
     }
 
-    pub(super) fn finding(
-        &self,
-        text: &str,
-        span: Range<usize>,
-        message: String,
-        hint: Option<String>,
-    ) -> Finding {
-        let at = span.start.min(text.len());
+    /// Gives `diagnostic` the line and column of its span.
+    pub(crate) fn place(&self, text: &str, diagnostic: Diagnostic) -> Diagnostic {
+        let at = diagnostic.span.start.min(text.len());
         let (line, column) = advance(self.0[at / STRIDE], &text.as_bytes()[at - at % STRIDE..at]);
-        Finding {
+        Diagnostic {
             line,
             column: column.max(1),
-            span,
-            severity: Severity::Error,
-            message,
-            hint,
+            ..diagnostic
         }
     }
 }

@@ -8,10 +8,10 @@ use super::edit::{self, Editor, Route};
 use super::lines;
 use super::read::{self, Entry, Piece, Pieces, Region};
 use super::scan::Scanner;
-use super::slip::Slip;
 use super::tree::{Form, Node, Shape};
 use super::write::{self, Style};
-use crate::format::EditError;
+use crate::Diagnostic;
+use crate::diagnostic::Positions;
 
 #[derive(Clone)]
 pub(crate) struct Document {
@@ -34,11 +34,16 @@ struct Draft {
 }
 
 impl Document {
-    /// A text that is refused comes back with its slips.
-    pub(crate) fn parse(mut text: String) -> Result<(Self, Map), (String, Vec<Slip>)> {
+    pub(crate) fn parse(mut text: String) -> Result<(Self, Map), Vec<Diagnostic>> {
         let (mut pieces, map) = match read::document(&text) {
             Ok(read) => read,
-            Err(slips) => return Err((text, slips)),
+            Err(errors) => {
+                let positions = Positions::of(&text);
+                return Err(errors
+                    .into_iter()
+                    .map(|error| positions.place(&text, error))
+                    .collect());
+            }
         };
         let length = text.len();
         let hides_last_ending = length > lines::content_start(&text) && !text.ends_with('\n');
@@ -84,7 +89,7 @@ impl Document {
         self.entry(key)?.root.locate(path.segments())
     }
 
-    pub(crate) fn put(&mut self, key: &str, value: &Value) -> Result<(), EditError> {
+    pub(crate) fn put(&mut self, key: &str, value: &Value) -> Result<(), Diagnostic> {
         let mut new = value.clone();
         drop_nils(&mut new);
         if let Some(drafts) = self.draft_update(key, &new) {
@@ -97,7 +102,7 @@ impl Document {
         Ok(())
     }
 
-    pub(crate) fn remove(&mut self, key: &str) -> Result<(), EditError> {
+    pub(crate) fn remove(&mut self, key: &str) -> Result<(), Diagnostic> {
         let Some(drafts) = self.draft_removal(key).transpose()? else {
             return Ok(());
         };
@@ -116,7 +121,7 @@ impl Document {
     }
 
     /// Nothing, unless there is an entry that can keep its form.
-    fn draft_update(&self, key: &str, new: &Value) -> Option<Result<Vec<Draft>, EditError>> {
+    fn draft_update(&self, key: &str, new: &Value) -> Option<Result<Vec<Draft>, Diagnostic>> {
         let entry = self
             .entry(key)
             .filter(|entry| edit::can_become(entry.node(), new))?;
@@ -133,7 +138,7 @@ impl Document {
         Some(self.redraft(key, editor, Some(new)))
     }
 
-    fn draft_removal(&self, key: &str) -> Option<Result<Vec<Draft>, EditError>> {
+    fn draft_removal(&self, key: &str) -> Option<Result<Vec<Draft>, Diagnostic>> {
         let entry = self.entry(key)?;
         let mut editor = Editor::new(&self.text, &entry.lines);
         editor.remove(entry.node());
@@ -145,7 +150,7 @@ impl Document {
         key: &str,
         editor: Editor<'_>,
         new: Option<&Value>,
-    ) -> Result<Vec<Draft>, EditError> {
+    ) -> Result<Vec<Draft>, Diagnostic> {
         let pieces = &self.pieces[key];
         let ranges = pieces.iter().map(|piece| piece.range.clone());
         let texts = editor.splices.apply(&self.text, ranges).into_iter();
@@ -287,7 +292,7 @@ fn prove(
     key: &str,
     texts: Vec<(String, Region)>,
     intended: Option<&Value>,
-) -> Result<Vec<Draft>, EditError> {
+) -> Result<Vec<Draft>, Diagnostic> {
     let mut joined = String::new();
     let mut pieces = Vec::new();
     for (text, region) in &texts {
@@ -298,7 +303,8 @@ fn prove(
             region: *region,
         });
     }
-    let entry = Entry::read(&joined, &pieces).map_err(|slip| EditError::new(slip.message))?;
+    let entry =
+        Entry::read(&joined, &pieces).map_err(|mistake| Diagnostic::new(mistake.message))?;
     let mut is_sound = entry
         .root
         .entries
@@ -320,7 +326,7 @@ fn prove(
     if is_sound && entry.into_value().as_ref() == intended {
         Ok(drafts)
     } else {
-        Err(EditError::new(
+        Err(Diagnostic::new(
             "the new text would not read back as intended",
         ))
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use mixdata::{Map, Value};
 
-use crate::format::is_unprintable;
+use mixdata::is_unprintable;
 
 /// A list that would make its line longer than this is written one item a line.
 const LINE_WIDTH: usize = 100;

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::lines::content_start;
 use super::scan::{Line, Scanner, Statement};
-use super::slip::Slip;
 use super::tree::{Node, Table, Tree};
+use crate::Diagnostic;
 
 /// A text that is this wrong is not helped by a longer list.
 const MAX_SLIPS: usize = 100;
@@ -36,7 +36,7 @@ pub(super) enum Region {
 pub(super) type Pieces = HashMap<CompactString, SmallVec<[Piece; 1]>>;
 
 /// Reads a whole text. Spans are kept for one entry at a time, which keeps memory low.
-pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Slip>> {
+pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Diagnostic>> {
     let start = content_start(text);
     let mut reader = Reader {
         pieces: Pieces::default(),
@@ -44,36 +44,36 @@ pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Slip>> {
         tree: Tree::new(),
         run: None,
         scattered: Vec::new(),
-        slips: Vec::new(),
+        errors: Vec::new(),
     };
     // The lexer skips a byte order mark by itself, so a second one is the error that it should be.
     let mut scanner = Scanner::new(text, 0..text.len());
     while let Some(statement) = scanner.next() {
         match statement {
             Ok(statement) => reader.add(statement, start),
-            Err(slip) => {
+            Err(mistake) => {
                 // Without that line, what follows may only seem to be defined twice.
-                reader.slips.push(slip);
+                reader.errors.push(mistake);
                 let rest = scanner.filter_map(Result::err).take(MAX_SLIPS);
-                return Err(in_order(reader.slips.into_iter().chain(rest).collect()));
+                return Err(in_order(reader.errors.into_iter().chain(rest).collect()));
             }
         }
     }
     reader.finish(text)
 }
 
-fn in_order(mut slips: Vec<Slip>) -> Vec<Slip> {
-    slips.sort_by_key(|slip| slip.span.start);
-    slips.dedup();
-    slips.truncate(MAX_SLIPS);
-    slips
+fn in_order(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    errors.sort_by_key(|mistake| mistake.span.start);
+    errors.dedup();
+    errors.truncate(MAX_SLIPS);
+    errors
 }
 
 /// The piece that is being read.
 struct Run {
     key: CompactString,
     piece: Piece,
-    /// False after a slip, and for a later piece of an entry, which means nothing by itself.
+    /// False after a mistake, and for a later piece of an entry, which means nothing by itself.
     is_building: bool,
 }
 
@@ -84,7 +84,7 @@ struct Reader<'t> {
     run: Option<Run>,
     /// The keys that have more than one piece.
     scattered: Vec<CompactString>,
-    slips: Vec<Slip>,
+    errors: Vec<Diagnostic>,
 }
 
 impl<'t> Reader<'t> {
@@ -108,10 +108,10 @@ impl<'t> Reader<'t> {
         });
         run.piece.range.end = line.end;
         if run.is_building
-            && let Err(slip) = self.tree.add(statement)
+            && let Err(mistake) = self.tree.add(statement)
         {
             run.is_building = false;
-            self.slips.push(slip);
+            self.errors.push(mistake);
         }
     }
 
@@ -127,18 +127,18 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn finish(mut self, text: &str) -> Result<(Pieces, Map), Vec<Slip>> {
+    fn finish(mut self, text: &str) -> Result<(Pieces, Map), Vec<Diagnostic>> {
         self.end_run();
         for key in &self.scattered {
             match Entry::read(text, &self.pieces[key]).map(Entry::into_value) {
                 Ok(value) => drop(self.map.insert(key, value)),
-                Err(slip) => self.slips.push(slip),
+                Err(mistake) => self.errors.push(mistake),
             }
         }
-        if self.slips.is_empty() {
+        if self.errors.is_empty() {
             Ok((self.pieces, self.map))
         } else {
-            Err(in_order(self.slips))
+            Err(in_order(self.errors))
         }
     }
 }
@@ -162,7 +162,7 @@ pub(super) struct Entry<'t> {
 }
 
 impl<'t> Entry<'t> {
-    pub(super) fn read(text: &'t str, pieces: &[Piece]) -> Result<Self, Slip> {
+    pub(super) fn read(text: &'t str, pieces: &[Piece]) -> Result<Self, Diagnostic> {
         let (mut tree, mut lines) = (Tree::new(), Vec::new());
         for piece in pieces {
             for statement in Scanner::new(text, piece.range.clone()) {

@@ -9,9 +9,10 @@ use toml_parser::lexer::{Lexer, Token, TokenKind};
 use toml_parser::parser::{EventReceiver, parse_document};
 use toml_parser::{ErrorSink, ParseError, Raw, Source, Span};
 
-use super::slip::{self, Slip};
+use super::mistakes;
 use super::tree::{Form, Item, Key, Literal, Shape, Table};
 use super::{MAX_DEPTH, scalar};
+use crate::Diagnostic;
 
 pub(super) type Keys<'t> = SmallVec<[Key<'t>; 1]>;
 
@@ -99,23 +100,25 @@ impl<'t> Scanner<'t> {
     }
 
     /// The parser trips far from a bracket that was never closed, so that bracket takes the blame.
-    fn blame(&self, error: &ParseError) -> Slip {
+    fn blame(&self, error: &ParseError) -> Diagnostic {
         let Builder { text, base, .. } = self.builder;
-        let slip = Slip::from_parser(error, text);
+        let mistake = mistakes::from_parser(error, text);
         let is_on_later_line = |&&open: &&usize| {
-            text.get(open..slip.span.start)
+            text.get(open..mistake.span.start)
                 .is_some_and(|between| between.contains('\n'))
         };
-        match self.unclosed.last().filter(is_on_later_line) {
-            Some(&open) if error.description() != slip::TOO_DEEP => Slip::unclosed(open, text),
-            _ => slip,
-        }
-        .shifted(base)
+        let mistake = match self.unclosed.last().filter(is_on_later_line) {
+            Some(&open) if error.description() != mistakes::TOO_DEEP => {
+                mistakes::unclosed(open, text)
+            }
+            _ => mistake,
+        };
+        mistakes::shifted(mistake, base)
     }
 }
 
 impl<'t> Iterator for Scanner<'t> {
-    type Item = Result<Statement<'t>, Slip>;
+    type Item = Result<Statement<'t>, Diagnostic>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
@@ -126,8 +129,8 @@ impl<'t> Iterator for Scanner<'t> {
             if let Some(error) = error {
                 return Some(Err(self.blame(&error)));
             }
-            if let Some(slip) = self.builder.clash.take() {
-                return Some(Err(slip));
+            if let Some(mistake) = self.builder.clash.take() {
+                return Some(Err(mistake));
             }
             if let Some(statement) = self.builder.finish(self.floor, end) {
                 self.floor = end;
@@ -157,7 +160,7 @@ struct Builder<'t> {
     header_start: usize,
     body: Option<Body<'t>>,
     deepest: usize,
-    clash: Option<Slip>,
+    clash: Option<Diagnostic>,
 }
 
 impl<'t> Builder<'t> {
@@ -204,7 +207,7 @@ impl<'t> Builder<'t> {
     fn may_reach(&mut self, depth: usize, span: Span, error: &mut dyn ErrorSink) -> bool {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
-            error.report_error(ParseError::new(slip::TOO_DEEP).with_unexpected(span));
+            error.report_error(ParseError::new(mistakes::TOO_DEEP).with_unexpected(span));
         }
         depth <= MAX_DEPTH
     }

@@ -59,7 +59,7 @@ fn a_finding_points_at_its_path_or_the_nearest_ancestor() {
             ["a", "none", "x"].into(),
             "none".into(),
         ];
-        let found = paths.map(|path| text.finding(&path, "wrong", None));
+        let found = paths.map(|path| text.place(mixprops_schema::Violation::new(path, "wrong")));
         assert_eq!(
             found.map(|finding| (finding.line, finding.column)),
             expected
@@ -148,7 +148,7 @@ fn a_new_file_holds_only_the_defaults_of_a_singleton_that_needs_nothing_else() {
         ),
     ] {
         for format in FORMATS {
-            let text = format.new_file(&declaration);
+            let text = crate::new_file(format, &declaration);
             assert_eq!(entries(format, &text), value(expected));
             assert!(
                 text.starts_with("# things\n")

@@ -1,0 +1,21 @@
+//! Record files as text. This crate is part of `mixprops` and has no stable API of its own.
+//!
+//! A [`RecordText`] is a Mix or TOML document that is edited without loss, one top-level entry at
+//! a time. A [`Layout`] says how those entries make up records, and a [`Diagnostic`] says what is
+//! wrong, and where. Nothing here does I/O.
+
+mod diagnostic;
+mod format;
+mod layout;
+mod limits;
+mod new_file;
+mod record_text;
+#[cfg(test)]
+mod tests;
+mod toml;
+
+pub use diagnostic::{Diagnostic, Severity};
+pub use format::Format;
+pub use layout::Layout;
+pub use new_file::new_file;
+pub use record_text::RecordText;
