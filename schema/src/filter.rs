@@ -6,8 +6,7 @@ use std::fmt;
 use mixdata::{Map, Number, Path, Value};
 use regex::Regex;
 
-use crate::field::Pattern;
-use crate::record::{MAX_VIOLATIONS, check_type};
+use crate::shape::{MAX_VIOLATIONS, Pattern, check_type};
 use crate::suggest::guess_or_list;
 use crate::{Field, Schema, Violation, canonical_bytes, same_value};
 

@@ -22,15 +22,17 @@
 //! ```
 
 mod canonical;
+mod choice;
+mod codec;
 mod declaration;
-mod field;
 mod filter;
+mod patch;
 mod property;
-mod record;
-mod revision;
+mod redact;
 mod schema;
 mod service_file;
-mod stored_form;
+mod settings;
+mod shape;
 mod suggest;
 mod version;
 mod violation;
@@ -38,18 +40,19 @@ mod violation;
 pub use canonical::{
     canonical_bytes, canonical_record_bytes, digest_json, same_record, same_value,
 };
+pub use codec::{Codec, CodecError, TypedRecord, decode};
 pub use declaration::{
     CardinalityKind, ConformanceLevel, Declaration, DeleteMode, Description, ExternalEditPolicy,
-    LifecycleMode, ReplayWindow, SchemaPublic, Storage, SubscribePayload, View, is_dotted_name,
-    is_service_name,
+    LifecycleMode, ReplayWindow, SchemaPublic, Storage, StoredError, SubscribePayload, View,
+    is_dotted_name, is_service_name,
 };
-pub use field::{Field, FieldType};
 pub use filter::Filter;
+pub use patch::Patch;
 pub use property::{Property, PropertyType, derive_support};
-pub use schema::{Cardinality, LIFECYCLE_FIELD, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
-pub use service_file::{
-    CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile, StoredError,
-};
+pub use redact::{MASK, Scrubber};
+pub use schema::{Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
+pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
+pub use shape::{Field, FieldType, LIFECYCLE_FIELD};
 pub use suggest::suggest;
 pub use version::SchemaVersion;
 pub use violation::Violation;

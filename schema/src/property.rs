@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use crate::{Cardinality, Field, FieldType, Schema};
+use crate::{Field, FieldType};
 
 /// A struct that is the record of a namespace. Only the derive implements it.
 #[diagnostic::on_unimplemented(note = "add `#[derive(Property)]` to `{Self}`")]
@@ -17,15 +17,6 @@ pub trait Property {
     /// The fields, under the names that serde gives them.
     #[doc(hidden)]
     fn fields() -> Vec<Field>;
-}
-
-impl Schema {
-    /// The schema of a namespace of `T`s.
-    pub fn of<T: Property>() -> Self {
-        let cardinality =
-            T::PRIMARY_KEY.map_or_else(Cardinality::singleton, Cardinality::collection);
-        Self::new(cardinality, T::fields())
-    }
 }
 
 /// A Rust type that a field can have.

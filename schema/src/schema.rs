@@ -4,18 +4,15 @@ use std::io;
 
 use mixdata::{Map, Path, Value};
 
-use crate::field::{Fallback, check_fields, find};
+use crate::shape::{self, Fallback, check_fields, find};
 use crate::suggest::did_you_mean;
-use crate::{Field, FieldType, Violation, record, same_value};
+use crate::{Field, FieldType, Property, Violation, same_value};
 
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 1024;
 
 /// The largest record, in bytes of compact JSON.
 pub const MAX_RECORD_BYTES: usize = 1 << 20;
-
-/// The field in which replies show the state of a saga. No schema or record may hold it.
-pub const LIFECYCLE_FIELD: &str = "_lifecycle";
 
 /// Whether a namespace holds one record or many.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +62,13 @@ impl Schema {
         }
     }
 
+    /// The schema of a namespace of `T`s.
+    pub fn of<T: Property>() -> Self {
+        let cardinality =
+            T::PRIMARY_KEY.map_or_else(Cardinality::singleton, Cardinality::collection);
+        Self::new(cardinality, T::fields())
+    }
+
     /// Whether there is one record or many.
     pub fn cardinality(&self) -> &Cardinality {
         &self.cardinality
@@ -99,6 +103,14 @@ impl Schema {
     /// Whether any field is secret.
     pub fn has_secret(&self) -> bool {
         self.fields.iter().any(Field::is_secret)
+    }
+
+    /// The names of the secret fields, in declared order.
+    pub fn secret_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.fields
+            .iter()
+            .filter(|field| field.secret)
+            .map(Field::name)
     }
 
     /// Whether `name` is a secret field.
@@ -140,16 +152,27 @@ impl Schema {
     }
 
     /// Validates a record and returns its stored form.
-    pub fn normalize(&self, key: &str, mut record: Map) -> Result<Map, Vec<Violation>> {
+    pub fn normalize(&self, key: &str, record: Map) -> Result<Map, Vec<Violation>> {
         let violations = self.validate(key, &record);
         if !violations.is_empty() {
             return Err(violations);
         }
+        Ok(self.stored_form(record))
+    }
+
+    /// As [`normalize`](Self::normalize), without the checks: for a record that was accepted before.
+    pub fn stored_form(&self, mut record: Map) -> Map {
         if let Some(name) = self.primary_key() {
             record.remove(name);
         }
-        record::tidy(&self.fields, &mut record);
-        Ok(record)
+        shape::tidy(&self.fields, &mut record);
+        record
+    }
+
+    /// Whether a record spells out its primary key as something other than `key`.
+    pub fn contradicts_key(&self, key: &str, record: &Map) -> bool {
+        let written = self.primary_key().and_then(|name| record.get(name));
+        written.is_some_and(|it| !it.is_nil() && !same_value(it, &self.key_value(key)))
     }
 
     /// All that is wrong with a whole record, apart from `unique` and deprecation. The primary key
@@ -161,15 +184,15 @@ impl Schema {
             return vec![Violation::new(Path::root(), message)];
         }
         let mut found = self.check_key(key);
-        if let Some(name) = self.primary_key()
-            && let Some(written) = record.get(name).filter(|written| !written.is_nil())
-            && !same_value(written, &self.key_value(key))
+        if let Some(name) = self
+            .primary_key()
+            .filter(|_| self.contradicts_key(key, record))
         {
             let fault = Violation::new(name, "differs from the record's key");
             found.push(fault.with_hint("leave the field out; the key implies it"));
         }
         let implied = self.primary_key();
-        found.extend(record::check_record(&self.fields, record, implied));
+        found.extend(shape::check_record(&self.fields, record, implied));
         found
     }
 
@@ -187,7 +210,7 @@ impl Schema {
         } else if field.field_type.is_number() && value.as_number().is_none() {
             format!("the key must be a {} in plain decimal", field.field_type)
         } else {
-            let faults = record::check_field(field, &value).into_iter();
+            let faults = shape::check_field(field, &value).into_iter();
             return faults.map(|fault| fault.under(&at)).collect();
         };
         vec![Violation::new(at, message)]
@@ -199,8 +222,8 @@ impl Schema {
         let public = || self.fields.iter().filter(|field| !field.secret);
         let unknown = names.into_iter().filter(|name| self.field(name).is_none());
         unknown
-            .take(record::MAX_VIOLATIONS)
-            .map(|name| record::unknown_field(name, public()).under(&name.into()))
+            .take(shape::MAX_VIOLATIONS)
+            .map(|name| shape::unknown_field(name, public()).under(&name.into()))
             .collect()
     }
 
@@ -210,12 +233,12 @@ impl Schema {
         &self,
         entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
     ) -> Vec<Violation> {
-        record::check_deprecated(&self.fields, entries.into_iter())
+        shape::check_deprecated(&self.fields, entries.into_iter())
     }
 
     /// Makes a record dense: every unset field that has a default gets it, nested ones too.
     pub fn fill_defaults(&self, record: &mut Map) {
-        record::fill_defaults(&self.fields, record);
+        shape::fill_defaults(&self.fields, record);
     }
 
     fn key_field(&self) -> Option<&Field> {

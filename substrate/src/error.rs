@@ -3,7 +3,7 @@
 use std::fmt;
 
 use mixprops_backends::StoreError;
-use mixprops_schema::Violation;
+use mixprops_schema::{CodecError, Violation};
 use serde::{Deserialize, Serialize};
 
 /// A result whose error is an [`Error`].
@@ -144,6 +144,14 @@ impl Error {
         error
     }
 
+    pub(crate) fn deleted_since(read_at: u64, expected: Option<u64>, current: u64) -> Self {
+        let message =
+            format!("the record may have been deleted since it was read at nseq {read_at}");
+        let mut error = Self::new(ErrorCode::VersionMismatch, message);
+        (error.0.expected_version, error.0.current_version) = (expected, Some(current));
+        error
+    }
+
     pub(crate) fn outside_window(since: u64, oldest: u64) -> Self {
         let message = format!(
             "the events after {since} are no longer kept (the oldest is {oldest}); list again and watch from there"
@@ -174,6 +182,16 @@ impl From<Vec<Violation>> for Error {
 impl From<Violation> for Error {
     fn from(violation: Violation) -> Self {
         vec![violation].into()
+    }
+}
+
+impl From<CodecError> for Error {
+    fn from(error: CodecError) -> Self {
+        match error {
+            CodecError::Unfit(summary, misfits) => Self::from(misfits).during(summary),
+            CodecError::Unreadable(summary, fault) => Self::from(fault).during(summary),
+            CodecError::NoRecord(message) => Self::new(ErrorCode::NotFound, message),
+        }
     }
 }
 

@@ -89,7 +89,7 @@ pub use options::{GetOptions, ListOptions, WriteOptions};
 pub use replies::{
     Completion, DeleteReply, GetReply, ListReply, ListedRecord, SetReply, ValidateReply,
 };
-pub use service::{Service, ServiceBuilder};
+pub use service::{Property, Service, ServiceBuilder};
 pub use spec::NamespaceSpec;
-pub use typed::{Current, Property, Typed, Versioned};
+pub use typed::{Current, Typed, Versioned};
 pub use watch::{Watch, WatchStream};

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use mixdata::{Map, Path};
-use mixprops_backends::Digest;
 
 use crate::{Error, Result};
 
@@ -102,8 +101,10 @@ pub struct WriteOptions {
     pub field_path: Option<Path>,
     /// Why, for the history. At most 1 KiB.
     pub cause: Option<String>,
-    /// The record that `if_version` was read from. After a hard delete another may have its version.
-    pub(crate) if_hash: Option<Digest>,
+    /// The namespace's `nseq` when `if_version` was read. The write is refused if the key has been
+    /// deleted since: after a hard delete, another record may have that version.
+    #[doc(hidden)]
+    pub read_at: Option<u64>,
 }
 
 impl WriteOptions {

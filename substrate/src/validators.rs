@@ -5,9 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use mixdata::{Map, Path};
-use mixprops_schema::{Schema, Violation};
-
-use crate::hooks::Scrubber;
+use mixprops_schema::{Schema, Scrubber, Violation};
 
 type Validator = Arc<dyn Fn(&Map) -> Vec<Violation> + Send + Sync>;
 

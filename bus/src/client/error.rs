@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use mixprops::ErrorCode;
+use mixprops::{Error, ErrorCode};
+use mixprops_schema::CodecError;
 
 /// Why a request got no successful reply.
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +24,7 @@ pub enum ClientError {
     Closed,
     /// The daemon answered with an error.
     #[error(transparent)]
-    Refused(#[from] mixprops::Error),
+    Refused(#[from] Error),
     /// The request cannot be made as it is, so nothing was written.
     #[error("{0}")]
     Invalid(String),
@@ -38,6 +39,16 @@ impl ClientError {
         match self {
             Self::Refused(refusal) => Some(refusal.code()),
             _ => None,
+        }
+    }
+}
+
+impl From<CodecError> for ClientError {
+    fn from(error: CodecError) -> Self {
+        match error {
+            CodecError::Unfit(..) => Self::Invalid(Error::from(error).to_string()),
+            CodecError::Unreadable(..) => Self::Protocol(Error::from(error).to_string()),
+            CodecError::NoRecord(_) => Self::Refused(error.into()),
         }
     }
 }

@@ -139,6 +139,10 @@ impl RemoteNamespace {
         Ok(live.after_replay(replay.events, replay.observed_nseq))
     }
 
+    pub(super) fn qualified_name(&self) -> String {
+        format!("{}.{}", self.service, self.name)
+    }
+
     fn verb(&self, verb: &str) -> Request {
         Request::new([&self.service, ".props.", verb].concat()).header("namespace", &self.name)
     }
@@ -153,6 +157,7 @@ impl RemoteNamespace {
     fn write(&self, verb: &str, key: &str, options: &WriteOptions) -> Request {
         self.keyed(verb, key, options.field_path.as_ref())
             .optional_header("if_version", options.if_version)
+            .optional_header("read_at", options.read_at)
             .optional_header("merge", options.replace.then_some(false))
             .optional_header("cause", options.cause.as_ref())
     }

@@ -1,59 +1,55 @@
 //! A daemon's namespace, with its records as the caller's structs.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use mixdata::{Map, Value};
+use mixdata::Map;
 use mixprops::{
-    DeleteReply, ErrorCode, Field, GetOptions, ListOptions, Property, RecordEvent, SetReply, View,
+    DeleteReply, ErrorCode, GetOptions, ListOptions, Property, RecordEvent, SetReply, View,
     WriteOptions,
 };
-use mixprops_schema::{Schema, key_text};
+use mixprops_schema::Codec;
 
 use super::{ClientError, Events, RemoteNamespace};
 
 /// A namespace whose records are `T`s, with defaults filled in: [`mixprops::Typed`] over the socket.
 ///
-/// `T` may have just some of the namespace's top-level fields; the others are neither read nor written. If it
-/// has a secret one, reading needs the capability for secrets.
+/// `T` may have just some of the namespace's top-level fields; the others are neither read nor
+/// written. If it has a secret one, reading needs the capability for secrets.
 pub struct RemoteTyped<T> {
     namespace: RemoteNamespace,
-    /// The daemon's schema as far as it may be seen, then `T`'s own. Defaults come in that order.
-    schemas: Arc<[Schema; 2]>,
-    record: PhantomData<fn() -> T>,
+    codec: Arc<Codec<T>>,
+    cause: Option<String>,
 }
 
 impl RemoteNamespace {
-    /// The same namespace with its records as `T`s. It asks the daemon for its defaults.
+    /// The same namespace with its records as `T`s. It asks the daemon for its schema.
     pub async fn typed<T: Property>(self) -> Result<RemoteTyped<T>, ClientError> {
-        let own = Schema::of::<T>();
-        let described = match self.describe(View::Public).await {
-            Ok(description) if description.primary_key_field.as_deref() != own.primary_key() => {
-                return Err(ClientError::Invalid(
-                    "the namespace and the struct have different primary keys".into(),
-                ));
+        let mut shown = None;
+        for view in [View::Full, View::Public] {
+            if let Some(description) = unless(ErrorCode::AuthDenied, self.describe(view).await)? {
+                shown = Some((view, description));
+                break;
             }
-            Ok(description) => description.fields,
-            Err(error) if error.code() == Some(ErrorCode::AuthDenied) => Vec::new(),
-            Err(error) => return Err(error),
-        };
-        let shared = described
-            .into_iter()
-            .filter(|field| own.field(field.name()).is_some());
-        let daemons = Schema::new(own.cardinality().clone(), shared);
-        if let Some(misfit) = daemons.check_members(own.fields()).first() {
-            return Err(ClientError::Invalid(misfit.to_string()));
         }
         Ok(RemoteTyped {
+            codec: Arc::new(Codec::described(&self.qualified_name(), shown)?),
             namespace: self,
-            schemas: Arc::new([daemons, own]),
-            record: PhantomData,
+            cause: None,
         })
     }
 }
 
 impl<T: Property> RemoteTyped<T> {
+    /// A handle whose writes give `cause` as their reason in the history.
+    #[must_use]
+    pub fn with_cause(&self, cause: impl Into<String>) -> Self {
+        Self {
+            cause: Some(cause.into()),
+            ..self.clone()
+        }
+    }
+
     /// The same namespace, with all of its verbs.
     pub fn untyped(&self) -> &RemoteNamespace {
         &self.namespace
@@ -61,20 +57,22 @@ impl<T: Property> RemoteTyped<T> {
 
     /// The record at `key`, if there is one. A singleton's key is `""`.
     pub async fn get(&self, key: &str) -> Result<Option<T>, ClientError> {
-        match self.fetch(key).await {
-            Err(error) if error.code() == Some(ErrorCode::NotFound) => Ok(None),
-            fetched => self.decode(fetched?.0).map(Some),
-        }
+        let Some((stored, _)) = self.read(key).await? else {
+            return Ok(None);
+        };
+        Ok(Some(self.codec.decode(key, &stored)?))
     }
 
     /// Every record, in key order.
     pub async fn list(&self) -> Result<Vec<T>, ClientError> {
-        let mut options = ListOptions::default().fields(self.names()).limit(1000);
+        let mut options = ListOptions::default()
+            .fields(self.codec.field_names())
+            .limit(1000);
         let mut records = Vec::new();
         loop {
             let page = self.namespace.list(&options).await?;
             for listed in page.records {
-                records.push(self.decode(listed.fields)?);
+                records.push(self.codec.decode(&listed.key, &listed.fields)?);
             }
             match page.next_cursor {
                 Some(cursor) => options = options.cursor(cursor),
@@ -94,39 +92,45 @@ impl<T: Property> RemoteTyped<T> {
         record: &T,
         options: &WriteOptions,
     ) -> Result<SetReply, ClientError> {
-        (options.check_for_struct()).map_err(|error| ClientError::Invalid(error.to_string()))?;
-        let fields = self
-            .own()
-            .merge_to_store(self.own().fields(), encode(record)?);
-        let key = T::PRIMARY_KEY
-            .and_then(|name| fields.get(name))
-            .map(key_text);
-        self.namespace
-            .set_with(&key.unwrap_or_default(), fields, options)
-            .await
+        let checked = options.check_for_struct();
+        checked.map_err(|error| ClientError::Invalid(error.to_string()))?;
+        let (key, mut merge) = self.codec.plan_set(record)?;
+        if self.codec.sets_deprecated(&merge)
+            && let Some((stored, _)) = self.read(&key).await?
+        {
+            self.codec.omit_as_stored(&mut merge, &stored);
+        }
+        let mut options = options.clone();
+        options.cause = options.cause.or_else(|| self.cause.clone());
+        self.namespace.set_with(&key, merge, &options).await
     }
 
-    /// Changes a record that exists, and writes only what differs. If another write or a
-    /// hand edit gets in first, `change` runs again on the new record.
+    /// Changes a record, and writes only what differs. If another write or a hand edit gets in
+    /// first, `change` runs again on the new record.
+    ///
+    /// A singleton that has no record starts from its defaults; in a collection that is
+    /// [`NotFound`](ErrorCode::NotFound).
     pub async fn update(
         &self,
         key: &str,
         mut change: impl FnMut(&mut T),
     ) -> Result<SetReply, ClientError> {
+        // No read gives the version of a tombstone; only the refusal of a write does.
+        let mut if_vacant = self.options().if_version(0);
         loop {
-            let (stored, version) = self.fetch(key).await?;
-            let mut record = self.decode(stored.clone())?;
-            let before = encode(&record)?;
-            change(&mut record);
-            let merge = self
-                .own()
-                .merge_to_update(&stored, &before, encode(&record)?);
-            match self
-                .namespace
-                .set_with(key, merge, &WriteOptions::default().if_version(version))
-                .await
-            {
-                Err(error) if error.code() == Some(ErrorCode::VersionMismatch) => {}
+            let (stored, options) = self.read(key).await?.unzip();
+            let merge = self.codec.plan_update(key, stored.as_ref(), &mut change)?;
+            let (options, nseq) = match options {
+                Some(options) => (options, None),
+                None => (if_vacant.clone(), Some(self.nseq().await?)),
+            };
+            match self.namespace.set_with(key, merge, &options).await {
+                Err(ClientError::Refused(stale)) if stale.code() == ErrorCode::VersionMismatch => {
+                    // If the version is that of a record which is then deleted, `read_at` tells.
+                    if let Some((version, nseq)) = stale.current_version().zip(nseq) {
+                        (if_vacant.if_version, if_vacant.read_at) = (Some(version), Some(nseq));
+                    }
+                }
                 outcome => return outcome,
             }
         }
@@ -134,7 +138,7 @@ impl<T: Property> RemoteTyped<T> {
 
     /// Removes a record.
     pub async fn delete(&self, key: &str) -> Result<DeleteReply, ClientError> {
-        self.namespace.delete(key).await
+        self.namespace.delete_with(key, &self.options()).await
     }
 
     /// Every change from now on, by a write or by hand.
@@ -142,48 +146,36 @@ impl<T: Property> RemoteTyped<T> {
         self.namespace.watch(None).await
     }
 
-    async fn fetch(&self, key: &str) -> Result<(Map, u64), ClientError> {
-        let reply = self
-            .namespace
-            .get_with(key, &GetOptions::default().fields(self.names()))
-            .await?;
-        Ok((reply.fields.unwrap_or_default(), reply.version))
+    /// The record at `key`, and the options of a write that is refused once that has changed.
+    async fn read(&self, key: &str) -> Result<Option<(Map, WriteOptions)>, ClientError> {
+        let own_fields = GetOptions::default().fields(self.codec.field_names());
+        let reply = self.namespace.get_with(key, &own_fields).await;
+        // The namespace was found when the handle was made, so only the record can be missing.
+        let Some(reply) = unless(ErrorCode::NotFound, reply)? else {
+            return Ok(None);
+        };
+        let mut options = self.options().if_version(reply.version);
+        options.read_at = Some(reply.nseq);
+        let no_fields = || ClientError::Protocol("the daemon sent a record without fields".into());
+        Ok(Some((reply.fields.ok_or_else(no_fields)?, options)))
     }
 
-    fn own(&self) -> &Schema {
-        &self.schemas[1]
+    async fn nseq(&self) -> Result<u64, ClientError> {
+        Ok(self.namespace.list(&ListOptions::default()).await?.nseq)
     }
 
-    fn names(&self) -> Vec<&str> {
-        self.own().fields().iter().map(Field::name).collect()
-    }
-
-    fn decode(&self, mut fields: Map) -> Result<T, ClientError> {
-        fields.retain(|name, _| self.own().field(name).is_some());
-        self.schemas
-            .iter()
-            .for_each(|schema| schema.fill_defaults(&mut fields));
-        T::deserialize(&fields).map_err(|error| {
-            // Deeper steps of the path, and the message of a hand-written impl, may hold a secret.
-            let field: mixdata::Path = error.path().segments().iter().take(1).cloned().collect();
-            ClientError::Protocol(match field.is_root() {
-                true => format!("a record does not fit the struct: {}", error.message()),
-                false => format!("the field {field} of a record does not fit the struct"),
-            })
-        })
+    fn options(&self) -> WriteOptions {
+        let mut options = WriteOptions::default();
+        options.cause = self.cause.clone();
+        options
     }
 }
 
-fn encode<T: Property>(record: &T) -> Result<Map, ClientError> {
-    match mixdata::to_value(record) {
-        Ok(Value::Map(fields)) => Ok(fields),
-        Ok(_) => Err(ClientError::Invalid(
-            "the record does not serialize as a map".into(),
-        )),
-        Err(error) => Err(ClientError::Invalid(format!(
-            "cannot send the record: {}",
-            error.message()
-        ))),
+/// The reply, or `None` if the refusal has this code.
+fn unless<R>(code: ErrorCode, outcome: Result<R, ClientError>) -> Result<Option<R>, ClientError> {
+    match outcome {
+        Err(error) if error.code() == Some(code) => Ok(None),
+        outcome => outcome.map(Some),
     }
 }
 
@@ -191,8 +183,8 @@ impl<T> Clone for RemoteTyped<T> {
     fn clone(&self) -> Self {
         Self {
             namespace: self.namespace.clone(),
-            schemas: self.schemas.clone(),
-            record: PhantomData,
+            codec: self.codec.clone(),
+            cause: self.cause.clone(),
         }
     }
 }

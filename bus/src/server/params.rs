@@ -72,6 +72,7 @@ pub(super) fn view(request: &Message) -> Result<View> {
 pub(super) fn write_options(request: &Message) -> Result<WriteOptions> {
     let mut options = WriteOptions::default();
     options.if_version = number(request, "if_version")?;
+    options.read_at = number(request, "read_at")?;
     options.replace = read(request, "merge", "`true` or `false`", |text| {
         text.parse().ok()
     })? == Some(false);

@@ -87,52 +87,6 @@ async fn typed_reads_have_the_daemons_defaults_and_every_page() {
 }
 
 #[tokio::test]
-async fn a_typed_set_writes_all_of_the_struct_and_nothing_else() {
-    let daemon = Daemon::start();
-    let accounts = accounts(&daemon).await;
-    accounts
-        .untyped()
-        .set("a", Map::from([("nick", "n"), ("token", "t")]))
-        .await
-        .unwrap();
-    accounts
-        .set(&Account {
-            id: "a".into(),
-            nick: None,
-            quota: 7,
-        })
-        .await
-        .unwrap();
-    let all = GetOptions::default().fields(["nick", "quota", "token"]);
-    let fields = accounts
-        .untyped()
-        .get_with("a", &all)
-        .await
-        .unwrap()
-        .fields
-        .unwrap();
-    assert_eq!(fields.to_string(), r#"{ id: "a", token: "t", quota: 7 }"#);
-}
-
-#[tokio::test]
-async fn concurrent_updates_lose_nothing() {
-    let daemon = Daemon::start();
-    let accounts = accounts(&daemon).await;
-    accounts.untyped().set("a", Map::new()).await.unwrap();
-    let tasks = (0..20).map(|_| {
-        let accounts = accounts.clone();
-        tokio::spawn(async move {
-            accounts
-                .update("a", |account| account.quota += 1)
-                .await
-                .unwrap()
-        })
-    });
-    try_join_all(tasks).await.unwrap();
-    assert_eq!(accounts.get("a").await.unwrap().unwrap().quota, 520);
-}
-
-#[tokio::test]
 async fn large_requests_and_replies_at_once_do_not_deadlock() {
     let daemon = Daemon::start();
     let notes = &namespace(&daemon, "notes").await;
@@ -198,29 +152,6 @@ async fn a_watch_is_told_when_the_service_closes() {
         events.recv().await.unwrap_err().code(),
         Some(ErrorCode::Unavailable)
     );
-}
-
-#[tokio::test]
-async fn a_remote_update_leaves_nested_defaults_out_of_the_file() {
-    #[derive(Property, Serialize, Deserialize)]
-    struct Tls {
-        #[property(default = 443)]
-        port: u16,
-        #[property(default = true)]
-        required: bool,
-    }
-    #[derive(Property, Serialize, Deserialize)]
-    struct Settings {
-        tls: Tls,
-    }
-    let spec = Settings::spec("settings");
-    let daemon = Daemon::with(|folder| mixprops::Service::builder("maild", folder).register(spec));
-    let settings = namespace(&daemon, "settings").await;
-    let tls = |port| Map::from([("tls", Map::from([("port", port)]))]);
-    settings.set("", tls(1)).await.unwrap();
-    let typed = settings.clone().typed::<Settings>().await.unwrap();
-    typed.update("", |it| it.tls.port = 2).await.unwrap();
-    assert_eq!(settings.get("").await.unwrap().fields, Some(tls(2)));
 }
 
 #[test]

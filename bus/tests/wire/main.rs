@@ -8,5 +8,6 @@ mod derive;
 mod flat;
 mod messages;
 mod support;
+mod typed;
 mod verbs;
 mod watches;

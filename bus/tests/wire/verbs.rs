@@ -332,3 +332,25 @@ fn the_manuals_exchange_is_what_the_daemon_says() {
         examples[1].trim_end()
     );
 }
+
+#[test]
+fn read_at_refuses_a_write_only_if_its_key_may_have_been_deleted_since() {
+    let daemon = Daemon::from_file(
+        r#"service: "maild"
+        namespaces: { seats: { key: "id", storage: "memory", delete_mode: "hard",
+            replay_window: { events: 4 }, fields: { id: { type: "string" } } } }"#,
+    );
+    let mut wire = daemon.connect();
+    for verb in ["set key=a", "set key=b", "delete key=a", "set key=a"] {
+        wire.call(&format!("{verb} ns=seats"), "{}").ok();
+    }
+    let mut set = |headers| wire.call(&format!("set ns=seats {headers}"), "{}");
+    let refusal = set("key=a if_version=1 read_at=2").refused("version_mismatch");
+    assert_eq!(refusal["current_version"], 1);
+    set("key=b if_version=1 read_at=2").ok();
+    set("key=a if_version=1 read_at=4").ok();
+    set("key=c").ok();
+    // The events since have left the window.
+    set("key=b if_version=2 read_at=2").refused("version_mismatch");
+    set("key=b read_at=soon").refused("validation_error");
+}

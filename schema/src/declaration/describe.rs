@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Declaration, LifecycleMode, choice};
-use crate::field::Validator;
+use super::{Declaration, LifecycleMode};
+use crate::choice::choice;
+use crate::redact::make_public;
 use crate::{Field, FieldType, LIFECYCLE_FIELD, SchemaVersion};
 
 choice! {
@@ -50,8 +51,9 @@ impl Declaration {
     pub fn describe(&self, view: View) -> Description {
         let fields = self.schema.fields().iter();
         let mut fields = fields.map(Field::without_secrets).collect();
-        redact(&mut fields, view);
-        if view == View::Full && self.lifecycle == LifecycleMode::Saga {
+        if view == View::Public {
+            make_public(&mut fields);
+        } else if self.lifecycle == LifecycleMode::Saga {
             fields.push(lifecycle_field());
         }
         let primary_key_field = self.schema.primary_key().map(str::to_owned);
@@ -64,20 +66,6 @@ impl Declaration {
             },
             primary_key_field,
             fields,
-        }
-    }
-}
-
-fn redact(fields: &mut Vec<Field>, view: View) {
-    fields.retain(|field| view == View::Full || !field.secret);
-    for field in fields {
-        if field.validator_secret && view == View::Public {
-            field
-                .validators
-                .fill(Validator::Opaque("<redacted>".into()));
-        }
-        if let Some(members) = field.field_type.members_mut() {
-            redact(members, view);
         }
     }
 }

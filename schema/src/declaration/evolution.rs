@@ -3,7 +3,7 @@
 use mixdata::Path;
 
 use super::Declaration;
-use crate::field::find;
+use crate::shape::find;
 use crate::{Field, FieldType, SchemaVersion, Violation};
 
 impl Declaration {

@@ -3,17 +3,20 @@
 mod describe;
 mod evolution;
 mod policy;
+mod read;
+mod stored;
 
 use std::time::Duration;
 
 use mixdata::Path;
 
 pub use describe::{CardinalityKind, Description, View};
-pub(crate) use policy::{Choice, choice};
 pub use policy::{
     ConformanceLevel, DeleteMode, ExternalEditPolicy, LifecycleMode, ReplayWindow, SchemaPublic,
     Storage, SubscribePayload,
 };
+pub(crate) use read::{Source, read_declaration};
+pub use stored::StoredError;
 
 use crate::{Schema, SchemaVersion, Violation};
 

@@ -2,40 +2,7 @@
 
 use std::time::Duration;
 
-/// An enum whose variants a service file or the wire spells as words.
-pub(crate) trait Choice: Copy + 'static {
-    const ALL: &[Self];
-
-    fn word(self) -> &'static str;
-}
-
-macro_rules! choice {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)*
-        }
-
-        impl $crate::declaration::Choice for $name {
-            const ALL: &[Self] = &[$(Self::$variant),*];
-
-            fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad($crate::declaration::Choice::word(*self))
-            }
-        }
-    };
-}
-pub(crate) use choice;
+use crate::choice::choice;
 
 choice! {
     /// Where a namespace keeps its records.

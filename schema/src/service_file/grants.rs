@@ -2,9 +2,9 @@
 
 use mixdata::{Path, Value};
 
-use super::settings::{Read, Setting, Settings, expected, listed};
 use crate::Violation;
-use crate::declaration::choice;
+use crate::choice::choice;
+use crate::settings::{Read, Setting, Settings, expected, listed};
 
 /// One entry of a namespace's `grants`.
 #[derive(Clone, Debug, PartialEq, Eq)]

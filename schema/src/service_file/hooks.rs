@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use mixdata::{Path, Value};
 
-use super::settings::{Read, Setting, Settings};
 use crate::Violation;
+use crate::settings::{Read, Setting, Settings};
 
 /// The hooks of one namespace. Each is a program and its arguments, and is never empty.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,10 +1,7 @@
-//! The Mix file that declares a service, and the stored copy of one namespace's part of it.
+//! The Mix file that declares a service.
 
 mod grants;
 mod hooks;
-mod namespace;
-mod settings;
-mod stored;
 
 use std::collections::HashSet;
 
@@ -12,10 +9,9 @@ use mixdata::{Document, Path, Segment, Value};
 
 pub use grants::{Grant, Grantee, Id, Permission};
 pub use hooks::CommandHooks;
-use namespace::{Source, read_declaration};
-use settings::{Read, Settings, named};
-pub use stored::StoredError;
 
+use crate::declaration::{Source, read_declaration};
+use crate::settings::{Read, Settings, named};
 use crate::{Declaration, Violation, is_service_name};
 
 /// A service file that has passed every check.

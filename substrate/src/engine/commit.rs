@@ -4,10 +4,11 @@ use std::slice;
 use std::sync::Arc;
 
 use mixprops_backends::{
-    Batch, Digest, Lifecycle, Origin, PropertyStore, Record, StoreError, Tidy, Transition,
+    Batch, Lifecycle, Origin, PropertyStore, Record, StoreError, Tidy, Transition,
 };
+use mixprops_schema::Patch;
 
-use super::{Basis, Core, Patch, Patience, State};
+use super::{Basis, Core, Patience, State};
 use crate::{Error, ErrorCode, Result};
 
 /// How often a commit starts over because the file was saved under it.
@@ -19,8 +20,8 @@ pub(crate) struct Request {
     pub(crate) action: Action,
     /// The caller's condition.
     pub(crate) if_version: Option<u64>,
-    /// The hash that the record at that version must have.
-    pub(crate) if_hash: Option<Digest>,
+    /// The key must not have been deleted since this `nseq`.
+    pub(crate) read_at: Option<u64>,
     /// What a hook was shown. If the record has moved on, nothing is done.
     pub(crate) basis: Option<Basis>,
     pub(crate) origin: Origin,
@@ -139,13 +140,14 @@ impl Core {
         if (request.basis).is_some_and(|basis| basis != Basis::of(old.as_deref())) {
             return Ok(Applied::Overtaken);
         }
-        let is_another =
-            request.if_hash.is_some() && request.if_hash != old.as_ref().map(|old| old.hash);
-        if let Some(expected) = request
-            .if_version
-            .filter(|&expected| expected != current || is_another)
-        {
+        if let Some(expected) = request.if_version.filter(|&expected| expected != current) {
             return Err(Error::version_mismatch(expected, current, old.is_some()));
+        }
+        if let Some(read_at) = request.read_at
+            && (batch.keys().any(|written| written == key)
+                || state.may_have_deleted(key, read_at, &self.declaration))
+        {
+            return Err(Error::deleted_since(read_at, request.if_version, current));
         }
         // Only a fault of ours leads here. Writing the record would erase its secrets.
         if old.as_ref().is_some_and(|old| old.is_masked()) {

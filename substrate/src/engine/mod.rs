@@ -6,11 +6,9 @@
 mod commit;
 mod damage;
 mod outage;
-mod patch;
 mod plan;
 mod queue;
 mod refresh;
-mod spelling;
 mod state;
 mod unique;
 
@@ -28,7 +26,6 @@ use crate::validators::Validators;
 use crate::watch::Signal;
 use crate::{AuthPolicy, Error, Result, Service};
 pub(crate) use commit::{Action, Applied, Request, Step};
-pub(crate) use patch::Patch;
 use queue::Queue;
 pub(crate) use refresh::Patience;
 pub(crate) use state::{Basis, State};

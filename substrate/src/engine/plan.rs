@@ -2,10 +2,10 @@
 
 use mixdata::Map;
 use mixprops_backends::Batch;
-use mixprops_schema::{Field, Violation, same_value};
+use mixprops_schema::{Field, Patch, Violation, same_value};
 
 use super::unique::UniqueIndex;
-use super::{Core, Patch, State};
+use super::{Core, State};
 use crate::{Error, ErrorCode, Result};
 
 /// Why a record may not be stored.

@@ -8,7 +8,7 @@ use mixprops_backends::{
     AuditKey, Change, Content, Digest, Event, Ledger, Lifecycle, Loaded, Record, Timestamp,
     Transition, Verb,
 };
-use mixprops_schema::{Declaration, LifecycleMode, SubscribePayload};
+use mixprops_schema::{Declaration, DeleteMode, LifecycleMode, SubscribePayload};
 
 use super::unique::UniqueIndex;
 use crate::{Error, Outage, Result};
@@ -133,6 +133,24 @@ impl State {
                 .map(|at| &self.log[at as usize])
                 .ok_or_else(|| Error::outside_window(nseq, oldest)),
         )
+    }
+
+    /// Whether `key` was deleted after the event `since`. Where the log does not reach back that far,
+    /// a tombstone keeps versions apart, but a hard delete leaves no trace and must be assumed.
+    pub(super) fn may_have_deleted(
+        &self,
+        key: &str,
+        since: u64,
+        declaration: &Declaration,
+    ) -> bool {
+        let is_logged = self
+            .ledger
+            .nseq
+            .checked_sub(since)
+            .is_some_and(|later| later <= self.log.len() as u64);
+        let mut later = self.log.iter().rev().take_while(|event| event.nseq > since);
+        later.any(|event| event.key == key && event.change == Change::Deleted)
+            || (!is_logged && declaration.delete_mode == DeleteMode::Hard)
     }
 
     /// The events after `since`, if all of them lie in the replay window.

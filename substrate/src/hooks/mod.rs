@@ -3,7 +3,6 @@
 mod command;
 mod follow_up;
 mod key_locks;
-mod scrub;
 
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
@@ -11,14 +10,13 @@ use std::sync::Arc;
 
 use mixdata::Map;
 use mixprops_backends::Record;
-use mixprops_schema::Violation;
+use mixprops_schema::{Scrubber, TypedRecord, Violation};
 
 use crate::engine::Core;
-use crate::{Error, ErrorCode, Property, Result, Service};
+use crate::{Error, ErrorCode, Result, Service};
 pub(crate) use command::install_commands;
 pub(crate) use follow_up::{FollowUps, Reconciled};
 pub(crate) use key_locks::{KeyGuard, KeyLocks};
-pub(crate) use scrub::Scrubber;
 
 /// What a hook returns. The error's text is the reason, with any secret of the record masked.
 pub type HookResult = std::result::Result<(), Box<dyn std::error::Error + Send + Sync>>;
@@ -101,19 +99,19 @@ impl HookCall<'_> {
 
     /// The record before as a struct, with defaults filled in. It fails if a required secret is
     /// missing; see [`old_fields`](Self::old_fields).
-    pub fn old_record<T: Property>(&self) -> Result<Option<T>> {
+    pub fn old_record<T: TypedRecord>(&self) -> Result<Option<T>> {
         self.decode(self.old.as_ref())
     }
 
     /// The record afterwards as a struct, with defaults filled in.
-    pub fn new_record<T: Property>(&self) -> Result<Option<T>> {
+    pub fn new_record<T: TypedRecord>(&self) -> Result<Option<T>> {
         self.decode(self.new.as_ref())
     }
 
-    fn decode<T: Property>(&self, fields: Option<&Map>) -> Result<Option<T>> {
+    fn decode<T: TypedRecord>(&self, fields: Option<&Map>) -> Result<Option<T>> {
         let schema = &self.core.declaration.schema;
-        let decode = |fields| crate::typed::decode(schema, self.key, fields);
-        fields.map(decode).transpose()
+        let decode = |fields| mixprops_schema::decode(schema, self.key, fields);
+        Ok(fields.map(decode).transpose()?)
     }
 }
 

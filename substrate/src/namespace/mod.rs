@@ -1,5 +1,7 @@
 //! The verbs of one namespace.
 
+#[cfg(feature = "tokio")]
+mod awaitable;
 mod list;
 mod read;
 mod saga;

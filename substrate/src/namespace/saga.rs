@@ -87,7 +87,7 @@ impl Core {
             key: key.to_owned(),
             action: Action::Complete(lifecycle.clone()),
             if_version: None,
-            if_hash: None,
+            read_at: None,
             basis: Some(basis),
             origin: self.own_origin(),
         });

@@ -3,10 +3,10 @@
 use mixdata::{Path, Value};
 use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L4;
-use mixprops_schema::{LifecycleMode, Violation};
+use mixprops_schema::{LifecycleMode, Patch, Violation};
 
 use super::Namespace;
-use crate::engine::{Action, Applied, Basis, Patch, Request, Step};
+use crate::engine::{Action, Applied, Basis, Request, Step};
 use crate::hooks::{KeyGuard, Stage};
 use crate::validators::refuse_inside_validator;
 use crate::{Capability, DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
@@ -28,7 +28,7 @@ impl Namespace {
         options: &WriteOptions,
     ) -> Result<SetReply> {
         self.admit(Capability::Write, L4)?;
-        let request = self.request(key, Action::Set(Patch::new(body.into(), options)?), options)?;
+        let request = self.request(key, Action::Set(patch(body.into(), options)?), options)?;
         self.require_version(options)?;
         let key = request.key.clone();
         let _key_lock = self.lock_key(&key)?;
@@ -84,7 +84,7 @@ impl Namespace {
         options: &WriteOptions,
     ) -> Result<ValidateReply> {
         self.admit(Capability::Write, L4)?;
-        let (key, patch) = (self.stored_key(key)?, Patch::new(body.into(), options)?);
+        let (key, patch) = (self.stored_key(key)?, patch(body.into(), options)?);
         check_cause(options)?;
         let state = self.core.writable_state()?;
         let batch = self.core.batch(&state)?;
@@ -119,7 +119,7 @@ impl Namespace {
             key: self.stored_key(key)?.to_owned(),
             action,
             if_version: options.if_version,
-            if_hash: options.if_hash,
+            read_at: options.read_at,
             basis: None,
             origin: Origin {
                 actor,
@@ -179,6 +179,10 @@ impl Namespace {
         let failure = core.run_after(after, key, step.old.as_deref(), step.new.as_deref());
         Vec::from_iter(failure.map(|failure| failure.to_string()))
     }
+}
+
+fn patch(body: Value, options: &WriteOptions) -> Result<Patch, Violation> {
+    Patch::new(body, options.field_path.as_ref(), options.replace)
 }
 
 fn check_cause(options: &WriteOptions) -> Result<()> {

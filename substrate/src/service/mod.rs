@@ -4,6 +4,7 @@ mod builder;
 mod keeper;
 mod open;
 mod service_file;
+mod typed;
 mod watch;
 
 use std::fmt;
@@ -21,6 +22,7 @@ use crate::flat::FlatTree;
 use crate::hooks::KeyLocks;
 use crate::{Error, ErrorCode, Namespace, Outage, Peer, Result};
 pub use builder::ServiceBuilder;
+pub use typed::Property;
 
 pub(crate) type OutageListener = Arc<dyn Fn(&str, Option<&Outage>) + Send + Sync>;
 
@@ -78,6 +80,12 @@ impl Service {
     /// The folder of its files, as an absolute path.
     pub fn state_dir(&self) -> &Path {
         &self.shared.state_dir
+    }
+
+    /// Whether the folder at [`state_dir`](Self::state_dir) is one that this service holds.
+    #[doc(hidden)]
+    pub fn owns_state_dir(&self) -> bool {
+        true
     }
 
     /// The highest level that it serves to peers.

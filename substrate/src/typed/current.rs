@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use mixprops_backends::Record;
+use mixprops_schema::TypedRecord;
 use parking_lot::RwLock;
 
-use super::{Property, Typed};
+use super::Typed;
 use crate::{Error, Result};
 
 /// The settings of a daemon: ask for them whenever they are needed, and a set or a hand edit takes
@@ -22,7 +23,7 @@ struct Decoded<T> {
     record: Arc<T>,
 }
 
-impl<T: Property> Typed<T> {
+impl<T: TypedRecord> Typed<T> {
     /// A view of a singleton. It fails if the namespace has been held or broken since it was
     /// opened, or has no record and a field with no default.
     pub fn current(&self) -> Result<Current<T>> {
@@ -31,15 +32,23 @@ impl<T: Property> Typed<T> {
             return Err(Error::invalid(format!("{qualified} is not a singleton")));
         }
         let source = self.stored("")?;
-        let record = Arc::new(self.decode_or_defaults("", source.as_deref())?);
+        let record = Arc::new(self.decode_singleton(source.as_deref())?);
         Ok(Current {
             typed: self.clone(),
             cached: Arc::new(RwLock::new(Decoded { source, record })),
         })
     }
+
+    fn decode_singleton(&self, stored: Option<&Record>) -> Result<T> {
+        let (key, stored) = (
+            self.namespace.stored_key("")?,
+            stored.map(|it| &it.content.fields),
+        );
+        Ok(self.codec.decode_or_defaults(key, stored)?)
+    }
 }
 
-impl<T: Property> Current<T> {
+impl<T: TypedRecord> Current<T> {
     /// The record as of the last commit. It never waits for the disk, and decodes each change once.
     ///
     /// If the record is deleted, this gives the defaults. If a field has none, or the service is
@@ -52,7 +61,7 @@ impl<T: Property> Current<T> {
         drop(cached);
         let mut cached = self.cached.write();
         if let Some(source) = self.news_since(&cached) {
-            match self.typed.decode_or_defaults("", source.as_deref()) {
+            match self.typed.decode_singleton(source.as_deref()) {
                 Ok(record) => cached.record = Arc::new(record),
                 Err(error) => tracing::warn!("{error}; the earlier record stays in use"),
             }

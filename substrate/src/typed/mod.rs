@@ -2,40 +2,18 @@
 
 #[cfg(feature = "tokio")]
 mod awaitable;
-mod codec;
 mod current;
 mod write;
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use mixdata::Map;
 use mixprops_backends::Record;
 use mixprops_schema::ConformanceLevel::L1;
-use mixprops_schema::{Declaration, Field, Schema, Violation};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use mixprops_schema::{Codec, TypedRecord};
 
-use crate::{
-    Capability, Error, Lifecycle, Namespace, NamespaceSpec, RecordEvent, Result, Service, Watch,
-};
-pub(crate) use codec::decode;
+use crate::{Capability, Lifecycle, Namespace, RecordEvent, Result, Watch};
 pub use current::Current;
-
-/// A struct that is the record of a namespace. Derive it, with `Serialize` and `Deserialize`.
-pub trait Property: mixprops_schema::Property + Serialize + DeserializeOwned + 'static {
-    /// A namespace of these records. A record that would not deserialize is invalid there, whether
-    /// it comes from a caller or from a hand edit.
-    fn spec(name: impl Into<String>) -> NamespaceSpec {
-        NamespaceSpec::of(Declaration::new(name, Schema::of::<Self>())).validator(|record| {
-            let error = Self::deserialize(record).err();
-            Vec::from_iter(error.map(|error| Violation::new(error.path(), error.message())))
-        })
-    }
-}
-
-impl<T: mixprops_schema::Property + Serialize + DeserializeOwned + 'static> Property for T {}
 
 /// A namespace whose records are `T`s, with defaults filled in and secrets included.
 ///
@@ -43,10 +21,8 @@ impl<T: mixprops_schema::Property + Serialize + DeserializeOwned + 'static> Prop
 /// disk, so async code can call them; writes return once they are durable.
 pub struct Typed<T> {
     namespace: Namespace,
-    /// The fields that `T` has, which may be fewer than the namespace's.
-    own_fields: Arc<[Field]>,
+    codec: Arc<Codec<T>>,
     cause: Option<String>,
-    record: PhantomData<fn() -> T>,
 }
 
 /// A record, with what its namespace knows about it.
@@ -61,36 +37,19 @@ pub struct Versioned<T> {
     pub lifecycle: Option<Lifecycle>,
 }
 
-impl Service {
-    /// The namespace `name`, with its records as `T`s. `T` must have the namespace's primary key,
-    /// and may have just some of its top-level fields; the others are neither read nor written.
-    pub fn typed<T: Property>(&self, name: &str) -> Result<Typed<T>> {
-        let namespace = self.namespace(name)?;
-        let (qualified, schema) = (
+impl<T: TypedRecord> Typed<T> {
+    pub(crate) fn new(namespace: Namespace) -> Result<Self> {
+        let codec = Codec::new(
             &namespace.core.qualified,
             &namespace.core.declaration.schema,
-        );
-        if T::PRIMARY_KEY != schema.primary_key() {
-            let message = format!("{qualified} and the struct have different primary keys");
-            return Err(Error::invalid(message));
-        }
-        let own_fields = T::fields();
-        let mut misfits = schema.check_names(own_fields.iter().map(Field::name));
-        misfits.extend(schema.check_members(&own_fields));
-        if !misfits.is_empty() {
-            let error = Error::from(misfits);
-            return Err(error.during(format_args!("the struct does not fit {qualified}")));
-        }
-        Ok(Typed {
+        )?;
+        Ok(Self {
             namespace,
-            own_fields: own_fields.into(),
+            codec: Arc::new(codec),
             cause: None,
-            record: PhantomData,
         })
     }
-}
 
-impl<T: Property> Typed<T> {
     /// The same namespace, with all of its verbs.
     pub fn untyped(&self) -> &Namespace {
         &self.namespace
@@ -151,31 +110,12 @@ impl<T: Property> Typed<T> {
     }
 
     fn decode(&self, key: &str, stored: &Record) -> Result<T> {
-        decode(self.schema(), key, &stored.content.fields)
-    }
-
-    /// The struct for `stored`; for a singleton with no record, its defaults.
-    fn decode_or_defaults(&self, key: &str, stored: Option<&Record>) -> Result<T> {
-        let key = self.namespace.stored_key(key)?;
-        let missing = || self.namespace.core.no_record(key);
-        match stored {
-            Some(stored) => self.decode(key, stored),
-            None if T::PRIMARY_KEY.is_some() => Err(missing()),
-            None => decode(self.schema(), key, &Map::new()).map_err(|error| {
-                let message = format!("{}, and there is no default: {error}", missing());
-                Error::new(crate::ErrorCode::NotFound, message)
-            }),
-        }
-    }
-
-    fn schema(&self) -> &Schema {
-        &self.namespace.core.declaration.schema
+        Ok(self.codec.decode(key, &stored.content.fields)?)
     }
 
     fn admit_reading(&self) -> Result<()> {
         self.namespace.admit(Capability::Read, L1)?;
-        let is_secret = |field: &Field| self.schema().is_secret(field.name());
-        if self.namespace.service.peer.is_some() && self.own_fields.iter().any(is_secret) {
+        if self.codec.has_secret() {
             self.namespace.admit(Capability::Secrets, L1)?;
         }
         Ok(())
@@ -186,9 +126,8 @@ impl<T> Clone for Typed<T> {
     fn clone(&self) -> Self {
         Self {
             namespace: self.namespace.clone(),
-            own_fields: self.own_fields.clone(),
+            codec: self.codec.clone(),
             cause: self.cause.clone(),
-            record: PhantomData,
         }
     }
 }
@@ -200,12 +139,3 @@ impl<T> fmt::Debug for Typed<T> {
             .finish()
     }
 }
-
-/// ```compile_fail,E0391
-/// #[derive(serde::Serialize, serde::Deserialize, mixprops::Property)]
-/// struct Folder { entries: Vec<Entry> }
-/// #[derive(serde::Serialize, serde::Deserialize, mixprops::Property)]
-/// struct Entry { folder: Option<Box<Folder>> }
-/// ```
-#[cfg(doctest)]
-struct TypesThatContainEachOtherAreRefused;

@@ -1,10 +1,13 @@
 //! Typed writes. Each is planned from memory and then committed, and only the commit blocks.
 
-use mixdata::{Map, Value};
-use mixprops_schema::ConformanceLevel::L4;
-use mixprops_schema::same_value;
+use std::sync::Arc;
 
-use super::{Property, Typed, codec};
+use mixdata::{Map, Value};
+use mixprops_backends::Record;
+use mixprops_schema::ConformanceLevel::L4;
+use mixprops_schema::TypedRecord;
+
+use super::Typed;
 use crate::{
     Capability, DeleteReply, Error, ErrorCode, Namespace, Result, SetReply, Timestamp, WriteOptions,
 };
@@ -27,7 +30,7 @@ pub(super) fn was_overtaken(outcome: &Result<SetReply>) -> bool {
     matches!(outcome, Err(error) if error.code() == ErrorCode::VersionMismatch)
 }
 
-impl<T: Property> Typed<T> {
+impl<T: TypedRecord> Typed<T> {
     /// A handle whose writes give `cause` as their reason in the history.
     #[must_use]
     pub fn with_cause(&self, cause: impl Into<String>) -> Self {
@@ -87,9 +90,13 @@ impl<T: Property> Typed<T> {
 
     pub(super) fn plan_set(&self, record: &T, options: &WriteOptions) -> Result<Planned> {
         options.check_for_struct()?;
-        let (key, fields) = codec::encode(record)?;
-        let mut fields = self.schema().merge_to_store(&self.own_fields, fields);
-        self.omit_deprecated_as_stored(&key, &mut fields);
+        let (key, mut fields) = self.codec.plan_set(record)?;
+        if self.codec.sets_deprecated(&fields)
+            && let Some(stored) = self.stored(&key)?
+        {
+            self.codec
+                .omit_as_stored(&mut fields, &stored.content.fields);
+        }
         let mut options = options.clone();
         options.cause = options.cause.or_else(|| self.cause.clone());
         Ok(Planned {
@@ -99,60 +106,39 @@ impl<T: Property> Typed<T> {
         })
     }
 
-    /// A deprecated field cannot be supplied, but a record that was read must be fit to store again.
-    fn omit_deprecated_as_stored(&self, key: &str, fields: &mut Map) {
-        let declared = self.schema().fields().iter();
-        for field in declared.filter(|field| field.is_deprecated()) {
-            let (name, stored) = (field.name(), self.stored(key).ok().flatten());
-            let kept = stored.as_ref().and_then(|it| it.content.fields.get(name));
-            if (kept.zip(fields.get(name))).is_some_and(|(kept, given)| same_value(kept, given)) {
-                fields.remove(name);
-            }
-        }
-    }
-
     pub(super) fn plan_create(&self, record: &T) -> Result<Planned> {
         self.namespace.admit(Capability::Write, L4)?;
-        let mut planned = self.plan_set(record, &WriteOptions::default())?;
-        match self.version(&planned.key)? {
-            (version, true) => Err(Error::version_mismatch(0, version, true)
+        let planned = self.plan_set(record, &WriteOptions::default())?;
+        match self.read_to_write(&planned.key)? {
+            (None, options) => Ok(Planned { options, ..planned }),
+            (Some(taken), _) => Err(Error::version_mismatch(0, taken.version, true)
                 .during(format_args!("{} is taken", Value::from(planned.key)))),
-            (vacant, false) => {
-                planned.options.if_version = Some(vacant);
-                Ok(planned)
-            }
         }
     }
 
     pub(super) fn plan_update(&self, key: &str, change: impl FnOnce(&mut T)) -> Result<Planned> {
         self.admit_reading()?;
-        // Read first: if the record is newer than this, the commit is refused and tried again.
-        let (version, _) = self.version(key)?;
-        let stored = self.stored(key)?;
-        let mut record = self.decode_or_defaults(key, stored.as_deref())?;
-        let (_, before) = codec::encode(&record)?;
-        change(&mut record);
-        let (_, after) = codec::encode(&record)?;
-        let mut options = self.options().if_version(version);
-        options.if_hash = stored.as_ref().map(|stored| stored.hash);
+        let (stored, options) = self.read_to_write(key)?;
         let stored = stored.as_ref().map(|stored| &stored.content.fields);
-        let fields = self
-            .schema()
-            .merge_to_update(stored.unwrap_or(&Map::new()), &before, after);
         Ok(Planned {
             key: key.to_owned(),
-            fields,
+            fields: self.codec.plan_update(key, stored, change)?,
             options,
         })
     }
 
-    /// The version that a write to `key` must expect, and whether a record is there.
-    fn version(&self, key: &str) -> Result<(u64, bool)> {
-        let key = self.namespace.stored_key(key)?;
-        let ledger = &self.namespace.core.readable_state()?.ledger;
-        Ok((
-            ledger.version(key, Timestamp::now()),
-            ledger.get(key).is_some(),
-        ))
+    /// What is at `key`, and the options of a write that is refused once that has changed.
+    fn read_to_write(&self, key: &str) -> Result<(Option<Arc<Record>>, WriteOptions)> {
+        let (core, key) = (&self.namespace.core, self.namespace.stored_key(key)?);
+        let state = core.readable_state()?;
+        let stored = state.ledger.get(key).cloned();
+        if let Some(stored) = &stored {
+            core.require_secrets(true, stored, &state)?;
+        }
+        let mut options = self
+            .options()
+            .if_version(state.ledger.version(key, Timestamp::now()));
+        options.read_at = Some(state.ledger.nseq);
+        Ok((stored, options))
     }
 }

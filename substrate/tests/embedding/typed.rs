@@ -1,9 +1,8 @@
-use std::thread;
-use std::time::Duration;
+//! What only the local handle has. `bus/tests/wire/typed/` tests what it shares with the remote one.
 
 use mixprops::{
     AuthPolicy, Capability, DeleteMode, ErrorCode, Lifecycle, LifecycleMode, ListOptions, Map,
-    Peer, Property, Storage, WriteOptions,
+    Peer, Property, WriteOptions,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,77 +14,6 @@ struct Quota {
     #[property(primary_key)]
     name: String,
     quota_mb: u32,
-}
-
-fn with_ann(text: &str) -> Daemon {
-    Daemon::with_files(Account::spec("accounts"), &[("accounts.mix", text)])
-}
-
-#[test]
-fn reads_fill_in_defaults_and_include_secrets() {
-    let daemon = with_ann("bob: {}\nann: { password: \"hunter2\" }\n");
-    let accounts = daemon.typed::<Account>();
-    let mut ann = account("ann");
-    ann.password = Some("hunter2".into());
-    assert_eq!(accounts.get("ann").unwrap().as_ref(), Some(&ann));
-    assert_eq!(accounts.get("cy").unwrap(), None);
-    assert_eq!(accounts.list().unwrap(), [ann, account("bob")]);
-}
-
-#[test]
-fn update_writes_only_what_differs() {
-    let daemon = with_ann("ann: { quota_mb: 900, password: \"x\" }  # archive\n");
-    let accounts = daemon.typed::<Account>();
-    accounts.update("ann", |it| it.quota_mb += 100).unwrap();
-    let expected = "ann: { quota_mb: 1000, password: \"x\" }  # archive\n";
-    assert_eq!(daemon.read("accounts.mix"), expected);
-
-    accounts.update("ann", |it| it.password = None).unwrap();
-    accounts.update("ann", |_| {}).unwrap();
-    let expected = "ann: { quota_mb: 1000 }  # archive\n";
-    assert_eq!(daemon.read("accounts.mix"), expected);
-}
-
-#[test]
-fn update_runs_again_when_a_write_or_a_hand_edit_gets_in_first() {
-    let daemon = with_ann("ann: { quota_mb: 1 }\n");
-    let accounts = daemon.typed::<Account>();
-    let mut seen = Vec::new();
-    let change = |ann: &mut Account| {
-        seen.push(ann.quota_mb);
-        match seen.len() {
-            1 => drop(accounts.update("ann", |it| it.quota_mb = 10).unwrap()),
-            2 => daemon.save("accounts.mix", "ann: { quota_mb: 20 }\n"),
-            _ => {}
-        }
-        ann.quota_mb += 1;
-    };
-    accounts.update("ann", change).unwrap();
-    assert_eq!(seen, [1, 10, 20]);
-    assert_eq!(daemon.read("accounts.mix"), "ann: { quota_mb: 21 }\n");
-}
-
-#[test]
-fn concurrent_updates_lose_nothing() {
-    let daemon = Daemon::new(Account::spec("accounts").storage(Storage::Memory));
-    let accounts = daemon.typed::<Account>();
-    accounts.create(&account("ann")).unwrap();
-    let add = || (0..50).for_each(|_| drop(accounts.update("ann", |it| it.quota_mb += 1).unwrap()));
-    thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(add))));
-    assert_eq!(accounts.get("ann").unwrap().unwrap().quota_mb, 700);
-}
-
-#[test]
-fn update_neither_creates_nor_revives_nor_renames_a_record() {
-    let daemon = with_ann("ann: {}\n");
-    let accounts = daemon.typed::<Account>();
-    let missing = accounts.update("bob", |_| {}).unwrap_err();
-    assert_eq!(missing.code(), ErrorCode::NotFound);
-    let renamed = accounts.update("ann", |it| it.name = "bob".into());
-    assert_eq!(renamed.unwrap_err().code(), ErrorCode::ValidationError);
-    let deleted = accounts.update("ann", |_| drop(accounts.delete("ann").unwrap()));
-    assert_eq!(deleted.unwrap_err().code(), ErrorCode::NotFound);
-    assert_eq!(accounts.list().unwrap(), []);
 }
 
 #[test]
@@ -114,33 +42,6 @@ fn create_does_not_overwrite_a_record_just_added_by_hand() {
 }
 
 #[test]
-fn set_writes_all_of_the_structs_fields_and_no_others() {
-    let daemon = with_ann("ann: { enabled: false, password: \"x\" }\n");
-    let (name, quota_mb) = ("ann".to_owned(), 7);
-    daemon.typed().set(&Quota { name, quota_mb }).unwrap();
-    let accounts = daemon.typed::<Account>();
-    let ann = accounts.get("ann").unwrap().unwrap();
-    let fields = (ann.quota_mb, ann.enabled, ann.password.as_deref());
-    assert_eq!(fields, (7, false, Some("x")));
-
-    accounts.set(&account("ann")).unwrap();
-    assert_eq!(accounts.get("ann").unwrap(), Some(account("ann")));
-}
-
-#[test]
-fn a_struct_that_does_not_fit_the_namespace_gets_no_handle() {
-    #[derive(Property, Serialize, Deserialize)]
-    struct Keyless {
-        quota_mb: u32,
-    }
-    let service = Daemon::new(Quota::spec("quotas")).service.clone();
-    let wider = service.typed::<Account>("quotas").unwrap_err();
-    assert!(wider.to_string().contains("enabled"), "{wider}");
-    let keyless = service.typed::<Keyless>("quotas").unwrap_err();
-    assert!(keyless.to_string().contains("primary key"), "{keyless}");
-}
-
-#[test]
 fn required_versions_are_supplied_by_create_and_update() {
     let daemon = Daemon::new(Account::spec("accounts").require_version(true));
     let accounts = daemon.typed::<Account>();
@@ -156,19 +57,15 @@ fn required_versions_are_supplied_by_create_and_update() {
 }
 
 #[test]
-fn every_write_of_a_handle_with_a_cause_records_it() {
+fn create_records_the_cause_of_its_handle() {
     let daemon = Daemon::new(Account::spec("accounts"));
-    let plain = daemon.typed::<Account>();
-    let (accounts, mut events) = (plain.with_cause("import"), plain.watch().unwrap());
-    accounts.create(&account("ann")).unwrap();
-    accounts.set(&account("ann")).unwrap();
-    accounts.update("ann", |it| it.quota_mb = 1).unwrap();
-    accounts.delete("ann").unwrap();
-    plain.set(&account("bob")).unwrap();
-    let events = std::iter::from_fn(|| events.next_timeout(Duration::ZERO));
-    let causes = events.map(|event| event.unwrap().cause.unwrap_or_default());
-    let expected = ["import", "import", "import", "import", ""];
-    assert_eq!(Vec::from_iter(causes), expected);
+    let accounts = daemon.typed::<Account>();
+    let mut events = accounts.watch().unwrap();
+    accounts
+        .with_cause("import")
+        .create(&account("ann"))
+        .unwrap();
+    assert_eq!(events.next().unwrap().unwrap().cause.unwrap(), "import");
 }
 
 #[test]
@@ -210,39 +107,6 @@ fn debug_output_of_a_filter_has_no_value() {
     let options = ListOptions::default().filter(Map::from([("password", "hunter2")]));
     let shown = format!("{options:?}");
     assert!(shown.contains("password") && !shown.contains("hunter2"));
-}
-
-#[test]
-fn update_runs_again_for_another_record_of_the_same_version() {
-    let daemon = Daemon::new(Account::spec("accounts").delete_mode(DeleteMode::Hard));
-    let accounts = daemon.typed::<Account>();
-    accounts.set(&account("ann")).unwrap();
-    let change = |ann: &mut Account| {
-        if ann.quota_mb == 500 {
-            accounts.delete("ann").unwrap();
-            accounts
-                .set(&Account {
-                    quota_mb: 7,
-                    ..account("ann")
-                })
-                .unwrap();
-        }
-        ann.quota_mb += 1;
-    };
-    accounts.update("ann", change).unwrap();
-    assert_eq!(accounts.get("ann").unwrap().unwrap().quota_mb, 8);
-}
-
-#[test]
-fn a_typed_set_takes_no_option_that_would_touch_other_fields() {
-    let accounts = with_ann("ann: {}\n").typed::<Account>();
-    for options in [
-        WriteOptions::default().replace(),
-        WriteOptions::default().field_path("enabled"),
-    ] {
-        let refusal = accounts.set_with(&account("ann"), &options).unwrap_err();
-        assert!(refusal.to_string().contains("a typed set"), "{refusal}");
-    }
 }
 
 #[test]

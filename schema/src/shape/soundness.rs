@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use mixdata::{Number, Path};
 
 use super::type_expression::MAX_TYPE_DEPTH;
-use super::{Fallback, Field, FieldType, Validator};
-use crate::record::{check_field, check_type};
-use crate::{LIFECYCLE_FIELD, Violation};
+use super::{Fallback, Field, FieldType, LIFECYCLE_FIELD, Validator, check_field, check_type};
+use crate::Violation;
 
 /// All that is wrong with the top-level fields of a schema.
 pub(crate) fn check_fields(fields: &[Field]) -> Vec<Violation> {
@@ -23,7 +22,7 @@ fn check_at_depth(fields: &[Field], depth: usize) -> Vec<Violation> {
             found.push(Violation::new(&at, "the field is declared twice"));
         }
         let mut faults = check_markers(field, depth > 0);
-        faults.extend(check_shape(&field.field_type, depth + 1));
+        faults.extend(check_type_itself(&field.field_type, depth + 1));
         faults.extend(
             field
                 .validators
@@ -68,7 +67,7 @@ fn check_markers(field: &Field, nested: bool) -> Vec<Violation> {
     found
 }
 
-fn check_shape(field_type: &FieldType, depth: usize) -> Vec<Violation> {
+fn check_type_itself(field_type: &FieldType, depth: usize) -> Vec<Violation> {
     let fault = |message: &str| vec![Violation::new("type", message)];
     match field_type {
         _ if depth > MAX_TYPE_DEPTH => fault(&format!(
@@ -85,7 +84,7 @@ fn check_shape(field_type: &FieldType, depth: usize) -> Vec<Violation> {
         FieldType::Struct(fields) => check_at_depth(fields, depth),
         other => other
             .contained()
-            .map_or_else(Vec::new, |inner| check_shape(inner, depth + 1)),
+            .map_or_else(Vec::new, |inner| check_type_itself(inner, depth + 1)),
     }
 }
 

@@ -2,23 +2,22 @@
 
 use mixdata::{Number, Value};
 
-use super::settings::{Read, Setting, Settings, named};
-use crate::field::Fallback;
-use crate::{
-    Cardinality, Declaration, Field, FieldType, ReplayWindow, Schema, SchemaVersion, Violation,
-};
+use super::{Declaration, ReplayWindow};
+use crate::settings::{Read, Settings, named};
+use crate::shape::Fallback;
+use crate::{Cardinality, Field, FieldType, Schema, SchemaVersion, Violation};
 
 /// The setting that stands for a secret's default in the stored copy of a schema.
 pub(super) const DEFAULT_WITHHELD: &str = "default_withheld";
 
 /// Who wrote the settings.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(crate) enum Source {
     ServiceFile,
     Stored,
 }
 
-pub(super) fn read_declaration(name: &str, settings: &mut Settings, source: Source) -> Declaration {
+pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Source) -> Declaration {
     settings.require("fields", r#"add `fields: { name: { type: "string" } }`"#);
     let fields = read_fields(settings, source).unwrap_or_default();
     let mut declared = Declaration::new(name, Schema::new(read_cardinality(settings), fields));
@@ -122,10 +121,4 @@ fn read_type(settings: &mut Settings, source: Source) -> Option<FieldType> {
         ),
     }
     Some(field_type)
-}
-
-impl Setting for FieldType {
-    fn read(value: &Value) -> Result<Self, Violation> {
-        String::read(value)?.parse()
-    }
 }

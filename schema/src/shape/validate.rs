@@ -1,12 +1,11 @@
-//! One walk over a value that finds all that is wrong with it.
+//! All that is wrong with a value.
 
-use mixdata::{Map, Number, Path, Segment, Value};
+use mixdata::{Map, Number, Path, Value};
 
-use super::scalar;
+use super::{Field, FieldType, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar};
+use crate::Violation;
 use crate::canonical::{same_value, set_entries};
-use crate::field::{Validator, find};
 use crate::suggest::{did_you_mean, suggest};
-use crate::{Field, FieldType, LIFECYCLE_FIELD, Violation};
 
 /// The most violations reported for one record, which keeps the report smaller than a message.
 pub(crate) const MAX_VIOLATIONS: usize = 1000;
@@ -17,17 +16,17 @@ pub(crate) fn check_record(
     record: &Map,
     implied: Option<&str>,
 ) -> Vec<Violation> {
-    Walk::collect(|walk| walk.members(fields, record, implied))
+    Checker::collect(|checker| checker.members(fields, record, implied))
 }
 
 /// Checks a value against a field's type and validators. Paths start at the value.
 pub(crate) fn check_field(field: &Field, value: &Value) -> Vec<Violation> {
-    Walk::collect(|walk| walk.field(field, value))
+    Checker::collect(|checker| checker.field(field, value))
 }
 
 /// Checks a value against a type alone. Paths start at the value.
 pub(crate) fn check_type(field_type: &FieldType, value: &Value) -> Vec<Violation> {
-    Walk::collect(|walk| walk.value(field_type, value, None))
+    Checker::collect(|checker| checker.value(field_type, value, None))
 }
 
 /// Finds the deprecated fields that `entries` set, at any depth.
@@ -35,7 +34,12 @@ pub(crate) fn check_deprecated<'a>(
     fields: &[Field],
     entries: impl Iterator<Item = (&'a str, &'a Value)>,
 ) -> Vec<Violation> {
-    Walk::collect(|walk| entries.for_each(|(name, value)| walk.deprecated(fields, name, value)))
+    Checker::collect(|checker| {
+        for (name, value) in entries.filter(|(_, value)| !value.is_nil()) {
+            let name = Subscript::Key(name);
+            checker.deprecated(name, Shape::Record(fields).below(name), value);
+        }
+    })
 }
 
 /// The violation for a name that none of the `known` fields has. Its path is empty.
@@ -44,27 +48,21 @@ pub(crate) fn unknown_field<'a>(name: &str, known: impl Iterator<Item = &'a Fiel
         .hinting(did_you_mean(name, known.map(Field::name)))
 }
 
-#[derive(Clone, Copy)]
-enum Step<'a> {
-    Key(&'a str),
-    Index(usize),
-}
-
 #[derive(Default)]
-struct Walk<'a> {
-    /// Where the walk is. It becomes a `Path` only when something is wrong.
-    steps: Vec<Step<'a>>,
-    /// Inside a secret field, the number of steps that lead to it. Deeper keys are part of the
+struct Checker<'a> {
+    /// Where the check is. It becomes a `Path` only when something is wrong.
+    path: Vec<Subscript<'a>>,
+    /// Inside a secret field, the length of the path to it. Deeper keys are part of the
     /// secret.
     secret_depth: Option<usize>,
     found: Vec<Violation>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Checker<'a> {
     fn collect(visit: impl FnOnce(&mut Self)) -> Vec<Violation> {
-        let mut walk = Self::default();
-        visit(&mut walk);
-        walk.found
+        let mut checker = Self::default();
+        visit(&mut checker);
+        checker.found
     }
 
     fn report(&mut self, violation: impl FnOnce() -> Violation) {
@@ -75,11 +73,8 @@ impl<'a> Walk<'a> {
         if self.found.len() > MAX_VIOLATIONS {
             return;
         }
-        let shown = &self.steps[..self.secret_depth.unwrap_or(self.steps.len())];
-        let path = shown.iter().map(|step| match *step {
-            Step::Key(key) => Segment::Key(key.into()),
-            Step::Index(index) => Segment::Index(index),
-        });
+        let shown = &self.path[..self.secret_depth.unwrap_or(self.path.len())];
+        let path = shown.iter().map(|&subscript| subscript.into());
         let mut violation = violation().under(&path.collect());
         violation.hint.take_if(|_| self.secret_depth.is_some());
         self.found.push(violation);
@@ -89,29 +84,35 @@ impl<'a> Walk<'a> {
         self.report(|| Violation::new(Path::root(), message()));
     }
 
-    fn at(&mut self, step: Step<'a>, visit: impl FnOnce(&mut Self)) {
-        self.steps.push(step);
+    fn at(&mut self, subscript: Subscript<'a>, visit: impl FnOnce(&mut Self)) {
+        self.path.push(subscript);
         visit(self);
-        self.steps.pop();
+        self.path.pop();
     }
 
-    fn within(&mut self, field: &Field, visit: impl FnOnce(&mut Self)) {
-        let outer = self.secret_depth;
-        self.secret_depth = outer.or(field.secret.then_some(self.steps.len()));
+    fn within(&mut self, shape: Shape<'_>, visit: impl FnOnce(&mut Self)) {
+        let (outer, is_secret) = (
+            self.secret_depth,
+            shape.field().is_some_and(Field::is_secret),
+        );
+        self.secret_depth = outer.or(is_secret.then_some(self.path.len()));
         visit(self);
         self.secret_depth = outer;
     }
 
     fn members(&mut self, fields: &'a [Field], map: &'a Map, implied: Option<&str>) {
-        let top_level = self.steps.is_empty();
+        let top_level = self.path.is_empty();
         for (name, value) in map.iter().filter(|&(name, _)| Some(name) != implied) {
-            self.at(Step::Key(name), |walk| match find(fields, name) {
-                Some(_) if value.is_nil() => {}
-                Some(field) => walk.field(field, value),
-                None if top_level && name == LIFECYCLE_FIELD => {
-                    walk.fault(|| "the daemon keeps this field; it cannot be written".into());
+            self.at(Subscript::Key(name), |checker| {
+                match Shape::Record(fields).below(Subscript::Key(name)).field() {
+                    Some(_) if value.is_nil() => {}
+                    Some(field) => checker.field(field, value),
+                    None if top_level && name == LIFECYCLE_FIELD => {
+                        checker
+                            .fault(|| "the daemon keeps this field; it cannot be written".into());
+                    }
+                    None => checker.report(|| unknown_field(name, fields.iter())),
                 }
-                None => walk.report(|| unknown_field(name, fields.iter())),
             });
         }
         // A misspelling has been reported, with the right name as its hint. A secret gets no hint.
@@ -125,18 +126,18 @@ impl<'a> Walk<'a> {
         for field in fields.iter().filter(|field| field.is_required()) {
             let is_unset = map.get(&field.name).is_none_or(Value::is_nil);
             if Some(field.name()) != implied && is_unset && !is_misspelt(field) {
-                self.at(Step::Key(&field.name), |walk| {
-                    walk.fault(|| "required, but not set".into());
+                self.at(Subscript::Key(&field.name), |checker| {
+                    checker.fault(|| "required, but not set".into());
                 });
             }
         }
     }
 
     fn field(&mut self, field: &'a Field, value: &'a Value) {
-        self.within(field, |walk| {
-            walk.value(&field.field_type, value, Some(field));
+        self.within(Shape::Field(field), |checker| {
+            checker.value(&field.field_type, value, Some(field));
             if !field.validators.is_empty() && scalar::fits(&field.field_type, value) {
-                walk.bounds(field, value);
+                checker.bounds(field, value);
             }
         });
     }
@@ -149,24 +150,18 @@ impl<'a> Walk<'a> {
                     .hinting(scalar::advice(field_type, value))
             });
         }
-        match (field_type.without_option(), value) {
-            (_, Value::Nil) => {}
-            (FieldType::Struct(fields), Value::Map(map)) => self.members(fields, map, None),
-            (FieldType::List(inner) | FieldType::Map(inner), _) => {
-                self.each_item(value, |walk, item| walk.value(inner, item, owner));
+        let shape = Shape::Item(field_type);
+        match (shape.members(), value, owner) {
+            (Some(fields), Value::Map(map), _) => self.members(fields, map, None),
+            (_, Value::List(_) | Value::Map(_), _) => {
+                for (subscript, item_shape, item) in shape.parts(value) {
+                    if let Shape::Item(item_type) = item_shape {
+                        self.at(subscript, |checker| checker.value(item_type, item, owner));
+                    }
+                }
             }
-            _ => owner
-                .into_iter()
-                .for_each(|field| self.scalar(field, value)),
-        }
-    }
-
-    fn each_item(&mut self, container: &'a Value, mut visit: impl FnMut(&mut Self, &'a Value)) {
-        for (index, item) in container.as_list().into_iter().flatten().enumerate() {
-            self.at(Step::Index(index), |walk| visit(walk, item));
-        }
-        for (key, item) in container.as_map().into_iter().flat_map(set_entries) {
-            self.at(Step::Key(key), |walk| visit(walk, item));
+            (_, Value::Nil, _) | (_, _, None) => {}
+            (_, _, Some(field)) => self.scalar(field, value),
         }
     }
 
@@ -213,27 +208,21 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn deprecated(&mut self, fields: &[Field], name: &'a str, value: &'a Value) {
-        let Some(field) = find(fields, name).filter(|_| !value.is_nil()) else {
+    fn deprecated(&mut self, subscript: Subscript<'a>, shape: Shape<'a>, value: &'a Value) {
+        let until = shape.field().and_then(|field| field.until);
+        if until.is_none() && shape.value_type().and_then(FieldType::members).is_none() {
             return;
-        };
-        self.at(Step::Key(name), |walk| match field.until {
-            Some(until) => walk.fault(|| format!("deprecated since {until}; it can only be unset")),
-            None => walk.within(field, |walk| walk.deprecated_in(&field.field_type, value)),
-        });
-    }
-
-    fn deprecated_in(&mut self, field_type: &FieldType, value: &'a Value) {
-        match (field_type.without_option(), value) {
-            (FieldType::Struct(fields), Value::Map(map)) => {
-                map.iter()
-                    .for_each(|(name, value)| self.deprecated(fields, name, value));
-            }
-            (FieldType::List(inner) | FieldType::Map(inner), _) if inner.members().is_some() => {
-                self.each_item(value, |walk, item| walk.deprecated_in(inner, item));
-            }
-            _ => {}
         }
+        self.at(subscript, |checker| match until {
+            Some(until) => {
+                checker.fault(|| format!("deprecated since {until}; it can only be unset"))
+            }
+            None => checker.within(shape, |checker| {
+                for (subscript, shape, part) in shape.parts(value) {
+                    checker.deprecated(subscript, shape, part);
+                }
+            }),
+        });
     }
 }
 

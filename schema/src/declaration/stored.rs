@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use mixdata::{Map, Value};
 
-use super::namespace::{DEFAULT_WITHHELD, Source, read_declaration};
-use super::settings::Settings;
-use crate::field::{Fallback, Validator};
-use crate::{Cardinality, Declaration, Field};
+use super::read::DEFAULT_WITHHELD;
+use super::{Declaration, Source, read_declaration};
+use crate::settings::Settings;
+use crate::shape::{Fallback, Validator};
+use crate::{Cardinality, Field};
 
 const FORMAT_VERSION: u64 = 1;
 

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use mixdata::Value;
 
-use crate::FieldType;
+use super::FieldType;
 use crate::suggest::{did_you_mean, listed};
 
 /// Whether `value` fits, without looking inside a list or map.

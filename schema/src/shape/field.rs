@@ -1,20 +1,14 @@
 //! One field of a record: its type, default and validators.
 
-mod check;
-mod field_type;
-mod type_expression;
-mod validator;
-mod wire;
-
 use std::fmt;
 
 use mixdata::{Number, Value};
 
-pub(crate) use check::check_fields;
-pub use field_type::FieldType;
-pub(crate) use validator::{Pattern, Validator};
-
+use super::{FieldType, Pattern, Validator};
 use crate::SchemaVersion;
+
+/// The field in which replies show the state of a saga. No schema or record may hold it.
+pub const LIFECYCLE_FIELD: &str = "_lifecycle";
 
 /// One field of a record. It is required unless it has a default or its type is an option.
 ///

@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use mixdata::{Map, Number, Path, Value};
 
-use crate::declaration::Choice;
+use crate::choice::Choice;
 use crate::suggest::guess_or_list;
-use crate::{SchemaVersion, Violation};
+use crate::{FieldType, SchemaVersion, Violation};
 
 /// A map of settings. Those that nothing asks for are reported as unknown.
-pub(super) struct Settings<'a> {
+pub(crate) struct Settings<'a> {
     map: &'a Map,
     known: Vec<&'static str>,
     found: Vec<Violation>,
 }
 
 /// A value as far as it could be read, and its faults. Paths start at the value.
-pub(super) type Read<T> = (T, Vec<Violation>);
+pub(crate) type Read<T> = (T, Vec<Violation>);
 
 impl<'a> Settings<'a> {
     /// Reads `value`, which should be a map of settings, with `read`.
-    pub(super) fn read<T>(
+    pub(crate) fn read<T>(
         value: &'a Value,
         read: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Read<Option<T>> {
@@ -43,17 +43,17 @@ impl<'a> Settings<'a> {
         (result, found)
     }
 
-    pub(super) fn report(&mut self, violation: Violation) {
+    pub(crate) fn report(&mut self, violation: Violation) {
         self.found.push(violation);
     }
 
     /// Whether `name` is set, well or badly.
-    pub(super) fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.map.get(name).is_some_and(|value| !value.is_nil())
     }
 
     /// Reports `name` if it is not set.
-    pub(super) fn require(&mut self, name: &str, hint: &str) {
+    pub(crate) fn require(&mut self, name: &str, hint: &str) {
         if !self.has(name) {
             let message = format!("the setting `{name}` is missing");
             self.report(Violation::new(Path::root(), message).with_hint(hint));
@@ -61,7 +61,7 @@ impl<'a> Settings<'a> {
     }
 
     /// A setting that can have several faults.
-    pub(super) fn nested<T>(
+    pub(crate) fn nested<T>(
         &mut self,
         name: &'static str,
         read: impl FnOnce(&'a Value) -> Read<Option<T>>,
@@ -75,7 +75,7 @@ impl<'a> Settings<'a> {
     }
 
     /// A setting, unless it is unset or faulty.
-    pub(super) fn get<T: Setting>(&mut self, name: &'static str) -> Option<T> {
+    pub(crate) fn get<T: Setting>(&mut self, name: &'static str) -> Option<T> {
         self.nested(name, |value| match T::read(value) {
             Ok(setting) => (Some(setting), Vec::new()),
             Err(fault) => (None, vec![fault]),
@@ -83,7 +83,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Overwrites `slot` if the setting is there.
-    pub(super) fn fill<T: Setting>(&mut self, name: &'static str, slot: &mut T) {
+    pub(crate) fn fill<T: Setting>(&mut self, name: &'static str, slot: &mut T) {
         if let Some(setting) = self.get(name) {
             *slot = setting;
         }
@@ -91,7 +91,7 @@ impl<'a> Settings<'a> {
 }
 
 /// Reads each entry of a map from names to things.
-pub(super) fn named<'a, T>(
+pub(crate) fn named<'a, T>(
     value: &'a Value,
     mut read: impl FnMut(&'a str, &'a Value) -> Read<Option<T>>,
 ) -> Read<Option<Vec<T>>> {
@@ -105,7 +105,7 @@ pub(super) fn named<'a, T>(
 }
 
 /// Reads each item of a list.
-pub(super) fn listed<T>(
+pub(crate) fn listed<T>(
     value: &Value,
     read: impl Fn(&Value) -> Read<Option<T>>,
 ) -> Read<Option<Vec<T>>> {
@@ -125,14 +125,14 @@ fn gather<T>(parts: impl Iterator<Item = (Path, Read<Option<T>>)>) -> Read<Optio
     (Some(items), found)
 }
 
-pub(super) fn expected(what: &str, found: &Value) -> Violation {
+pub(crate) fn expected(what: &str, found: &Value) -> Violation {
     let article = if found.is_nil() { "" } else { "a " };
     let message = format!("expected {what}, found {article}{}", found.type_name());
     Violation::new(Path::root(), message)
 }
 
 /// A type that one setting can have.
-pub(super) trait Setting: Sized {
+pub(crate) trait Setting: Sized {
     fn read(value: &Value) -> Result<Self, Violation>;
 }
 
@@ -192,6 +192,12 @@ impl Setting for SchemaVersion {
             Value::Number(major) if !major.is_float() => major.to_string().parse(),
             _ => value.as_str().unwrap_or_default().parse(),
         }
+    }
+}
+
+impl Setting for FieldType {
+    fn read(value: &Value) -> Result<Self, Violation> {
+        String::read(value)?.parse()
     }
 }
 

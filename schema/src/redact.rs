@@ -1,23 +1,50 @@
-//! Keeps a record's secrets out of what the daemon's own code reports about it.
+//! Keeps secrets out of descriptions, and out of what a program's own code reports about a record.
 
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
-use mixdata::is_unprintable;
-use mixdata::{Map, Path, Segment, Value};
-use mixprops_schema::{Field, Schema, Violation};
+use mixdata::{Map, Path, Segment, Value, is_unprintable};
 
-const MASK: &str = "***";
+use crate::shape::Validator;
+use crate::{Field, Schema, Violation};
+
+/// What is shown in place of a secret.
+pub const MASK: &str = "***";
+
 const MAX_TEXT_BYTES: usize = 1024;
 
+/// Removes the secret fields, and redacts the secret validators, at every depth.
+pub(crate) fn make_public(fields: &mut Vec<Field>) {
+    fields.retain(|field| !field.secret);
+    for field in fields {
+        if field.validator_secret {
+            field
+                .validators
+                .fill(Validator::Opaque("<redacted>".into()));
+        }
+        if let Some(members) = field.field_type.members_mut() {
+            make_public(members);
+        }
+    }
+}
+
+/// The secret field that `path` leads into. The keys inside it are part of the secret.
+pub(crate) fn enclosing_secret(schema: &Schema, path: &Path) -> Option<Path> {
+    match path.segments().first() {
+        Some(Segment::Key(name)) if schema.is_secret(name) => Some(name.into()),
+        _ => None,
+    }
+}
+
 /// The ways in which a program is likely to print the secrets of some records.
-pub(crate) struct Scrubber<'a> {
+pub struct Scrubber<'a> {
     schema: &'a Schema,
     spellings: Result<AhoCorasick, BuildError>,
 }
 
 impl<'a> Scrubber<'a> {
-    pub(crate) fn new<'m>(schema: &'a Schema, records: impl IntoIterator<Item = &'m Map>) -> Self {
+    /// Learns the secrets of `records`. A field that the schema lacks counts as one.
+    pub fn new<'m>(schema: &'a Schema, records: impl IntoIterator<Item = &'m Map>) -> Self {
         let mut spellings = Vec::new();
         let fields = records.into_iter().flatten();
         for (_, value) in fields.filter(|(name, _)| !schema.is_public(name)) {
@@ -38,7 +65,7 @@ impl<'a> Scrubber<'a> {
     }
 
     /// One short, printable line with each secret masked.
-    pub(crate) fn text(&self, text: &str) -> String {
+    pub fn text(&self, text: &str) -> String {
         let Ok(spellings) = &self.spellings else {
             return MASK.to_owned();
         };
@@ -62,12 +89,10 @@ impl<'a> Scrubber<'a> {
         one_short_line(&masked)
     }
 
-    pub(crate) fn violation(&self, mut violation: Violation) -> Violation {
-        // The keys inside a secret field are part of the secret.
-        if let Some(Segment::Key(name)) = violation.field_path.segments().first()
-            && self.schema.is_secret(name)
-        {
-            violation.field_path = Path::from(name);
+    /// The violation with no secret in its path, message or hint.
+    pub fn violation(&self, mut violation: Violation) -> Violation {
+        if let Some(field) = enclosing_secret(self.schema, &violation.field_path) {
+            violation.field_path = field;
         }
         violation.message = self.text(&violation.message);
         violation.hint = violation.hint.map(|hint| self.text(&hint));
@@ -120,9 +145,8 @@ fn spell_text(text: &str, spellings: &mut Vec<String>) {
 
 #[cfg(test)]
 mod tests {
-    use mixprops_schema::{Cardinality, FieldType};
-
     use super::*;
+    use crate::{Cardinality, FieldType};
 
     #[test]
     fn only_fields_known_to_be_public_are_shown() {

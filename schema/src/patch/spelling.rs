@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use mixdata::{Map, Value};
-use mixprops_schema::{canonical_bytes, same_value};
+
+use crate::{canonical_bytes, same_value};
 
 /// Numbers by their canonical bytes.
 type Spellings<'a> = HashMap<Vec<u8>, &'a Value>;

@@ -1,21 +1,20 @@
-//! Between a sparse stored record and a dense struct.
+//! From a sparse stored record to a dense struct.
 
 use mixdata::{Map, Value};
-use mixprops_schema::{Field, FieldType, Schema, Violation, key_text};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
-use serde::de::{DeserializeSeed, MapAccess};
+use serde::de::{DeserializeOwned, DeserializeSeed, MapAccess};
 
-use super::Property;
-use crate::hooks::Scrubber;
-use crate::{Error, Result};
+use super::CodecError;
+use crate::{Field, Schema, Scrubber, Violation};
 
-/// The struct for a stored record.
-pub(crate) fn decode<T: Property>(schema: &Schema, key: &str, stored: &Map) -> Result<T> {
-    if !schema
-        .fields()
-        .iter()
-        .any(|field| has_members(field.field_type()))
-    {
+/// The struct for a stored record. It is shown only the fields of `schema`.
+pub fn decode<T: DeserializeOwned>(
+    schema: &Schema,
+    key: &str,
+    stored: &Map,
+) -> Result<T, CodecError> {
+    let has_members = |field: &Field| field.field_type().members().is_some();
+    if !schema.fields().iter().any(has_members) {
         let key = schema.key_value(key);
         let dense = Dense {
             fields: schema.fields().iter(),
@@ -30,36 +29,13 @@ pub(crate) fn decode<T: Property>(schema: &Schema, key: &str, stored: &Map) -> R
     }
     // The slow way fills in nested defaults, and gives an error its path.
     let mut dense = schema.with_key(key, stored);
+    dense.retain(|name, _| schema.field(name).is_some());
     schema.fill_defaults(&mut dense);
     T::deserialize(&dense).map_err(|error| {
-        let violation = Scrubber::new(schema, [&dense])
-            .violation(Violation::new(error.path(), error.message()));
-        Error::from(violation).during(format_args!(
-            "the record {} does not fit the struct",
-            Value::from(key)
-        ))
+        let fault = Violation::new(error.path(), error.message());
+        let summary = format!("the record {} does not fit the struct", Value::from(key));
+        CodecError::Unreadable(summary, Scrubber::new(schema, [&dense]).violation(fault))
     })
-}
-
-/// The key and the fields of a struct.
-pub(super) fn encode<T: Property>(record: &T) -> Result<(String, Map)> {
-    let fields = match mixdata::to_value(record) {
-        Ok(Value::Map(fields)) => fields,
-        Ok(_) => return Err(Error::invalid("the record does not serialize as a map")),
-        Err(error) => return Err(Violation::new(error.path(), error.message()).into()),
-    };
-    let key = T::PRIMARY_KEY.and_then(|name| fields.get(name));
-    Ok((key.map(key_text).unwrap_or_default(), fields))
-}
-
-fn has_members(field_type: &FieldType) -> bool {
-    match field_type {
-        FieldType::Struct(_) => true,
-        FieldType::List(inner) | FieldType::Map(inner) | FieldType::Option(inner) => {
-            has_members(inner)
-        }
-        _ => false,
-    }
 }
 
 /// A record with its key and defaults, read in place.

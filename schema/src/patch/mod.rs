@@ -1,37 +1,44 @@
 //! The body of a set, and the record that it makes of the one before.
 
+mod spelling;
+
 use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
-use mixprops_schema::{Field, FieldType, Schema, Violation};
 
-use super::spelling::keep_spellings;
-use crate::{Error, Result, WriteOptions};
+use crate::shape::{Shape, Subscript};
+use crate::{Field, Schema, Violation};
+use spelling::keep_spellings;
 
+/// What a set asks for.
 #[derive(Clone)]
-pub(crate) enum Patch {
+pub enum Patch {
+    /// These top-level fields; a nil unsets one.
     Merge(Map),
+    /// This whole record.
     Replace(Map),
+    /// This value, at this place.
     At(Path, Value),
 }
 
 impl Patch {
-    pub(crate) fn new(body: Value, options: &WriteOptions) -> Result<Self> {
-        let path = options.field_path.as_ref().filter(|path| !path.is_root());
-        match (body, path) {
-            (_, Some(path)) if path.segments().len() > MAX_DEPTH => Err(Error::invalid(format!(
+    /// Reads the body of a set: the value at `field_path` if there is one, and else a map of fields.
+    pub fn new(body: Value, field_path: Option<&Path>, replace: bool) -> Result<Self, Violation> {
+        let refuse = |message: String| Err(Violation::new(Path::root(), message));
+        match (body, field_path.filter(|path| !path.is_root())) {
+            (_, Some(path)) if path.segments().len() > MAX_DEPTH => refuse(format!(
                 "field_path is longer than the limit of {MAX_DEPTH} steps"
-            ))),
+            )),
             (value, Some(path)) => Ok(Self::At(path.clone(), value)),
-            (Value::Map(fields), None) if options.replace => Ok(Self::Replace(fields)),
+            (Value::Map(fields), None) if replace => Ok(Self::Replace(fields)),
             (Value::Map(fields), None) => Ok(Self::Merge(fields)),
-            (other, None) => Err(Error::invalid(format!(
+            (other, None) => refuse(format!(
                 "the body must be a map of fields, not a {}",
                 other.type_name()
-            ))),
+            )),
         }
     }
 
     /// The whole record, not yet validated.
-    pub(super) fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
+    pub fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
         let mut record = match self {
             Self::Replace(_) => Map::new(),
             _ => old.cloned().unwrap_or_default(),
@@ -45,7 +52,7 @@ impl Patch {
                     let message = "field_path must start with the name of a field";
                     return Err(Violation::new(Path::root(), message));
                 };
-                let shape = Shape::of(schema.field(name));
+                let shape = Shape::Record(schema.fields());
                 set_entry(&mut record, name, shape, inner, value).map_err(|why| {
                     Violation::new(name, format!("field_path leads nowhere: {why}"))
                 })?;
@@ -58,7 +65,7 @@ impl Patch {
     }
 
     /// A violation for each deprecated field that the body supplies or changes.
-    pub(super) fn deprecated(&self, schema: &Schema) -> Vec<Violation> {
+    pub fn deprecated(&self, schema: &Schema) -> Vec<Violation> {
         let (path, value) = match self {
             Self::Merge(fields) | Self::Replace(fields) => return schema.deprecated_among(fields),
             Self::At(path, value) => (path.segments(), value.clone()),
@@ -78,35 +85,7 @@ impl Patch {
     }
 }
 
-/// What the schema says of a place in a record. Validation reports a place that it does not know.
-#[derive(Clone, Copy, Default)]
-struct Shape<'a> {
-    field_type: Option<&'a FieldType>,
-    default: Option<&'a Value>,
-}
-
-impl<'a> Shape<'a> {
-    fn of(field: Option<&'a Field>) -> Self {
-        Self {
-            field_type: field.map(Field::field_type),
-            default: field.and_then(Field::default_value),
-        }
-    }
-
-    fn below(self, step: &Segment) -> Self {
-        match (self.field_type.map(FieldType::without_option), step) {
-            (Some(FieldType::Struct(members)), Segment::Key(name)) => {
-                Self::of(members.iter().find(|member| member.name() == name))
-            }
-            (Some(FieldType::List(item) | FieldType::Map(item)), _) => Self {
-                field_type: Some(item),
-                default: None,
-            },
-            _ => Self::default(),
-        }
-    }
-}
-
+/// `shape` is that of `map`, and `path` goes on from `key`.
 fn set_entry(
     map: &mut Map,
     key: &str,
@@ -115,6 +94,7 @@ fn set_entry(
     value: &Value,
 ) -> Result<(), String> {
     let old = map.get_mut(key).map(std::mem::take).unwrap_or_default();
+    let shape = shape.below(Subscript::Key(key));
     map.insert(key, with_value_at(old, shape, path, value)?);
     Ok(())
 }
@@ -130,7 +110,7 @@ fn with_value_at(
     let Some((step, rest)) = path.split_first() else {
         return Ok(value.clone());
     };
-    let mut place = match (place, shape.default, step) {
+    let mut place = match (place, shape.field().and_then(Field::default_value), step) {
         (Value::Nil, Some(default), _) => default.clone(),
         (Value::Nil, None, _) if value.is_nil() => return Ok(Value::Nil),
         (Value::Nil, None, Segment::Key(_)) => Map::new().into(),
@@ -138,15 +118,14 @@ fn with_value_at(
         (place, ..) => place,
     };
     match (&mut place, step) {
-        (Value::Map(map), Segment::Key(key)) => {
-            set_entry(map, key, shape.below(step), rest, value)?;
-        }
+        (Value::Map(map), Segment::Key(key)) => set_entry(map, key, shape, rest, value)?,
         (Value::List(items), &Segment::Index(index)) => {
             if index == items.len() {
                 items.push(Value::Nil);
             }
             let item = (items.get_mut(index)).ok_or("an index lies past the end of its list")?;
-            *item = with_value_at(std::mem::take(item), shape.below(step), rest, value)?;
+            let shape = shape.below(Subscript::Index(index));
+            *item = with_value_at(std::mem::take(item), shape, rest, value)?;
         }
         (other, _) => return Err(format!("it meets a {}", other.type_name())),
     }

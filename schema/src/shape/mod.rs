@@ -1,0 +1,24 @@
+//! Fields and their types, and values against them. [`Shape`] is the one way to walk a value
+//! along its type.
+
+mod field;
+mod field_type;
+mod reshape;
+mod scalar;
+mod soundness;
+mod type_expression;
+mod validate;
+mod validator;
+mod walk;
+mod wire;
+
+pub(crate) use field::{Fallback, find};
+pub use field::{Field, LIFECYCLE_FIELD};
+pub use field_type::FieldType;
+pub(crate) use reshape::{fill_defaults, tidy, unset_deprecated_defaults};
+pub(crate) use soundness::check_fields;
+pub(crate) use validate::{
+    MAX_VIOLATIONS, check_deprecated, check_field, check_record, check_type, unknown_field,
+};
+pub(crate) use validator::{Pattern, Validator};
+pub(crate) use walk::{Shape, Subscript};

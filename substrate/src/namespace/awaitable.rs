@@ -1,0 +1,66 @@
+//! Writes for async code: each commit runs on tokio's blocking pool.
+
+use mixdata::Value;
+
+use super::Namespace;
+use crate::{DeleteReply, Error, Result, SetReply, WriteOptions};
+
+/// # Awaitable writes
+///
+/// With the `tokio` feature. They need a tokio runtime, of either flavour, and never block it.
+///
+/// A future that was never polled has done nothing. Dropping it later does not cancel the write:
+/// that is committed or refused whole, its hooks and saga run to their end, and only the reply is
+/// lost. Writes that are awaited together share one commit.
+///
+/// A hook must use the synchronous writes, which can tell when it would wait for itself.
+impl Namespace {
+    /// As [`set`](Self::set).
+    pub async fn set_async(&self, key: &str, fields: impl Into<Value>) -> Result<SetReply> {
+        self.set_with_async(key, fields, &WriteOptions::default())
+            .await
+    }
+
+    /// As [`set_with`](Self::set_with).
+    pub async fn set_with_async(
+        &self,
+        key: &str,
+        body: impl Into<Value>,
+        options: &WriteOptions,
+    ) -> Result<SetReply> {
+        let (key, body, options) = (key.to_owned(), body.into(), options.clone());
+        self.off_the_runtime(move |namespace| namespace.set_with(&key, body, &options))
+            .await
+    }
+
+    /// As [`delete`](Self::delete).
+    pub async fn delete_async(&self, key: &str) -> Result<DeleteReply> {
+        self.delete_with_async(key, &WriteOptions::default()).await
+    }
+
+    /// As [`delete_with`](Self::delete_with).
+    pub async fn delete_with_async(
+        &self,
+        key: &str,
+        options: &WriteOptions,
+    ) -> Result<DeleteReply> {
+        let (key, options) = (key.to_owned(), options.clone());
+        self.off_the_runtime(move |namespace| namespace.delete_with(&key, &options))
+            .await
+    }
+
+    pub(crate) async fn off_the_runtime<R: Send + 'static>(
+        &self,
+        write: impl FnOnce(&Self) -> Result<R> + Send + 'static,
+    ) -> Result<R> {
+        let namespace = self.clone();
+        let joined = tokio::task::spawn_blocking(move || write(&namespace)).await;
+        joined.unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            // Only a task that has not started can be cancelled.
+            Err(_) => Err(Error::unavailable(
+                "the runtime is shutting down; nothing was written",
+            )),
+        })
+    }
+}
