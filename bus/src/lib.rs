@@ -37,18 +37,10 @@
 //! ```
 
 mod client;
-mod message;
-mod server;
+mod protocol;
+mod transport;
 
 pub use client::{Client, ClientError, Events, RemoteNamespace, RemoteTyped, Request};
 #[doc(hidden)]
-pub use message::{MAX_MESSAGE_BYTES, Malformed, Message};
-pub use server::Server;
-
-/// The path of the WebSocket endpoint.
-const ENDPOINT: &str = "/ws";
-
-/// Tungstenite zeroes this much before every read, so its default of 128 KiB slows small messages.
-const READ_BUFFER_BYTES: usize = 8 << 10;
-
-type Socket = tokio_tungstenite::WebSocketStream<tokio::net::UnixStream>;
+pub use protocol::{MAX_MESSAGE_BYTES, Malformed, Message};
+pub use transport::Server;

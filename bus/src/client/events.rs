@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::Message as Frame;
 
 use super::ClientError;
 use super::request::{outcome, parse};
-use crate::Socket;
+use crate::transport::Socket;
 
 /// A watch's events, as a `Stream`. Dropping it ends the watch.
 ///

@@ -29,7 +29,7 @@ pub use request::Request;
 use request::{outcome, parse};
 pub use typed::RemoteTyped;
 
-use crate::{ENDPOINT, READ_BUFFER_BYTES, Socket};
+use crate::transport::{ENDPOINT, READ_BUFFER_BYTES, Socket};
 
 /// A stopped daemon still has its connections accepted by the kernel, and then says nothing.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -42,9 +42,8 @@ impl RemoteNamespace {
     /// Some fields of a record, or one value in it.
     pub async fn get_with(&self, key: &str, options: &GetOptions) -> Result<GetReply, ClientError> {
         let request = self.keyed("get", key, options.field_path.as_ref());
-        self.client
-            .request(with_query(request, options.fields.clone(), None))
-            .await
+        let request = with_query(request, options.fields.clone(), None);
+        self.client.request(request).await
     }
 
     /// One page of records.
@@ -53,13 +52,8 @@ impl RemoteNamespace {
             .verb("list")
             .optional_header("cursor", options.cursor.as_ref())
             .optional_header("limit", options.limit);
-        self.client
-            .request(with_query(
-                request,
-                options.fields.clone(),
-                options.filter.clone(),
-            ))
-            .await
+        let request = with_query(request, options.fields.clone(), options.filter.clone());
+        self.client.request(request).await
     }
 
     /// Merges `fields` into the record, which it creates if need be. A nil unsets a field.
@@ -74,9 +68,8 @@ impl RemoteNamespace {
         body: impl Into<Value>,
         options: &WriteOptions,
     ) -> Result<SetReply, ClientError> {
-        self.client
-            .request(self.write("set", key, options).body(&body.into()))
-            .await
+        let request = self.write("set", key, options).body(&body.into());
+        self.client.request(request).await
     }
 
     /// All that [`set_with`](Self::set_with) would find wrong. It writes nothing.
@@ -86,9 +79,8 @@ impl RemoteNamespace {
         body: impl Into<Value>,
         options: &WriteOptions,
     ) -> Result<ValidateReply, ClientError> {
-        self.client
-            .request(self.write("validate", key, options).body(&body.into()))
-            .await
+        let request = self.write("validate", key, options).body(&body.into());
+        self.client.request(request).await
     }
 
     /// Removes a record.
@@ -102,16 +94,14 @@ impl RemoteNamespace {
         key: &str,
         options: &WriteOptions,
     ) -> Result<DeleteReply, ClientError> {
-        self.client
-            .request(self.write("delete", key, options))
-            .await
+        let request = self.write("delete", key, options);
+        self.client.request(request).await
     }
 
     /// The schema.
     pub async fn describe(&self, view: View) -> Result<Description, ClientError> {
-        self.client
-            .request(self.verb("describe").header("view", view))
-            .await
+        let request = self.verb("describe").header("view", view);
+        self.client.request(request).await
     }
 
     /// Every change from now on; with `since`, every one after that `nseq`.

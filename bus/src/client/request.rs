@@ -6,8 +6,7 @@ use mixdata::Value;
 use serde::de::DeserializeOwned;
 
 use super::ClientError;
-use crate::message::to_json;
-use crate::{MAX_MESSAGE_BYTES, Message};
+use crate::protocol::{MAX_MESSAGE_BYTES, Message, json};
 
 /// A command with its headers and body. The client adds the `id`.
 #[derive(Clone, Debug)]
@@ -28,11 +27,9 @@ impl Request {
 
     /// Sets a header. The value may be any text.
     #[must_use]
-    pub fn header(self, name: &'static str, value: impl Display) -> Self {
-        Self {
-            message: self.message.with(name, value.to_string()),
-            ..self
-        }
+    pub fn header(mut self, name: &'static str, value: impl Display) -> Self {
+        self.message = self.message.with(name, value.to_string());
+        self
     }
 
     /// Sets a header if there is a value for it.
@@ -47,7 +44,7 @@ impl Request {
     #[must_use]
     pub fn body(self, body: &Value) -> Self {
         Self {
-            message: self.message.with_body(to_json(body)),
+            message: self.message.with_body(json(body)),
             all_finite: is_finite(body),
         }
     }
@@ -55,11 +52,10 @@ impl Request {
     /// An oversized message would cost the connection, and with it other callers' requests.
     pub(super) fn into_text(self, id: u64) -> Result<String, ClientError> {
         if !self.all_finite {
-            return Err(ClientError::Invalid(
-                "JSON cannot carry an infinity or NaN".into(),
-            ));
+            let reason = "JSON cannot carry an infinity or NaN";
+            return Err(ClientError::Invalid(reason.into()));
         }
-        let text = self.message.with("id", id.to_string()).to_string();
+        let text = self.message.with("id", id.to_string()).text();
         if text.len() > MAX_MESSAGE_BYTES {
             let reason =
                 format!("the request is larger than the limit of {MAX_MESSAGE_BYTES} bytes");

@@ -3,24 +3,14 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use mixprops::{Error, ErrorCode};
+use mixprops::{Error, ErrorCode, Result, Service};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_tungstenite::tungstenite::Utf8Bytes;
 
-use super::dispatch::{Session, Verb};
-use crate::MAX_MESSAGE_BYTES;
+use crate::protocol::{Lane, MAX_MESSAGE_BYTES, Message, Session, Verb};
 
 const MAX_IN_FLIGHT: usize = 64;
-
-/// The requests in one lane run one after another, in the order of their arrival.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Lane {
-    /// The writes to one key of one namespace, which a client expects in order.
-    Record(String, String),
-    /// Long reads. Their replies are large, and only one should wait for a slow client.
-    Reading,
-}
 
 struct Job {
     verb: Verb,
@@ -92,12 +82,7 @@ impl Jobs {
             let _worker = workers.acquire().await;
             let (worker_session, text) = (session.clone(), request.clone());
             let ran = tokio::task::spawn_blocking(move || worker_session.finish(&text, verb)).await;
-            let reply = ran.unwrap_or_else(|_| {
-                let message = "the daemon failed while answering; a write may have been committed";
-                session.finish(&request, |_, _| {
-                    Err(Error::new(ErrorCode::Unavailable, message))
-                })
-            });
+            let reply = ran.unwrap_or_else(|_| session.finish(&request, panicked));
             Done {
                 lane,
                 request_bytes: request.len(),
@@ -105,4 +90,9 @@ impl Jobs {
             }
         });
     }
+}
+
+fn panicked(_: &Service, _: &Message) -> Result<String> {
+    let message = "the daemon failed while answering; a write may have been committed";
+    Err(Error::new(ErrorCode::Unavailable, message))
 }

@@ -5,19 +5,15 @@
 
 use mixprops::{Result, Service};
 
-use super::params::{self, Target};
-use super::reply::{invalid, json};
-use crate::Message;
+use super::params::{self, Target, key};
+use super::reply::invalid;
+use super::{Message, json};
 
 pub(super) fn get(service: &Service, request: &Message) -> Result<String> {
     Ok(match params::target(request)? {
         Target::Namespace(name) => {
             let options = params::get_options(request)?;
-            json(
-                &service
-                    .namespace(name)?
-                    .get_with(params::key(request), &options)?,
-            )
+            json(&service.namespace(name)?.get_with(key(request), &options)?)
         }
         Target::Path(path) => json(&service.get_path(path)?),
         Target::Everything => json(&service.get_path("")?),
@@ -49,30 +45,21 @@ pub(super) fn describe(service: &Service, request: &Message) -> Result<String> {
 pub(super) fn set(service: &Service, request: &Message) -> Result<String> {
     let (name, options) = (written_namespace(request)?, params::write_options(request)?);
     let value = params::written_value(request)?;
-    Ok(json(&service.namespace(name)?.set_with(
-        params::key(request),
-        value,
-        &options,
-    )?))
+    let namespace = service.namespace(name)?;
+    Ok(json(&namespace.set_with(key(request), value, &options)?))
 }
 
 pub(super) fn validate(service: &Service, request: &Message) -> Result<String> {
     let (name, options) = (written_namespace(request)?, params::write_options(request)?);
     let value = params::written_value(request)?;
-    Ok(json(&service.namespace(name)?.validate(
-        params::key(request),
-        value,
-        &options,
-    )?))
+    let namespace = service.namespace(name)?;
+    Ok(json(&namespace.validate(key(request), value, &options)?))
 }
 
 pub(super) fn delete(service: &Service, request: &Message) -> Result<String> {
     let (name, options) = (written_namespace(request)?, params::write_options(request)?);
-    Ok(json(
-        &service
-            .namespace(name)?
-            .delete_with(params::key(request), &options)?,
-    ))
+    let namespace = service.namespace(name)?;
+    Ok(json(&namespace.delete_with(key(request), &options)?))
 }
 
 fn written_namespace<'a>(request: &'a Message) -> Result<&'a str> {

@@ -1,10 +1,8 @@
 //! The commands that every service has.
 
 use mixprops::ConformanceLevel::{self, L0, L1, L2, L4, L5};
-use mixprops::{Error, ErrorCode, Result, Service};
+use mixprops::{Error, ErrorCode, Peer, Result, Service};
 use serde_json::json;
-
-use super::dispatch::Session;
 
 /// Each command, the level that brings it, and what it does. `*` stands for the service's name.
 const COMMANDS: [(&str, ConformanceLevel, &str); 12] = [
@@ -34,22 +32,22 @@ pub(super) fn help(service: &Service) -> String {
     let served = COMMANDS
         .iter()
         .filter(|(_, level, _)| *level <= service.conformance_level());
-    let listed = served.map(|(name, _, description)| json!({"name": name.replace('*', service.name()), "description": description}));
+    let listed = served.map(|(name, _, description)| {
+        json!({"name": name.replace('*', service.name()), "description": description})
+    });
     serde_json::Value::from_iter(listed).to_string()
 }
 
 pub(super) fn info(service: &Service) -> String {
-    json!({"name": service.name(), "props_level": service.conformance_level(), "version": env!("CARGO_PKG_VERSION")}).to_string()
+    let (level, version) = (service.conformance_level(), env!("CARGO_PKG_VERSION"));
+    json!({"name": service.name(), "props_level": level, "version": version}).to_string()
 }
 
-pub(super) fn quit(session: &Session) -> Result<String> {
-    if !session.peer.is_owner() {
-        return Err(Error::new(
-            ErrorCode::AuthDenied,
-            "only the daemon's own user and root may stop it",
-        ));
+pub(super) fn quit(peer: &Peer) -> Result<String> {
+    if !peer.is_owner() {
+        let message = "only the daemon's own user and root may stop it";
+        return Err(Error::new(ErrorCode::AuthDenied, message));
     }
-    tracing::info!(uid = session.peer.uid(), "asked to quit");
-    session.stop.request();
+    tracing::info!(uid = peer.uid(), "asked to quit");
     Ok(json!({"quitting": true}).to_string())
 }

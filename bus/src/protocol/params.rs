@@ -7,8 +7,8 @@ use mixprops::{GetOptions, ListOptions, Result, View, WriteOptions};
 use mixprops_schema::MAX_RECORD_BYTES;
 use serde::Deserialize;
 
+use super::Message;
 use super::reply::invalid;
-use crate::Message;
 
 /// What a request is about.
 pub(super) enum Target<'a> {
@@ -19,14 +19,11 @@ pub(super) enum Target<'a> {
 }
 
 pub(super) fn target<'a>(request: &'a Message) -> Result<Target<'a>> {
+    let of_record = request.header("key").or(request.header("field_path"));
     match (request.header("namespace"), request.header("path")) {
         (Some(_), Some(_)) => Err(invalid("give either `namespace` or `path`, not both")),
         (Some(name), None) => Ok(Target::Namespace(name)),
-        (None, _)
-            if ["key", "field_path"]
-                .iter()
-                .any(|name| request.header(name).is_some()) =>
-        {
+        (None, _) if of_record.is_some() => {
             Err(invalid("`key` and `field_path` need a `namespace` header"))
         }
         (None, Some(path)) => Ok(Target::Path(path)),
@@ -49,10 +46,14 @@ fn read<T>(
     request.header(name).map(read).transpose()
 }
 
-pub(super) fn number<T: FromStr>(request: &Message, name: &str) -> Result<Option<T>> {
+fn number<T: FromStr>(request: &Message, name: &str) -> Result<Option<T>> {
     read(request, name, "a whole number, 0 or more", |text| {
         text.parse().ok()
     })
+}
+
+pub(super) fn since(request: &Message) -> Result<Option<u64>> {
+    number(request, "since_nseq")
 }
 
 fn field_path(request: &Message) -> Result<Option<Path>> {
@@ -73,9 +74,8 @@ pub(super) fn write_options(request: &Message) -> Result<WriteOptions> {
     let mut options = WriteOptions::default();
     options.if_version = number(request, "if_version")?;
     options.read_at = number(request, "read_at")?;
-    options.replace = read(request, "merge", "`true` or `false`", |text| {
-        text.parse().ok()
-    })? == Some(false);
+    let merge = read(request, "merge", "`true` or `false`", |it| it.parse().ok())?;
+    options.replace = merge == Some(false);
     options.field_path = field_path(request)?;
     options.cause = request.header("cause").map(str::to_owned);
     Ok(options)
@@ -123,10 +123,8 @@ fn query(request: &Message, members: &[&str]) -> Result<Map> {
         Some(_) => return Err(invalid("the body must be an object")),
     };
     if let Some(unknown) = query.keys().find(|name| !members.contains(name)) {
-        let (unknown, members) = (
-            &unknown[..unknown.floor_char_boundary(64)],
-            members.join("` and `"),
-        );
+        let unknown = &unknown[..unknown.floor_char_boundary(64)];
+        let members = members.join("` and `");
         return Err(invalid(format!(
             "the body cannot have {unknown:?}, only `{members}`"
         )));
@@ -140,33 +138,29 @@ fn fields(query: &mut Map) -> Result<Option<Vec<String>>> {
 }
 
 fn body(request: &Message) -> Result<Option<Value>> {
-    if request.body().trim_ascii().is_empty() {
+    let text = request.body();
+    if text.trim_ascii().is_empty() {
         return Ok(None);
     }
     // Tiny values take many times their text in memory, so count them before reading any. A record
     // within the limit cannot have this many, even inside its strings.
-    let punctuation = request
-        .body()
-        .bytes()
-        .filter(|byte| matches!(byte, b',' | b'[' | b'{'));
-    if punctuation.count() > MAX_RECORD_BYTES {
+    let is_punctuation = |byte: &u8| matches!(byte, b',' | b'[' | b'{');
+    if text.bytes().filter(is_punctuation).count() > MAX_RECORD_BYTES {
         return Err(invalid(format!(
             "the body is larger than the limit of {MAX_RECORD_BYTES} bytes for a record"
         )));
     }
-    serde_json::from_str(request.body())
-        .map(Some)
-        .map_err(|error| {
-            let (line, column) = (error.line(), error.column());
-            invalid(match error.to_string() {
-                // Well-formed JSON fails only so. The member's name may be part of a secret.
-                _ if error.is_data() => {
-                    format!("the body has a repeated member at line {line} column {column}")
-                }
-                cause if cause.starts_with("recursion limit") => {
-                    "the body nests past the limit of 127 levels".into()
-                }
-                cause => format!("the body is not valid JSON: {cause}"),
-            })
+    serde_json::from_str(text).map(Some).map_err(|error| {
+        let (line, column) = (error.line(), error.column());
+        invalid(match error.to_string() {
+            // Well-formed JSON fails only so. The member's name may be part of a secret.
+            _ if error.is_data() => {
+                format!("the body has a repeated member at line {line} column {column}")
+            }
+            cause if cause.starts_with("recursion limit") => {
+                "the body nests past the limit of 127 levels".into()
+            }
+            cause => format!("the body is not valid JSON: {cause}"),
         })
+    })
 }

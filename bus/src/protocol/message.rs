@@ -144,34 +144,32 @@ impl<'a> Message<'a> {
         args.into_iter().try_for_each(|(name, value)| match value {
             Value::Nil => Ok(()),
             Value::String(text) => self.add(name.into(), text.into()),
-            other => self.add(name.into(), to_json(&other).into()),
+            other => self.add(name.into(), json(&other).into()),
         })
     }
 
-    /// Writes all that comes before the body.
-    pub(crate) fn write_head(&self, out: &mut impl fmt::Write) -> fmt::Result {
+    /// As `to_string`, with one allocation for most messages.
+    pub(crate) fn text(&self) -> String {
+        let mut text = String::with_capacity(128 + self.body.len());
         let mut args = Map::new();
-        out.write_str("---\n")?;
+        text.push_str("---\n");
         for (name, value) in self.headers() {
             if fits_a_line(name, value) {
-                [name, ": ", value, "\n"]
-                    .iter()
-                    .try_for_each(|part| out.write_str(part))?;
+                text.extend([name, ": ", value, "\n"]);
             } else {
                 args.insert(name, value);
             }
         }
         if !args.is_empty() {
-            writeln!(out, "{ARGS}: {}", to_json(&args.into()))?;
+            text.extend([ARGS, ": ", &json(&args), "\n"]);
         }
-        out.write_str("---\n")
+        text + "---\n" + &self.body
     }
 }
 
 impl fmt::Display for Message<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_head(f)?;
-        f.write_str(&self.body)
+        f.write_str(&self.text())
     }
 }
 
@@ -185,8 +183,10 @@ impl fmt::Debug for Message<'_> {
     }
 }
 
-pub(crate) fn to_json(value: &Value) -> String {
-    serde_json::to_string(value).expect("a value has string keys")
+pub(crate) fn json(body: &impl serde::Serialize) -> String {
+    let mut bytes = Vec::with_capacity(512);
+    serde_json::to_writer(&mut bytes, body).expect("bodies have string keys");
+    String::from_utf8(bytes).expect("JSON is UTF-8")
 }
 
 fn too_many_headers() -> String {

@@ -16,11 +16,9 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error as SocketError, Message as Frame};
 
 use super::admission::Seat;
-use super::dispatch::{Action, Session};
-use super::handshake;
 use super::jobs::Jobs;
-use super::watches::Feed;
-use crate::{MAX_MESSAGE_BYTES, Socket};
+use super::{Socket, Stop, handshake};
+use crate::protocol::{Action, Feed, MAX_MESSAGE_BYTES, Session};
 
 /// How long a closing connection waits for its client to take a message.
 const PARTING_TIMEOUT: Duration = Duration::from_secs(1);
@@ -28,8 +26,7 @@ const PARTING_TIMEOUT: Duration = Duration::from_secs(1);
 /// The most events sent before requests get their turn.
 const EVENT_BATCH: usize = 256;
 
-pub(super) async fn run(stream: UnixStream, session: Session, seat: Seat) {
-    let stop = session.stop.clone();
+pub(super) async fn run(stream: UnixStream, session: Session, seat: Seat, stop: Stop) {
     let socket = tokio::select! {
         socket = handshake::accept(stream) => socket,
         () = stop.requested() => None,
@@ -41,6 +38,7 @@ pub(super) async fn run(stream: UnixStream, session: Session, seat: Seat) {
         jobs: Jobs::new(session.clone(), seat.workers.clone()),
         session,
         watches: SelectAll::new(),
+        stop: stop.clone(),
     };
     let fault = tokio::select! {
         biased;
@@ -55,6 +53,7 @@ struct Connection {
     session: Arc<Session>,
     jobs: Jobs,
     watches: SelectAll<Feed>,
+    stop: Stop,
 }
 
 impl Connection {
@@ -79,14 +78,16 @@ impl Connection {
                     self.watches.push(feed);
                     reply
                 }
+                Action::Quit(reply) => {
+                    self.stop.request();
+                    reply
+                }
                 Action::Defer(verb, lane) => {
                     self.jobs.add(verb, lane, text);
                     return Ok(());
                 }
             },
-            Frame::Binary(_) => self
-                .session
-                .refuse("a request must be a text message".into()),
+            Frame::Binary(_) => self.session.refuse("a request must be a text message"),
             // The library has queued its answer to a ping or a close.
             _ => return self.socket.flush().await,
         };
@@ -110,46 +111,34 @@ impl Connection {
     /// Finishes the accepted requests, answers them if the client still listens, and closes.
     async fn part(mut self, fault: Option<SocketError>) {
         self.watches.clear();
+        let too_large =
+            format!("the message is larger than the limit of {MAX_MESSAGE_BYTES} bytes");
         let (code, refusal) = match fault {
-            Some(SocketError::Capacity(_)) => (
-                CloseCode::Size,
-                Some(format!(
-                    "the message is larger than the limit of {MAX_MESSAGE_BYTES} bytes"
-                )),
-            ),
-            Some(SocketError::Utf8(_)) => {
-                (CloseCode::Invalid, Some("the message is not UTF-8".into()))
-            }
+            Some(SocketError::Capacity(_)) => (CloseCode::Size, Some(too_large.as_str())),
+            Some(SocketError::Utf8(_)) => (CloseCode::Invalid, Some("the message is not UTF-8")),
             Some(_) => (CloseCode::Protocol, None),
             None => (CloseCode::Away, None),
         };
         let mut listening = true;
-        if let Some(reason) = refusal.clone() {
+        if let Some(reason) = refusal {
             listening = self.offer(Frame::text(self.session.refuse(reason))).await;
         }
         while let Some(reply) = self.jobs.next_reply().await {
             listening = listening && self.offer(Frame::text(reply)).await;
         }
-        let close = Frame::Close(Some(CloseFrame {
-            code,
-            reason: "".into(),
-        }));
+        let reason = "".into();
+        let close = Frame::Close(Some(CloseFrame { code, reason }));
         if listening && self.offer(close).await && refusal.is_some() {
             // A client that is still sending would get a broken pipe, and never read the refusal.
             let _ = self.socket.get_mut().shutdown().await;
             let mut discard = tokio::io::sink();
-            let _ = timeout(
-                5 * PARTING_TIMEOUT,
-                tokio::io::copy(self.socket.get_mut(), &mut discard),
-            )
-            .await;
+            let drain = tokio::io::copy(self.socket.get_mut(), &mut discard);
+            let _ = timeout(5 * PARTING_TIMEOUT, drain).await;
         }
     }
 
     async fn offer(&mut self, frame: Frame) -> bool {
-        matches!(
-            timeout(PARTING_TIMEOUT, self.socket.send(frame)).await,
-            Ok(Ok(()))
-        )
+        let sent = timeout(PARTING_TIMEOUT, self.socket.send(frame)).await;
+        matches!(sent, Ok(Ok(())))
     }
 }

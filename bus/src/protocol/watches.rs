@@ -7,17 +7,16 @@ use futures_util::{Stream, StreamExt};
 use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, ServiceEvent, Watch};
 use serde::Serialize;
 
-use super::bodies::EventBodies;
 use super::params::{self, Target};
-use super::reply::{EventHead, invalid, json};
-use crate::{MAX_MESSAGE_BYTES, Message};
+use super::reply::{EventHead, invalid};
+use super::{EventBodies, MAX_MESSAGE_BYTES, Message, json};
 
 const FLAT_TOPIC: &str = "changed";
 const RECORD_TOPIC: &str = "records.changed";
 const AUDIT_TOPIC: &str = "audit";
 
 /// The messages of one watch. Nothing is queued: each is made when the socket has room for it.
-pub(super) type Feed = BoxStream<'static, String>;
+pub(crate) type Feed = BoxStream<'static, String>;
 
 /// The body of the reply, and what follows it.
 pub(super) type Started = (String, Feed);
@@ -69,24 +68,16 @@ pub(super) fn watch(
     bodies: Arc<EventBodies>,
 ) -> Result<Started> {
     let head = |topic| props_head(service, request, topic);
-    match (
-        params::target(request)?,
-        params::number(request, "since_nseq")?,
-    ) {
+    match (params::target(request)?, params::since(request)?) {
         (Target::Namespace(name), since) => {
             let namespace = service.namespace(name)?;
             let (namespace, mut watch) = (namespace.name(), namespace.watch(since)?);
             let mut reply = Replay::of(namespace, &mut watch);
             let nseq = reply.observed_nseq;
             reply.caught_up = Some(CaughtUp { namespace, nseq });
-            Ok((
-                reply.body()?,
-                feed(
-                    head(RECORD_TOPIC),
-                    watch.into_stream(),
-                    move |head, event| bodies.message(head, event),
-                ),
-            ))
+            let (head, events) = (head(RECORD_TOPIC), watch.into_stream());
+            let events = feed(head, events, move |head, event| bodies.message(head, event));
+            Ok((reply.body()?, events))
         }
         (_, Some(_)) => Err(no_replay()),
         (Target::Path(path), None) => Ok(live(
@@ -94,29 +85,19 @@ pub(super) fn watch(
             service.watch_path(path)?.into_stream(),
         )),
         (Target::Everything, None) => {
-            let flat = head(FLAT_TOPIC);
+            let (flat, events) = (head(FLAT_TOPIC), service.watch_all()?.into_stream());
             let present = move |records: &EventHead, event: &ServiceEvent| match event {
                 ServiceEvent::Path(_) => flat.event(event),
                 _ => records.event(event),
             };
-            Ok((
-                LIVE.into(),
-                feed(
-                    head(RECORD_TOPIC),
-                    service.watch_all()?.into_stream(),
-                    present,
-                ),
-            ))
+            Ok((LIVE.into(), feed(head(RECORD_TOPIC), events, present)))
         }
     }
 }
 
 pub(super) fn audit(service: &Service, request: &Message) -> Result<Started> {
     let head = props_head(service, request, AUDIT_TOPIC);
-    match (
-        params::target(request)?,
-        params::number(request, "since_nseq")?,
-    ) {
+    match (params::target(request)?, params::since(request)?) {
         (Target::Namespace("*"), None) => Ok(live(head, service.audit_all()?.into_stream())),
         (Target::Namespace("*"), Some(_)) => Err(no_replay()),
         (Target::Namespace(name), since) => {
@@ -135,38 +116,34 @@ pub(super) fn subscribe(service: &Service, request: &Message) -> Result<Started>
     let topic = request
         .header("name")
         .ok_or_else(|| invalid("the request needs a `name` header"))?;
-    let (own, head) = (service.name(), head(service, request, topic.into()));
+    let own = service.name();
+    let head = EventHead::new(topic.into(), request, own);
     if topic.strip_prefix("world.") == Some(own) {
         return Ok(live(head, world(service)?));
     }
-    let (code, message) = match topic.split_once(".props.") {
-        Some((name, FLAT_TOPIC)) if name == own => {
-            return Ok(live(head, service.watch_path("")?.into_stream()));
-        }
-        Some((_, RECORD_TOPIC)) => (
-            ErrorCode::AuthDenied,
-            format!("the topic is reserved; use {own}.props.watch"),
-        ),
-        Some((_, AUDIT_TOPIC)) => (
-            ErrorCode::AuthDenied,
-            format!("the topic is reserved; use {own}.props.audit.watch"),
-        ),
-        _ => (
-            ErrorCode::NotFound,
-            format!("the topics here are {own}.props.changed and world.{own}"),
-        ),
+    let reserved = |verb| {
+        let message = format!("the topic is reserved; use {own}.props.{verb}");
+        Err(Error::new(ErrorCode::AuthDenied, message))
     };
-    Err(Error::new(code, message))
+    match topic.split_once(".props.") {
+        Some((name, FLAT_TOPIC)) if name == own => {
+            Ok(live(head, service.watch_path("")?.into_stream()))
+        }
+        Some((_, RECORD_TOPIC)) => reserved("watch"),
+        Some((_, AUDIT_TOPIC)) => reserved("audit.watch"),
+        _ => {
+            let message = format!("the topics here are {own}.props.changed and world.{own}");
+            Err(Error::new(ErrorCode::NotFound, message))
+        }
+    }
 }
 
 /// The whole flat tree now, and again after each run of changes.
 fn world(service: &Service) -> Result<impl Stream<Item = Result<mixdata::Value>> + use<>> {
     let (service, level) = (service.clone(), service.conformance_level());
     if level < ConformanceLevel::L3 {
-        let message = format!(
-            "{} is served at conformance level {level}, and this needs L3",
-            service.name()
-        );
+        let own = service.name();
+        let message = format!("{own} is served at conformance level {level}, and this needs L3");
         return Err(Error::new(ErrorCode::AuthDenied, message));
     }
     let changes = service.watch_path("")?.into_stream().ready_chunks(64);
@@ -202,19 +179,8 @@ fn feed<T>(
 }
 
 fn props_head(service: &Service, request: &Message, topic: &str) -> EventHead {
-    head(
-        service,
-        request,
-        format!("{}.props.{topic}", service.name()),
-    )
-}
-
-fn head(service: &Service, request: &Message, topic: String) -> EventHead {
-    EventHead::new(
-        topic,
-        request.header("id").unwrap_or_default(),
-        service.name(),
-    )
+    let own = service.name();
+    EventHead::new(format!("{own}.props.{topic}"), request, own)
 }
 
 fn no_replay() -> Error {

@@ -1,17 +1,11 @@
-//! The server: one task for each connection, which answers reads itself and hands off writes.
+//! The protocol over a WebSocket on a Unix socket. Each connection has a task, which answers
+//! reads itself and hands off writes.
 
 mod admission;
-mod bodies;
 mod connection;
-mod dispatch;
 mod handshake;
 mod jobs;
 mod listener;
-mod meta;
-mod params;
-mod reply;
-mod verbs;
-mod watches;
 
 use std::io;
 use std::path::Path;
@@ -24,9 +18,9 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 
+use crate::protocol::{EventBodies, Session};
 use admission::Admission;
-use bodies::EventBodies;
-use dispatch::Session;
+pub(crate) use handshake::{ENDPOINT, READ_BUFFER_BYTES, Socket};
 use listener::SocketFile;
 
 /// The pause after a failed accept, which is most often for want of file descriptors.
@@ -108,14 +102,9 @@ impl Host {
         let peer = Peer::new(uid, credentials.gid(), pid);
         match self.admission.admit(uid, !peer.is_owner()) {
             Ok(seat) => {
-                let session = Session {
-                    service: self.service.as_peer(peer.clone()),
-                    peer,
-                    stop: self.stop.clone(),
-                    bodies: self.bodies.clone(),
-                };
-                self.connections
-                    .spawn(connection::run(stream, session, seat));
+                let session = Session::new(&self.service, peer, self.bodies.clone());
+                let served = connection::run(stream, session, seat, self.stop.clone());
+                self.connections.spawn(served);
             }
             Err(limit) => {
                 if let Ok(permit) = self.turned_away.clone().try_acquire_owned() {

@@ -1,10 +1,10 @@
 //! The JSON of recent record events, so that a hundred watchers cost one serialization.
 
-use std::sync::{Mutex, PoisonError};
-
 use mixprops::RecordEvent;
+use parking_lot::Mutex;
 
-use super::reply::{EventHead, json};
+use super::json;
+use super::reply::EventHead;
 
 const SLOTS: u64 = 1024;
 /// Keeps the whole cache small when events carry large records.
@@ -12,7 +12,7 @@ const MAX_BODY_BYTES: usize = 4 << 10;
 
 /// A slot for each `nseq`, modulo their number. A namespace never uses an `nseq` twice, and every
 /// watcher is sent the same body.
-pub(super) struct EventBodies(Vec<Mutex<Option<Body>>>);
+pub(crate) struct EventBodies(Vec<Mutex<Option<Body>>>);
 
 struct Body {
     namespace: String,
@@ -29,8 +29,7 @@ impl Default for EventBodies {
 impl EventBodies {
     /// The message for `event` under `head`.
     pub(super) fn message(&self, head: &EventHead, event: &RecordEvent) -> String {
-        let slot = self.0[(event.nseq % SLOTS) as usize].lock();
-        let mut slot = slot.unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.0[(event.nseq % SLOTS) as usize].lock();
         let is_it = |body: &&Body| body.nseq == event.nseq && body.namespace == event.namespace;
         if let Some(body) = slot.as_ref().filter(is_it) {
             return head.with_body(&body.json);

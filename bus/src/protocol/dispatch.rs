@@ -1,0 +1,133 @@
+//! Which code answers a request, and on which thread.
+
+use std::sync::Arc;
+
+use mixprops::{Error, ErrorCode, Peer, Result, Service};
+
+use super::reply::{MAX_ECHO_BYTES, invalid, reply};
+use super::watches::{self, Feed, Started};
+use super::{EventBodies, Message, meta, params, verbs};
+
+const MAX_WATCHES: usize = 128;
+
+/// Reading a larger body would hold up the runtime's thread.
+const INLINE_BODY_BYTES: usize = 16 << 10;
+
+/// A service as one peer sees it.
+pub(crate) struct Session {
+    service: Service,
+    peer: Peer,
+    bodies: Arc<EventBodies>,
+}
+
+/// A verb that gives the body of its reply.
+pub(crate) type Verb = fn(&Service, &Message) -> Result<String>;
+
+/// What to do about a request. `String`s are the reply.
+pub(crate) enum Action {
+    Reply(String),
+    Watch(String, Feed),
+    /// The verb may take long, so it runs off the runtime, through [`Session::finish`].
+    Defer(Verb, Lane),
+    /// Stop serving, too.
+    Quit(String),
+}
+
+/// The requests in one lane run one after another, in the order of their arrival.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Lane {
+    /// The writes to one key of one namespace, which a client expects in order.
+    Record(String, String),
+    /// Long reads. Their replies are large, and only one should wait for a slow client.
+    Reading,
+}
+
+impl Session {
+    pub(crate) fn new(service: &Service, peer: Peer, bodies: Arc<EventBodies>) -> Self {
+        Self {
+            service: service.as_peer(peer.clone()),
+            peer,
+            bodies,
+        }
+    }
+
+    /// `watches` is how many the connection has already.
+    pub(crate) fn dispatch(&self, text: &str, watches: usize) -> Action {
+        let (routed, request) = match Message::parse(text) {
+            Ok(request) => (self.route(&request, watches), request),
+            Err(malformed) => (Err(invalid(malformed.to_string())), malformed.readable),
+        };
+        routed.unwrap_or_else(|error| Action::Reply(self.reply(&request, Err(error))))
+    }
+
+    /// The reply to a deferred request, with the outcome that `verb` gives.
+    pub(crate) fn finish(&self, text: &str, verb: Verb) -> String {
+        let request = Message::parse(text).unwrap_or_default();
+        self.reply(&request, verb(&self.service, &request))
+    }
+
+    /// The refusal of what cannot be read as a request at all.
+    pub(crate) fn refuse(&self, reason: &str) -> String {
+        self.reply(&Message::new(), Err(invalid(reason)))
+    }
+
+    fn reply(&self, request: &Message, outcome: Result<String>) -> String {
+        reply(request, self.service.name(), outcome)
+    }
+
+    fn route(&self, request: &Message, watches: usize) -> Result<Action> {
+        let service = &self.service;
+        let command = required(request, "command")?;
+        required(request, "id")?;
+        let reply = |body| self.reply(request, Ok(body));
+        let answer = |body| Action::Reply(reply(body));
+        let write = |verb| {
+            let namespace = request.header("namespace").unwrap_or_default();
+            let lane = Lane::Record(namespace.into(), params::key(request).into());
+            Ok(Action::Defer(verb, lane))
+        };
+        let watch = |start: &dyn Fn(&Service, &Message) -> Result<Started>| {
+            if watches >= MAX_WATCHES {
+                let message = format!("the connection is at its limit of {MAX_WATCHES} watches");
+                return Err(Error::new(ErrorCode::Unavailable, message));
+            }
+            start(service, request).map(|(body, feed)| Action::Watch(reply(body), feed))
+        };
+        let own = command.strip_prefix(service.name());
+        let verb = own.and_then(|rest| rest.strip_prefix(".props."));
+        match (command, verb.unwrap_or_default()) {
+            (_, "get") if request.body().len() > INLINE_BODY_BYTES => {
+                Ok(Action::Defer(verbs::get, Lane::Reading))
+            }
+            (_, "get") => verbs::get(service, request).map(answer),
+            (_, "describe") => verbs::describe(service, request).map(answer),
+            (_, "list") => Ok(Action::Defer(verbs::list, Lane::Reading)),
+            (_, "set") => write(verbs::set),
+            (_, "delete") => write(verbs::delete),
+            (_, "validate") => write(verbs::validate),
+            (_, "watch") => {
+                watch(&|service, request| watches::watch(service, request, self.bodies.clone()))
+            }
+            (_, "audit.watch") => watch(&watches::audit),
+            ("topic.subscribe", _) => watch(&watches::subscribe),
+            ("HELP", _) => Ok(answer(meta::help(service))),
+            ("INFO", _) => Ok(answer(meta::info(service))),
+            ("QUIT", _) => meta::quit(&self.peer).map(reply).map(Action::Quit),
+            _ => {
+                let own = service.name();
+                let message =
+                    format!("this is the service {own}, which has no command {command:?}");
+                Err(Error::new(ErrorCode::NotFound, message))
+            }
+        }
+    }
+}
+
+fn required<'a>(request: &'a Message, name: &str) -> Result<&'a str> {
+    match request.header(name) {
+        Some(value) if (1..=MAX_ECHO_BYTES).contains(&value.len()) => Ok(value),
+        _ => Err(invalid(format!(
+            "the request needs the header `{name}`, of 1 to {MAX_ECHO_BYTES} bytes"
+        ))),
+    }
+}

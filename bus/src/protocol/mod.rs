@@ -1,0 +1,17 @@
+//! Requests and replies as text, whatever carries them. A transport gives each request to the
+//! peer's [`Session`], and does as the [`Action`] says.
+
+mod bodies;
+mod dispatch;
+mod message;
+mod meta;
+mod params;
+mod reply;
+mod verbs;
+mod watches;
+
+pub(crate) use bodies::EventBodies;
+pub(crate) use dispatch::{Action, Lane, Session, Verb};
+pub(crate) use message::json;
+pub use message::{MAX_MESSAGE_BYTES, Malformed, Message};
+pub(crate) use watches::Feed;
