@@ -26,6 +26,9 @@ use listener::SocketFile;
 /// The pause after a failed accept, which is most often for want of file descriptors.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
+/// How often the server looks whether its socket file is still there.
+const SOCKET_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
 /// How many connections may be waiting to be told that there is no room. More are just closed.
 const MAX_TURNED_AWAY: usize = 16;
 
@@ -43,7 +46,7 @@ impl Server {
     /// Makes the socket's folder if need be, and replaces a socket that a dead daemon left. Anyone
     /// who can reach the socket may connect; the service's policies decide what they may do.
     pub fn bind(service: &Service, socket: impl AsRef<Path>) -> io::Result<Self> {
-        let (listener, file) = listener::bind(socket.as_ref())?;
+        let (listener, file) = SocketFile::bind(socket.as_ref())?;
         Ok(Self {
             service: service.clone(),
             listener,
@@ -53,8 +56,10 @@ impl Server {
 
     /// Serves until `shutdown` completes or the owner sends `QUIT`. It then removes the socket,
     /// finishes and answers the writes that it has accepted, and returns.
-    pub async fn serve(self, shutdown: impl Future<Output = ()>) -> io::Result<()> {
-        let listener = UnixListener::from_std(self.listener)?;
+    ///
+    /// If the socket file is removed, or its folder is replaced by a copy, it listens there again.
+    pub async fn serve(mut self, shutdown: impl Future<Output = ()>) -> io::Result<()> {
+        let mut listener = UnixListener::from_std(self.listener)?;
         let mut host = Host {
             service: self.service,
             admission: Admission::within_descriptor_limit(),
@@ -64,11 +69,23 @@ impl Server {
             connections: JoinSet::new(),
         };
         let mut shutdown = pin!(shutdown);
+        let mut checks = tokio::time::interval(SOCKET_CHECK_INTERVAL);
+        let mut has_warned = false;
         loop {
             tokio::select! {
                 () = &mut shutdown => break,
                 () = host.stop.requested() => break,
                 Some(_) = host.connections.join_next() => {}
+                _ = checks.tick() => if !self.file.is_in_place() && host.service.owns_state_dir() {
+                    match self.file.rebind() {
+                        Ok(anew) => (listener, has_warned) = (anew, false),
+                        Err(_) if has_warned => {}
+                        Err(error) => {
+                            has_warned = true;
+                            tracing::warn!(%error, "the socket is gone, and cannot be made again");
+                        }
+                    }
+                },
                 accepted = listener.accept() => {
                     if let Err(error) = accepted.and_then(|(stream, _)| host.receive(stream)) {
                         tracing::warn!(%error, "cannot accept a connection");

@@ -1,3 +1,4 @@
+use std::fs;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
@@ -5,7 +6,7 @@ use std::time::Duration;
 use mixprops_bus::Server;
 use tokio_tungstenite::tungstenite::{self, Message as Frame};
 
-use crate::support::{Daemon, wait_for};
+use crate::support::{Daemon, Wire, wait_for};
 
 #[test]
 fn a_slow_write_holds_up_no_other_request_on_its_connection() {
@@ -126,4 +127,37 @@ fn a_socket_path_that_is_too_long_says_so() {
     let daemon = Daemon::start();
     let error = Server::bind(&daemon.service, daemon.path(&"s".repeat(120))).unwrap_err();
     assert!(error.to_string().contains("100 bytes"), "{error}");
+}
+
+#[test]
+fn a_socket_that_is_removed_is_made_again_and_connections_go_on() {
+    let mut daemon = Daemon::start();
+    let mut earlier = daemon.connect();
+    fs::remove_file(daemon.socket()).unwrap();
+    wait_for(|| UnixStream::connect(daemon.socket()).is_ok());
+    daemon.connect().ask("INFO").ok();
+    earlier.ask("INFO").ok();
+
+    daemon.ask_to_stop();
+    daemon.wait_until_stopped();
+    assert!(!daemon.socket().exists());
+}
+
+#[tokio::test]
+async fn the_dead_socket_in_a_copy_of_the_folder_is_replaced() {
+    let daemon = Daemon::start();
+    let [folder, copy, aside] = ["run", "copy", "aside"].map(|name| daemon.path(name));
+    let socket = folder.join("props.sock");
+    let server = Server::bind(&daemon.service, &socket).unwrap();
+    tokio::spawn(server.serve(std::future::pending()));
+    fs::create_dir(&copy).unwrap();
+    drop(UnixListener::bind(copy.join("props.sock")).unwrap());
+    fs::rename(&folder, aside).unwrap();
+    fs::rename(copy, folder).unwrap();
+
+    let client = tokio::task::spawn_blocking(move || {
+        wait_for(|| UnixStream::connect(&socket).is_ok());
+        Wire::connect(&socket).ask("INFO").ok()
+    });
+    assert_eq!(client.await.unwrap()["name"], "maild");
 }
