@@ -137,10 +137,17 @@ async fn carry(socket: Socket, mut queue: mpsc::Receiver<Call>) {
     let read = async {
         while let Some(Ok(frame)) = frames.next().await {
             let Frame::Text(text) = frame else { continue };
-            let id = parse(&text)
-                .ok()
-                .and_then(|reply| reply.header("id")?.parse::<u64>().ok());
-            if let Some(reply) = id.and_then(|id| waiting.lock().remove(&id)) {
+            let id = match parse(&text) {
+                Ok(event) if event.header("type") == Some("event") => continue,
+                reply => reply
+                    .ok()
+                    .and_then(|it| it.header("id")?.parse::<u64>().ok()),
+            };
+            // Its request would wait for ever, and there is no telling which one that is.
+            let Some(id) = id else {
+                return tracing::warn!("closing the connection: a reply names no request");
+            };
+            if let Some(reply) = waiting.lock().remove(&id) {
                 let _ = reply.send(text);
             }
         }

@@ -4,10 +4,10 @@ use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use mixdata::{Map, Value};
 use mixprops::{ErrorCode, GetOptions, ListOptions, Property, View, WriteOptions};
-use mixprops_bus::{Client, ClientError, MAX_MESSAGE_BYTES, RemoteNamespace, RemoteTyped};
+use mixprops_bus::{Client, ClientError, MAX_MESSAGE_BYTES, RemoteNamespace, RemoteTyped, Request};
 use serde::{Deserialize, Serialize};
 
-use crate::support::Daemon;
+use crate::support::{Daemon, PATIENCE};
 
 /// Only some of the namespace's fields, and none of its defaults.
 #[derive(Property, Serialize, Deserialize, Debug, PartialEq)]
@@ -111,6 +111,17 @@ async fn what_cannot_be_sent_is_refused_without_losing_the_connection() {
         notes.get("a").await.unwrap_err().code(),
         Some(ErrorCode::NotFound)
     );
+}
+
+#[tokio::test]
+async fn a_reply_that_names_no_request_leaves_no_caller_waiting() {
+    let daemon = Daemon::start();
+    let client = Client::connect(daemon.socket()).await.unwrap();
+    // The daemon stops reading at its limit of headers, before it comes to the id.
+    let names = (0..70).map(|n| &*format!("h{n}").leak());
+    let request = names.fold(Request::new("INFO"), |it, name| it.header(name, 1));
+    let reply = tokio::time::timeout(PATIENCE, client.request::<Value>(request)).await;
+    assert!(matches!(reply, Ok(Err(ClientError::Closed))));
 }
 
 #[tokio::test]
