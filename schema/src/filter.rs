@@ -87,14 +87,10 @@ impl fmt::Debug for Filter<'_> {
 
 impl Predicate {
     fn named(field: &Field, name: &str, operand: &Value) -> Result<Self, Violation> {
-        let fault = |message: String| Violation::new(Path::root(), message);
+        let fault = |message: String| Violation::whole(message);
         let field_type = field.field_type();
-        let misplaced = || {
-            fault(format!(
-                "`{name}` does not apply to {}",
-                field_type.without_option().keyword()
-            ))
-        };
+        let keyword = field_type.without_option().keyword();
+        let misplaced = || fault(format!("`{name}` does not apply to {keyword}"));
         match (name, operand) {
             ("regex", _) if !field_type.is_text() => Err(misplaced()),
             ("gt" | "lt", _) if !field_type.is_number() => Err(misplaced()),
@@ -126,7 +122,7 @@ impl Predicate {
 }
 
 fn unknown_predicate(name: &str) -> Violation {
-    Violation::new(Path::root(), "expected a value or a known predicate")
+    Violation::whole("expected a value or a known predicate")
         .with_hint(guess_or_list(name, PREDICATES))
 }
 
@@ -134,7 +130,7 @@ fn unknown_predicate(name: &str) -> Violation {
 fn comparable<'v>(field: &Field, value: &'v Value) -> Result<&'v Value, Violation> {
     match check_type(field.field_type(), value).into_iter().next() {
         None => Ok(value),
-        Some(fault) if field.is_secret() => Err(Violation::new(Path::root(), fault.message)),
+        Some(fault) if field.is_secret() => Err(Violation::whole(fault.message)),
         Some(fault) => Err(fault),
     }
 }

@@ -18,9 +18,8 @@ pub(crate) fn make_public(fields: &mut Vec<Field>) {
     fields.retain(|field| !field.secret);
     for field in fields {
         if field.validator_secret {
-            field
-                .validators
-                .fill(Validator::Opaque("<redacted>".into()));
+            let redacted = Validator::Opaque("<redacted>".into());
+            field.validators.fill(redacted);
         }
         if let Some(members) = field.field_type.members_mut() {
             make_public(members);
@@ -133,11 +132,8 @@ fn spell_text(text: &str, spellings: &mut Vec<String>) {
         format!("{text:?}"),
         Value::from(text).to_string(),
     ] {
-        spellings.extend(
-            quoted
-                .get(1..quoted.len().saturating_sub(1))
-                .map(str::to_owned),
-        );
+        let unquoted = quoted.get(1..quoted.len().saturating_sub(1));
+        spellings.extend(unquoted.map(str::to_owned));
     }
     spellings.push(text.to_owned());
     spellings.extend(text.lines().map(|line| line.trim().to_owned()));

@@ -107,10 +107,8 @@ impl Schema {
 
     /// The names of the secret fields, in declared order.
     pub fn secret_names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.fields
-            .iter()
-            .filter(|field| field.secret)
-            .map(Field::name)
+        let secrets = self.fields.iter().filter(|field| field.secret);
+        secrets.map(Field::name)
     }
 
     /// Whether `name` is a secret field.
@@ -181,7 +179,7 @@ impl Schema {
         if serde_json::to_writer(Budget(MAX_RECORD_BYTES), record).is_err() {
             let message =
                 format!("the record is larger than the limit of {MAX_RECORD_BYTES} bytes");
-            return vec![Violation::new(Path::root(), message)];
+            return vec![Violation::whole(message)];
         }
         let mut found = self.check_key(key);
         if let Some(name) = self
@@ -251,10 +249,7 @@ impl Schema {
         if self.fields.is_empty() {
             found.push(Violation::new("fields", "a namespace needs a field"));
         }
-        if self
-            .canonical_key()
-            .is_some_and(|key| key.len() > MAX_KEY_BYTES)
-        {
+        if self.canonical_key().map_or(0, str::len) > MAX_KEY_BYTES {
             let message = format!("longer than the limit of {MAX_KEY_BYTES} bytes");
             found.push(Violation::new("canonical_key", message));
         }
@@ -282,14 +277,11 @@ fn check_key_field(field: &Field) -> impl Iterator<Item = Violation> {
         FieldType::Option(_) => false,
         other => other.is_text() || matches!(other, FieldType::I64 | FieldType::U64),
     };
+    let has_default = field.fallback != Fallback::None;
     let rules = [
         (!can_be_key, "type", "must be text or an integer"),
         (field.secret, "secret", "cannot be secret"),
-        (
-            field.fallback != Fallback::None,
-            "default",
-            "cannot have a default",
-        ),
+        (has_default, "default", "cannot have a default"),
         (field.is_deprecated(), "until", "cannot be deprecated"),
     ];
     let broken = rules.into_iter().filter(|&(broken, ..)| broken);

@@ -33,9 +33,7 @@ impl<'a> Settings<'a> {
             found: Vec::new(),
         };
         let result = read(&mut settings);
-        let Self {
-            known, mut found, ..
-        } = settings;
+        let (known, mut found) = (settings.known, settings.found);
         for name in map.keys().filter(|name| !known.contains(name)) {
             let hint = guess_or_list(name, known.iter().copied());
             found.push(Violation::new(name, "unknown setting").with_hint(hint));
@@ -56,7 +54,7 @@ impl<'a> Settings<'a> {
     pub(crate) fn require(&mut self, name: &str, hint: &str) {
         if !self.has(name) {
             let message = format!("the setting `{name}` is missing");
-            self.report(Violation::new(Path::root(), message).with_hint(hint));
+            self.report(Violation::whole(message).with_hint(hint));
         }
     }
 
@@ -128,7 +126,7 @@ fn gather<T>(parts: impl Iterator<Item = (Path, Read<Option<T>>)>) -> Read<Optio
 pub(crate) fn expected(what: &str, found: &Value) -> Violation {
     let article = if found.is_nil() { "" } else { "a " };
     let message = format!("expected {what}, found {article}{}", found.type_name());
-    Violation::new(Path::root(), message)
+    Violation::whole(message)
 }
 
 /// A type that one setting can have.
@@ -144,9 +142,8 @@ impl Setting for Value {
 
 impl Setting for bool {
     fn read(value: &Value) -> Result<Self, Violation> {
-        value
-            .as_bool()
-            .ok_or_else(|| expected("true or false", value))
+        let flag = value.as_bool();
+        flag.ok_or_else(|| expected("true or false", value))
     }
 }
 
@@ -165,10 +162,9 @@ impl Setting for Number {
 
 impl Setting for usize {
     fn read(value: &Value) -> Result<Self, Violation> {
-        let count = Number::read(value)?
-            .as_u64()
-            .and_then(|n| n.try_into().ok());
-        count.ok_or_else(|| Violation::new(Path::root(), "expected a whole number, 0 or more"))
+        let count = Number::read(value)?.as_u64();
+        let count = count.and_then(|count| count.try_into().ok());
+        count.ok_or_else(|| Violation::whole("expected a whole number, 0 or more"))
     }
 }
 
@@ -180,7 +176,7 @@ impl Setting for Duration {
         match Self::try_from_secs_f64(seconds) {
             Ok(duration) => Ok(duration),
             Err(_) if seconds > 0.0 => Ok(Self::MAX),
-            Err(_) => Err(Violation::new(Path::root(), "seconds cannot be negative")),
+            Err(_) => Err(Violation::whole("seconds cannot be negative")),
         }
     }
 }
@@ -224,8 +220,7 @@ impl<T: Choice> Setting for T {
             .find(|choice| choice.word().eq_ignore_ascii_case(&typed));
         chosen.copied().ok_or_else(|| {
             let words = T::ALL.iter().map(|choice| choice.word());
-            Violation::new(Path::root(), "not a value of this setting")
-                .with_hint(guess_or_list(&typed, words))
+            Violation::whole("not a value of this setting").with_hint(guess_or_list(&typed, words))
         })
     }
 }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use mixdata::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::Violation;
@@ -37,7 +36,7 @@ impl FromStr for SchemaVersion {
 
     fn from_str(text: &str) -> Result<Self, Violation> {
         let malformed = || {
-            Violation::new(Path::root(), "expected a version")
+            Violation::whole("expected a version")
                 .with_hint(r#"write up to three numbers in quotes, such as "1.2.0""#)
         };
         let mut numbers = [0; 3];

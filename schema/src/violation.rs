@@ -28,6 +28,11 @@ impl Violation {
         }
     }
 
+    /// A fault of the whole value, until [`under`](Self::under) places it.
+    pub(crate) fn whole(message: impl Into<String>) -> Self {
+        Self::new(Path::root(), message)
+    }
+
     /// Adds advice on what to do.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {

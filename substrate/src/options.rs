@@ -129,15 +129,17 @@ impl WriteOptions {
         self
     }
 
-    /// Refuses the options that say how to read a body, which a struct has no need of.
+    /// The options of a typed set whose handle has `cause`. Those that say how to read a body are
+    /// refused, since a struct has no need of them.
     #[doc(hidden)]
-    pub fn check_for_struct(&self) -> Result<()> {
+    pub fn for_struct(&self, cause: Option<&String>) -> Result<Self> {
         if self.replace || self.field_path.is_some() {
-            return Err(Error::invalid(
-                "a typed set takes neither `replace` nor a `field_path`",
-            ));
+            let message = "a typed set takes neither `replace` nor a `field_path`";
+            return Err(Error::invalid(message));
         }
-        Ok(())
+        let mut options = self.clone();
+        options.cause = options.cause.or_else(|| cause.cloned());
+        Ok(options)
     }
 
     /// Records why.

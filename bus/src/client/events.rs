@@ -21,8 +21,8 @@ use crate::transport::Socket;
 #[must_use]
 pub struct Events<T = Value> {
     socket: Option<Socket>,
-    replayed: VecDeque<T>,
-    caught_up: Option<u64>,
+    pub(super) replayed: VecDeque<T>,
+    pub(super) caught_up: Option<u64>,
 }
 
 // No `T` is ever pinned.
@@ -35,11 +35,6 @@ impl<T: DeserializeOwned> Events<T> {
             replayed: VecDeque::new(),
             caught_up: None,
         }
-    }
-
-    pub(super) fn after_replay(mut self, replayed: Vec<T>, caught_up: u64) -> Self {
-        (self.replayed, self.caught_up) = (replayed.into(), Some(caught_up));
-        self
     }
 
     /// For a watch from a [`RemoteNamespace`](super::RemoteNamespace), the namespace's last event

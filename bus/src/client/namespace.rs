@@ -125,8 +125,9 @@ impl RemoteNamespace {
             events: Vec<E>,
         }
         let request = self.verb(verb).optional_header("since_nseq", since);
-        let (replay, live): (Replay<E>, _) = self.client.subscribe(request).await?;
-        Ok(live.after_replay(replay.events, replay.observed_nseq))
+        let (replay, mut live): (Replay<E>, _) = self.client.subscribe(request).await?;
+        (live.replayed, live.caught_up) = (replay.events.into(), Some(replay.observed_nseq));
+        Ok(live)
     }
 
     pub(super) fn qualified_name(&self) -> String {
@@ -156,9 +157,8 @@ impl RemoteNamespace {
 fn with_query(request: Request, fields: Option<Vec<String>>, filter: Option<Map>) -> Request {
     let mut query = Map::from([("fields", Value::from(fields)), ("filter", filter.into())]);
     query.retain(|_, value| !value.is_nil());
-    if query.is_empty() {
-        request
-    } else {
-        request.body(&query.into())
+    match query.is_empty() {
+        true => request,
+        false => request.body(&query.into()),
     }
 }

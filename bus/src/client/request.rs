@@ -35,9 +35,8 @@ impl Request {
     /// Sets a header if there is a value for it.
     #[must_use]
     pub fn optional_header(self, name: &'static str, value: Option<impl Display>) -> Self {
-        value
-            .into_iter()
-            .fold(self, |request, value| request.header(name, value))
+        let value = value.into_iter();
+        value.fold(self, |request, value| request.header(name, value))
     }
 
     /// Sets the body, which travels as JSON.

@@ -65,9 +65,8 @@ impl<T: Property> RemoteTyped<T> {
 
     /// Every record, in key order.
     pub async fn list(&self) -> Result<Vec<T>, ClientError> {
-        let mut options = ListOptions::default()
-            .fields(self.codec.field_names())
-            .limit(1000);
+        let names = self.codec.field_names();
+        let mut options = ListOptions::default().fields(names).limit(1000);
         let mut records = Vec::new();
         loop {
             let page = self.namespace.list(&options).await?;
@@ -92,16 +91,14 @@ impl<T: Property> RemoteTyped<T> {
         record: &T,
         options: &WriteOptions,
     ) -> Result<SetReply, ClientError> {
-        let checked = options.check_for_struct();
-        checked.map_err(|error| ClientError::Invalid(error.to_string()))?;
+        let options = options.for_struct(self.cause.as_ref());
+        let options = options.map_err(|error| ClientError::Invalid(error.to_string()))?;
         let (key, mut merge) = self.codec.plan_set(record)?;
         if self.codec.sets_deprecated(&merge)
             && let Some((stored, _)) = self.read(&key).await?
         {
             self.codec.omit_as_stored(&mut merge, &stored);
         }
-        let mut options = options.clone();
-        options.cause = options.cause.or_else(|| self.cause.clone());
         self.namespace.set_with(&key, merge, &options).await
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mixprops::{Error, ErrorCode, Peer, Result, Service};
 
 use super::reply::{MAX_ECHO_BYTES, invalid, reply};
-use super::watches::{self, Feed, Started};
+use super::watches::{self, EventStream, Started};
 use super::{EventBodies, Message, meta, params, verbs};
 
 const MAX_WATCHES: usize = 128;
@@ -21,14 +21,14 @@ pub(crate) struct Session {
 }
 
 /// A verb that gives the body of its reply.
-pub(crate) type Verb = fn(&Service, &Message) -> Result<String>;
+pub(crate) type Handler = fn(&Service, &Message) -> Result<String>;
 
 /// What to do about a request. `String`s are the reply.
-pub(crate) enum Action {
+pub(crate) enum Routed {
     Reply(String),
-    Watch(String, Feed),
+    Watch(String, EventStream),
     /// The verb may take long, so it runs off the runtime, through [`Session::finish`].
-    Defer(Verb, Lane),
+    Defer(Handler, Lane),
     /// Stop serving, too.
     Quit(String),
 }
@@ -52,16 +52,16 @@ impl Session {
     }
 
     /// `watches` is how many the connection has already.
-    pub(crate) fn dispatch(&self, text: &str, watches: usize) -> Action {
+    pub(crate) fn dispatch(&self, text: &str, watches: usize) -> Routed {
         let (routed, request) = match Message::parse(text) {
             Ok(request) => (self.route(&request, watches), request),
             Err(malformed) => (Err(invalid(malformed.to_string())), malformed.readable),
         };
-        routed.unwrap_or_else(|error| Action::Reply(self.reply(&request, Err(error))))
+        routed.unwrap_or_else(|error| Routed::Reply(self.reply(&request, Err(error))))
     }
 
     /// The reply to a deferred request, with the outcome that `verb` gives.
-    pub(crate) fn finish(&self, text: &str, verb: Verb) -> String {
+    pub(crate) fn finish(&self, text: &str, verb: Handler) -> String {
         let request = Message::parse(text).unwrap_or_default();
         self.reply(&request, verb(&self.service, &request))
     }
@@ -75,33 +75,33 @@ impl Session {
         reply(request, self.service.name(), outcome)
     }
 
-    fn route(&self, request: &Message, watches: usize) -> Result<Action> {
+    fn route(&self, request: &Message, watches: usize) -> Result<Routed> {
         let service = &self.service;
         let command = required(request, "command")?;
         required(request, "id")?;
         let reply = |body| self.reply(request, Ok(body));
-        let answer = |body| Action::Reply(reply(body));
+        let answer = |body| Routed::Reply(reply(body));
         let write = |verb| {
             let namespace = request.header("namespace").unwrap_or_default();
             let lane = Lane::Record(namespace.into(), params::key(request).into());
-            Ok(Action::Defer(verb, lane))
+            Ok(Routed::Defer(verb, lane))
         };
         let watch = |start: &dyn Fn(&Service, &Message) -> Result<Started>| {
             if watches >= MAX_WATCHES {
                 let message = format!("the connection is at its limit of {MAX_WATCHES} watches");
                 return Err(Error::new(ErrorCode::Unavailable, message));
             }
-            start(service, request).map(|(body, feed)| Action::Watch(reply(body), feed))
+            start(service, request).map(|(body, feed)| Routed::Watch(reply(body), feed))
         };
         let own = command.strip_prefix(service.name());
         let verb = own.and_then(|rest| rest.strip_prefix(".props."));
         match (command, verb.unwrap_or_default()) {
             (_, "get") if request.body().len() > INLINE_BODY_BYTES => {
-                Ok(Action::Defer(verbs::get, Lane::Reading))
+                Ok(Routed::Defer(verbs::get, Lane::Reading))
             }
             (_, "get") => verbs::get(service, request).map(answer),
             (_, "describe") => verbs::describe(service, request).map(answer),
-            (_, "list") => Ok(Action::Defer(verbs::list, Lane::Reading)),
+            (_, "list") => Ok(Routed::Defer(verbs::list, Lane::Reading)),
             (_, "set") => write(verbs::set),
             (_, "delete") => write(verbs::delete),
             (_, "validate") => write(verbs::validate),
@@ -112,7 +112,7 @@ impl Session {
             ("topic.subscribe", _) => watch(&watches::subscribe),
             ("HELP", _) => Ok(answer(meta::help(service))),
             ("INFO", _) => Ok(answer(meta::info(service))),
-            ("QUIT", _) => meta::quit(&self.peer).map(reply).map(Action::Quit),
+            ("QUIT", _) => meta::quit(&self.peer).map(reply).map(Routed::Quit),
             _ => {
                 let own = service.name();
                 let message =

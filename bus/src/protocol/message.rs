@@ -176,10 +176,7 @@ impl fmt::Display for Message<'_> {
 impl fmt::Debug for Message<'_> {
     /// Leaves out the body, which may hold a secret.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut message = f.debug_struct("Message");
-        message
-            .field("headers", &self.headers)
-            .finish_non_exhaustive()
+        f.debug_tuple("Message").field(&self.headers).finish()
     }
 }
 

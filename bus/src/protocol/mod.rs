@@ -1,5 +1,5 @@
 //! Requests and replies as text, whatever carries them. A transport gives each request to the
-//! peer's [`Session`], and does as the [`Action`] says.
+//! peer's [`Session`], and acts on how it was [`Routed`].
 
 mod bodies;
 mod dispatch;
@@ -11,7 +11,7 @@ mod verbs;
 mod watches;
 
 pub(crate) use bodies::EventBodies;
-pub(crate) use dispatch::{Action, Lane, Session, Verb};
+pub(crate) use dispatch::{Handler, Lane, Routed, Session};
 pub(crate) use message::json;
 pub use message::{MAX_MESSAGE_BYTES, Malformed, Message};
-pub(crate) use watches::Feed;
+pub(crate) use watches::EventStream;

@@ -16,10 +16,10 @@ const RECORD_TOPIC: &str = "records.changed";
 const AUDIT_TOPIC: &str = "audit";
 
 /// The messages of one watch. Nothing is queued: each is made when the socket has room for it.
-pub(crate) type Feed = BoxStream<'static, String>;
+pub(crate) type EventStream = BoxStream<'static, String>;
 
 /// The body of the reply, and what follows it.
-pub(super) type Started = (String, Feed);
+pub(super) type Started = (String, EventStream);
 
 #[derive(Serialize)]
 struct Replay<'a, T> {
@@ -113,9 +113,8 @@ pub(super) fn audit(service: &Service, request: &Message) -> Result<Started> {
 }
 
 pub(super) fn subscribe(service: &Service, request: &Message) -> Result<Started> {
-    let topic = request
-        .header("name")
-        .ok_or_else(|| invalid("the request needs a `name` header"))?;
+    let missing = || invalid("the request needs a `name` header");
+    let topic = request.header("name").ok_or_else(missing)?;
     let own = service.name();
     let head = EventHead::new(topic.into(), request, own);
     if topic.strip_prefix("world.") == Some(own) {
@@ -166,7 +165,7 @@ fn feed<T>(
     head: EventHead,
     events: impl Stream<Item = Result<T>> + Send + 'static,
     present: impl Fn(&EventHead, &T) -> String + Send + 'static,
-) -> Feed {
+) -> EventStream {
     let closed =
         stream::once(async { Err(Error::new(ErrorCode::Unavailable, "the service has closed")) });
     let messages = events.chain(closed).scan(false, move |ended, event| {

@@ -17,27 +17,20 @@ const WORKERS_PER_USER: usize = 64;
 #[derive(Debug)]
 pub(super) struct Admission {
     capacity: usize,
-    present: Mutex<Present>,
-}
-
-#[derive(Debug, Default)]
-struct Present {
-    all: usize,
-    guests: usize,
-    users: HashMap<u32, User>,
+    users: Mutex<HashMap<u32, User>>,
 }
 
 #[derive(Debug)]
 struct User {
+    guest: bool,
     connections: usize,
     workers: Arc<Semaphore>,
 }
 
 /// One connection's place, given back on drop.
-pub(super) struct Seat {
+pub(super) struct Permit {
     admission: Arc<Admission>,
     uid: u32,
-    guest: bool,
     /// Shared by all connections of the user.
     pub(super) workers: Arc<Semaphore>,
 }
@@ -50,50 +43,45 @@ impl Admission {
     }
 
     fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self {
-            capacity,
-            present: Mutex::default(),
-        })
+        let users = Mutex::default();
+        Arc::new(Self { capacity, users })
     }
 
     /// A place for one more connection, or else the limit that was reached.
-    pub(super) fn admit(self: &Arc<Self>, uid: u32, guest: bool) -> Result<Seat, usize> {
-        let mut present = self.present.lock();
-        let own = present.users.get(&uid).map_or(0, |user| user.connections);
+    pub(super) fn admit(self: &Arc<Self>, uid: u32, guest: bool) -> Result<Permit, usize> {
+        let mut users = self.users.lock();
+        let connections = |user: &User| user.connections;
+        let guests = users.values().filter(|user| user.guest);
         let limits = [
-            (present.all, self.capacity),
-            (present.guests, self.capacity / 2),
-            (own, self.capacity / 8),
+            (users.values().map(connections).sum(), self.capacity),
+            (guests.map(connections).sum(), self.capacity / 2),
+            (users.get(&uid).map_or(0, connections), self.capacity / 8),
         ];
         let applicable = &limits[..if guest { limits.len() } else { 1 }];
         if let Some(&(_, limit)) = applicable.iter().find(|(used, limit)| used >= limit) {
             return Err(limit);
         }
-        present.all += 1;
-        present.guests += usize::from(guest);
-        let user = present.users.entry(uid).or_insert_with(|| User {
+        let user = users.entry(uid).or_insert_with(|| User {
+            guest,
             connections: 0,
             workers: Arc::new(Semaphore::new(WORKERS_PER_USER)),
         });
         user.connections += 1;
-        Ok(Seat {
+        Ok(Permit {
             admission: self.clone(),
             uid,
-            guest,
             workers: user.workers.clone(),
         })
     }
 }
 
-impl Drop for Seat {
+impl Drop for Permit {
     fn drop(&mut self) {
-        let mut present = self.admission.present.lock();
-        present.all -= 1;
-        present.guests -= usize::from(self.guest);
-        if let Some(user) = present.users.get_mut(&self.uid) {
+        let mut users = self.admission.users.lock();
+        if let Some(user) = users.get_mut(&self.uid) {
             user.connections -= 1;
             if user.connections == 0 {
-                present.users.remove(&self.uid);
+                users.remove(&self.uid);
             }
         }
     }
@@ -103,7 +91,7 @@ impl Drop for Seat {
 mod tests {
     use super::*;
 
-    fn fill(admission: &Arc<Admission>, uid: u32, guest: bool) -> Vec<Seat> {
+    fn fill(admission: &Arc<Admission>, uid: u32, guest: bool) -> Vec<Permit> {
         std::iter::from_fn(|| admission.admit(uid, guest).ok()).collect()
     }
 
@@ -122,7 +110,7 @@ mod tests {
     fn a_closed_connection_frees_its_place() {
         let admission = Admission::new(32);
         drop(fill(&admission, 1, true));
-        assert!(admission.present.lock().users.is_empty());
+        assert!(admission.users.lock().is_empty());
         assert_eq!(fill(&admission, 0, false).len(), 32);
     }
 }

@@ -15,18 +15,18 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error as SocketError, Message as Frame};
 
-use super::admission::Seat;
+use super::admission::Permit;
 use super::jobs::Jobs;
 use super::{Socket, Stop, handshake};
-use crate::protocol::{Action, Feed, MAX_MESSAGE_BYTES, Session};
+use crate::protocol::{EventStream, MAX_MESSAGE_BYTES, Routed, Session};
 
 /// How long a closing connection waits for its client to take a message.
-const PARTING_TIMEOUT: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The most events sent before requests get their turn.
 const EVENT_BATCH: usize = 256;
 
-pub(super) async fn run(stream: UnixStream, session: Session, seat: Seat, stop: Stop) {
+pub(super) async fn run(stream: UnixStream, session: Session, permit: Permit, stop: Stop) {
     let socket = tokio::select! {
         socket = handshake::accept(stream) => socket,
         () = stop.requested() => None,
@@ -35,7 +35,7 @@ pub(super) async fn run(stream: UnixStream, session: Session, seat: Seat, stop: 
     let session = Arc::new(session);
     let mut connection = Connection {
         socket,
-        jobs: Jobs::new(session.clone(), seat.workers.clone()),
+        jobs: Jobs::new(session.clone(), permit.workers.clone()),
         session,
         watches: SelectAll::new(),
         stop: stop.clone(),
@@ -43,21 +43,21 @@ pub(super) async fn run(stream: UnixStream, session: Session, seat: Seat, stop: 
     let fault = tokio::select! {
         biased;
         () = stop.requested() => None,
-        ended = connection.converse() => ended.err(),
+        ended = connection.serve() => ended.err(),
     };
-    connection.part(fault).await;
+    connection.close(fault).await;
 }
 
 struct Connection {
     socket: Socket,
     session: Arc<Session>,
     jobs: Jobs,
-    watches: SelectAll<Feed>,
+    watches: SelectAll<EventStream>,
     stop: Stop,
 }
 
 impl Connection {
-    async fn converse(&mut self) -> Result<(), SocketError> {
+    async fn serve(&mut self) -> Result<(), SocketError> {
         loop {
             tokio::select! {
                 frame = self.socket.next(), if self.jobs.have_room() => match frame.transpose()? {
@@ -73,16 +73,16 @@ impl Connection {
     async fn receive(&mut self, frame: Frame) -> Result<(), SocketError> {
         let reply = match frame {
             Frame::Text(text) => match self.session.dispatch(&text, self.watches.len()) {
-                Action::Reply(reply) => reply,
-                Action::Watch(reply, feed) => {
+                Routed::Reply(reply) => reply,
+                Routed::Watch(reply, feed) => {
                     self.watches.push(feed);
                     reply
                 }
-                Action::Quit(reply) => {
+                Routed::Quit(reply) => {
                     self.stop.request();
                     reply
                 }
-                Action::Defer(verb, lane) => {
+                Routed::Defer(verb, lane) => {
                     self.jobs.add(verb, lane, text);
                     return Ok(());
                 }
@@ -109,7 +109,7 @@ impl Connection {
     }
 
     /// Finishes the accepted requests, answers them if the client still listens, and closes.
-    async fn part(mut self, fault: Option<SocketError>) {
+    async fn close(mut self, fault: Option<SocketError>) {
         self.watches.clear();
         let too_large =
             format!("the message is larger than the limit of {MAX_MESSAGE_BYTES} bytes");
@@ -133,12 +133,12 @@ impl Connection {
             let _ = self.socket.get_mut().shutdown().await;
             let mut discard = tokio::io::sink();
             let drain = tokio::io::copy(self.socket.get_mut(), &mut discard);
-            let _ = timeout(5 * PARTING_TIMEOUT, drain).await;
+            let _ = timeout(5 * CLOSE_TIMEOUT, drain).await;
         }
     }
 
     async fn offer(&mut self, frame: Frame) -> bool {
-        let sent = timeout(PARTING_TIMEOUT, self.socket.send(frame)).await;
+        let sent = timeout(CLOSE_TIMEOUT, self.socket.send(frame)).await;
         matches!(sent, Ok(Ok(())))
     }
 }

@@ -8,16 +8,16 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_tungstenite::tungstenite::Utf8Bytes;
 
-use crate::protocol::{Lane, MAX_MESSAGE_BYTES, Message, Session, Verb};
+use crate::protocol::{Handler, Lane, MAX_MESSAGE_BYTES, Message, Session};
 
 const MAX_IN_FLIGHT: usize = 64;
 
 struct Job {
-    verb: Verb,
+    verb: Handler,
     request: Utf8Bytes,
 }
 
-struct Done {
+struct Finished {
     lane: Lane,
     request_bytes: usize,
     reply: String,
@@ -26,7 +26,7 @@ struct Done {
 pub(super) struct Jobs {
     session: Arc<Session>,
     workers: Arc<Semaphore>,
-    running: JoinSet<Done>,
+    running: JoinSet<Finished>,
     /// For each lane with a running job, those that wait behind it.
     lanes: HashMap<Lane, VecDeque<Job>>,
     count: usize,
@@ -50,7 +50,7 @@ impl Jobs {
         self.count < MAX_IN_FLIGHT && self.bytes < MAX_MESSAGE_BYTES
     }
 
-    pub(super) fn add(&mut self, verb: Verb, lane: Lane, request: Utf8Bytes) {
+    pub(super) fn add(&mut self, verb: Handler, lane: Lane, request: Utf8Bytes) {
         self.count += 1;
         self.bytes += request.len();
         let job = Job { verb, request };
@@ -83,7 +83,7 @@ impl Jobs {
             let (worker_session, text) = (session.clone(), request.clone());
             let ran = tokio::task::spawn_blocking(move || worker_session.finish(&text, verb)).await;
             let reply = ran.unwrap_or_else(|_| session.finish(&request, panicked));
-            Done {
+            Finished {
                 lane,
                 request_bytes: request.len(),
                 reply,

@@ -118,9 +118,9 @@ impl Host {
         let pid = credentials.pid().and_then(|pid| pid.try_into().ok());
         let peer = Peer::new(uid, credentials.gid(), pid);
         match self.admission.admit(uid, !peer.is_owner()) {
-            Ok(seat) => {
+            Ok(permit) => {
                 let session = Session::new(&self.service, peer, self.bodies.clone());
-                let served = connection::run(stream, session, seat, self.stop.clone());
+                let served = connection::run(stream, session, permit, self.stop.clone());
                 self.connections.spawn(served);
             }
             Err(limit) => {

@@ -133,9 +133,11 @@ fn a_socket_path_that_is_too_long_says_so() {
 fn a_socket_that_is_removed_is_made_again_and_connections_go_on() {
     let mut daemon = Daemon::start();
     let mut earlier = daemon.connect();
-    fs::remove_file(daemon.socket()).unwrap();
-    wait_for(|| UnixStream::connect(daemon.socket()).is_ok());
-    daemon.connect().ask("INFO").ok();
+    for _ in 0..2 {
+        fs::remove_file(daemon.socket()).unwrap();
+        wait_for(|| UnixStream::connect(daemon.socket()).is_ok());
+        daemon.connect().ask("INFO").ok();
+    }
     earlier.ask("INFO").ok();
 
     daemon.ask_to_stop();

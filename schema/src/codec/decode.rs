@@ -47,13 +47,12 @@ struct Dense<'a> {
     value: Option<&'a Value>,
 }
 
+type DeResult<T> = Result<T, mixdata::Error>;
+
 impl<'a> MapAccess<'a> for Dense<'a> {
     type Error = mixdata::Error;
 
-    fn next_key_seed<K: DeserializeSeed<'a>>(
-        &mut self,
-        seed: K,
-    ) -> Result<Option<K::Value>, Self::Error> {
+    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> DeResult<Option<K::Value>> {
         for field in self.fields.by_ref() {
             let name = field.name();
             self.value = match self.schema.primary_key() {
@@ -61,18 +60,14 @@ impl<'a> MapAccess<'a> for Dense<'a> {
                 _ => self.stored.get(name).or_else(|| field.default_value()),
             };
             if self.value.is_some() {
-                return seed
-                    .deserialize(BorrowedStrDeserializer::new(name))
-                    .map(Some);
+                let name = BorrowedStrDeserializer::new(name);
+                return seed.deserialize(name).map(Some);
             }
         }
         Ok(None)
     }
 
-    fn next_value_seed<V: DeserializeSeed<'a>>(
-        &mut self,
-        seed: V,
-    ) -> Result<V::Value, Self::Error> {
+    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> DeResult<V::Value> {
         seed.deserialize(self.value.take().unwrap_or(&Value::Nil))
     }
 }

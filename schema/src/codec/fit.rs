@@ -12,27 +12,19 @@ impl<T: TypedRecord> Codec<T> {
         let own = T::fields();
         let mut misfits = declared.check_names(own.iter().map(Field::name));
         if T::PRIMARY_KEY != declared.primary_key() {
-            misfits.push(Violation::new(
-                mixdata::Path::root(),
-                "they have different primary keys",
-            ));
+            misfits.push(Violation::whole("they have different primary keys"));
         }
-        let mut shared = Vec::new();
-        for field in declared.fields() {
-            let Some(own) = find(&own, field.name()) else {
-                continue;
-            };
-            if !has_all_members(own, field) {
+        let mut shared = declared.fields().to_vec();
+        shared.retain(|field| find(&own, &field.name).is_some());
+        for field in &shared {
+            if find(&own, &field.name).is_some_and(|own| !has_all_members(own, field)) {
                 let message = "a nested struct must have every member, since it is written whole";
                 misfits.push(Violation::new(field.name(), message));
             }
-            shared.push(field.clone());
         }
         if !misfits.is_empty() {
-            return Err(CodecError::Unfit(
-                format!("the struct does not fit {namespace}"),
-                misfits,
-            ));
+            let summary = format!("the struct does not fit {namespace}");
+            return Err(CodecError::Unfit(summary, misfits));
         }
         Ok(Self {
             namespace: namespace.to_owned(),
@@ -75,12 +67,9 @@ fn has_all_members(own: &Field, declared: &Field) -> bool {
 
 fn adopt_defaults(field: &mut Field, own: &Field) {
     field.fallback = own.fallback.clone();
+    let own_members = own.field_type.members().unwrap_or_default();
     for member in field.field_type.members_mut().into_iter().flatten() {
-        if let Some(own) = own
-            .field_type
-            .members()
-            .and_then(|own| find(own, &member.name))
-        {
+        if let Some(own) = find(own_members, &member.name) {
             adopt_defaults(member, own);
         }
     }

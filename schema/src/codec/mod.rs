@@ -7,7 +7,7 @@ mod fit;
 
 use std::marker::PhantomData;
 
-use mixdata::{Map, Path, Value};
+use mixdata::{Map, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -123,16 +123,14 @@ impl<T: TypedRecord> Codec<T> {
     fn encode(&self, record: &T) -> Result<Map, CodecError> {
         let fault = match mixdata::to_value(record) {
             Ok(Value::Map(fields)) => return Ok(fields),
-            Ok(_) => Violation::new(Path::root(), "it is not a map"),
+            Ok(_) => Violation::whole("it is not a map"),
             // With no value to scrub the message by, that of a secret is left out.
             Err(error) => match enclosing_secret(&self.schema, error.path()) {
                 Some(field) => Violation::new(field, "the value is refused"),
                 None => Violation::new(error.path(), error.message()),
             },
         };
-        Err(CodecError::Unfit(
-            "the record does not serialize".into(),
-            vec![fault],
-        ))
+        let summary = "the record does not serialize".into();
+        Err(CodecError::Unfit(summary, vec![fault]))
     }
 }

@@ -53,11 +53,8 @@ impl Comparison {
         let path_of = |field: &Field| owner.clone().key("fields").key(field.name());
         for gone in old.iter().filter(|was| find(new, was.name()).is_none()) {
             let message = "a field cannot be removed, because records may hold it";
-            self.refuse(
-                path_of(gone),
-                message,
-                "keep it, and deprecate it with `until`",
-            );
+            let hint = "keep it, and deprecate it with `until`";
+            self.refuse(path_of(gone), message, hint);
         }
         for field in new {
             match find(old, field.name()) {

@@ -14,28 +14,18 @@ use crate::{Cardinality, Field};
 const FORMAT_VERSION: u64 = 1;
 
 /// Why a stored declaration cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum StoredError {
     /// It has this format version, which is newer than any known here.
+    #[error(
+        "the stored schema has format version {0}, and this mixprops knows only {FORMAT_VERSION}; \
+         use a newer one"
+    )]
     Newer(u64),
     /// It is not what was written, for this reason.
+    #[error("the stored schema is damaged: {0}")]
     Damaged(String),
 }
-
-impl fmt::Display for StoredError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Newer(version) => write!(
-                f,
-                "the stored schema has format version {version}, and this mixprops knows only \
-                 {FORMAT_VERSION}; use a newer one"
-            ),
-            Self::Damaged(reason) => write!(f, "the stored schema is damaged: {reason}"),
-        }
-    }
-}
-
-impl std::error::Error for StoredError {}
 
 impl Declaration {
     /// The declaration as a Mix document, with the settings of a service file. The default of a
@@ -118,33 +108,20 @@ fn seconds(duration: Duration) -> Value {
 }
 
 fn field_settings(field: &Field) -> Map {
-    let members = field
-        .field_type
-        .members()
-        .map(|members| Map::from_iter(members.iter().map(|m| (m.name(), field_settings(m)))));
+    let by_name =
+        |members: &[Field]| Map::from_iter(members.iter().map(|m| (m.name(), field_settings(m))));
+    let flag = |is_set: bool| Value::from(is_set.then_some(true));
+    let help = Some(field.help_text()).filter(|help| !help.is_empty());
     let mut settings = Map::from([
         ("type", Value::from(format!("{:#}", field.field_type))),
-        ("fields", members.into()),
+        ("fields", field.field_type.members().map(by_name).into()),
         ("default", field.default_value().cloned().into()),
-        (
-            DEFAULT_WITHHELD,
-            (field.fallback == Fallback::Withheld)
-                .then_some(true)
-                .into(),
-        ),
-        ("secret", field.secret.then_some(true).into()),
-        (
-            "validator_secret",
-            field.validator_secret.then_some(true).into(),
-        ),
+        (DEFAULT_WITHHELD, flag(field.fallback == Fallback::Withheld)),
+        ("secret", flag(field.secret)),
+        ("validator_secret", flag(field.validator_secret)),
         ("since", field.since.map(String::from).into()),
         ("until", field.until.map(String::from).into()),
-        (
-            "help",
-            Some(field.help_text())
-                .filter(|help| !help.is_empty())
-                .into(),
-        ),
+        ("help", help.into()),
     ]);
     for validator in &field.validators {
         let operand = match validator {

@@ -22,7 +22,7 @@ pub enum Patch {
 impl Patch {
     /// Reads the body of a set: the value at `field_path` if there is one, and else a map of fields.
     pub fn new(body: Value, field_path: Option<&Path>, replace: bool) -> Result<Self, Violation> {
-        let refuse = |message: String| Err(Violation::new(Path::root(), message));
+        let refuse = |message: String| Err(Violation::whole(message));
         match (body, field_path.filter(|path| !path.is_root())) {
             (_, Some(path)) if path.segments().len() > MAX_DEPTH => refuse(format!(
                 "field_path is longer than the limit of {MAX_DEPTH} steps"
@@ -50,10 +50,10 @@ impl Patch {
             Self::At(path, value) => {
                 let Some((Segment::Key(name), inner)) = path.segments().split_first() else {
                     let message = "field_path must start with the name of a field";
-                    return Err(Violation::new(Path::root(), message));
+                    return Err(Violation::whole(message));
                 };
-                let shape = Shape::Record(schema.fields());
-                set_entry(&mut record, name, shape, inner, value).map_err(|why| {
+                let shape = Shape::Record(schema.fields()).below(Subscript::Key(name));
+                set_at(entry(&mut record, name), shape, inner, value).map_err(|why| {
                     Violation::new(name, format!("field_path leads nowhere: {why}"))
                 })?;
             }
@@ -85,49 +85,37 @@ impl Patch {
     }
 }
 
-/// `shape` is that of `map`, and `path` goes on from `key`.
-fn set_entry(
-    map: &mut Map,
-    key: &str,
-    shape: Shape<'_>,
-    path: &[Segment],
-    value: &Value,
-) -> Result<(), String> {
-    let old = map.get_mut(key).map(std::mem::take).unwrap_or_default();
-    let shape = shape.below(Subscript::Key(key));
-    map.insert(key, with_value_at(old, shape, path, value)?);
-    Ok(())
+/// The value at `key`, which is made nil if there is none.
+fn entry<'a>(map: &'a mut Map, key: &str) -> &'a mut Value {
+    if !map.contains_key(key) {
+        map.insert(key, Value::Nil);
+    }
+    map.get_mut(key).expect("the key has just been inserted")
 }
 
 /// Whatever is unset on the way starts from its default, or else empty. The index just past the
 /// end of a list appends.
-fn with_value_at(
-    place: Value,
-    shape: Shape<'_>,
-    path: &[Segment],
-    value: &Value,
-) -> Result<Value, String> {
-    let Some((step, rest)) = path.split_first() else {
-        return Ok(value.clone());
+fn set_at(place: &mut Value, shape: Shape, path: &[Segment], value: &Value) -> Result<(), String> {
+    let Some((segment, rest)) = path.split_first() else {
+        place.clone_from(value);
+        return Ok(());
     };
-    let mut place = match (place, shape.field().and_then(Field::default_value), step) {
-        (Value::Nil, Some(default), _) => default.clone(),
-        (Value::Nil, None, _) if value.is_nil() => return Ok(Value::Nil),
-        (Value::Nil, None, Segment::Key(_)) => Map::new().into(),
-        (Value::Nil, None, Segment::Index(_)) => Value::List(Vec::new()),
-        (place, ..) => place,
-    };
-    match (&mut place, step) {
-        (Value::Map(map), Segment::Key(key)) => set_entry(map, key, shape, rest, value)?,
+    if place.is_nil() {
+        *place = match (shape.field().and_then(Field::default_value), segment) {
+            (Some(default), _) => default.clone(),
+            (None, _) if value.is_nil() => return Ok(()),
+            (None, Segment::Key(_)) => Map::new().into(),
+            (None, Segment::Index(_)) => Value::List(Vec::new()),
+        };
+    }
+    let (inner, subscript) = match (place, segment) {
+        (Value::Map(map), Segment::Key(key)) => (Some(entry(map, key)), Subscript::Key(key)),
         (Value::List(items), &Segment::Index(index)) => {
-            if index == items.len() {
-                items.push(Value::Nil);
-            }
-            let item = (items.get_mut(index)).ok_or("an index lies past the end of its list")?;
-            let shape = shape.below(Subscript::Index(index));
-            *item = with_value_at(std::mem::take(item), shape, rest, value)?;
+            items.extend((index == items.len()).then_some(Value::Nil));
+            (items.get_mut(index), Subscript::Index(index))
         }
         (other, _) => return Err(format!("it meets a {}", other.type_name())),
-    }
-    Ok(place)
+    };
+    let inner = inner.ok_or("an index lies past the end of its list")?;
+    set_at(inner, shape.below(subscript), rest, value)
 }

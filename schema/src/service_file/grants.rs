@@ -1,6 +1,6 @@
 //! Who, besides the daemon's own user and root, may do what.
 
-use mixdata::{Path, Value};
+use mixdata::Value;
 
 use crate::Violation;
 use crate::choice::choice;
@@ -67,7 +67,7 @@ fn read_grant(settings: &mut Settings) -> Option<Grant> {
     let named = ["user", "group", "anyone"].map(|who| settings.has(who));
     if named.iter().filter(|&&named| named).count() != 1 || anyone == Some(false) {
         let message = "a grant needs exactly one of `user`, `group` and `anyone: true`";
-        settings.report(Violation::new(Path::root(), message));
+        settings.report(Violation::whole(message));
     }
     settings.require("can", r#"list what is allowed, as in `can: ["read"]`"#);
     let mut can: Vec<Permission> = settings.get("can")?;
@@ -85,13 +85,10 @@ fn read_grant(settings: &mut Settings) -> Option<Grant> {
 
 impl Setting for Id {
     fn read(value: &Value) -> Result<Self, Violation> {
-        let number = value
-            .as_u64()
-            .and_then(|id| id.try_into().ok())
-            .map(Self::Number);
-        let name = value.as_str().map(|name| Self::Name(name.into()));
-        number
-            .or(name)
-            .ok_or_else(|| expected("a name, or an id that fits in 32 bits", value))
+        match (value.as_u64().map(u32::try_from), value.as_str()) {
+            (Some(Ok(number)), _) => Ok(Self::Number(number)),
+            (_, Some(name)) => Ok(Self::Name(name.into())),
+            _ => Err(expected("a name, or an id that fits in 32 bits", value)),
+        }
     }
 }

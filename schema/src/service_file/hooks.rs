@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mixdata::{Path, Value};
+use mixdata::Value;
 
 use crate::Violation;
 use crate::settings::{Read, Setting, Settings};
@@ -52,10 +52,8 @@ pub(super) fn read_hooks(value: &Value) -> Read<Option<CommandHooks>> {
             timeout: settings.get("timeout_s").unwrap_or(DEFAULT_TIMEOUT),
         };
         if hooks.timeout.is_zero() {
-            settings.report(Violation::new(
-                "timeout_s",
-                "no hook can finish in 0 seconds",
-            ));
+            let message = "no hook can finish in 0 seconds";
+            settings.report(Violation::new("timeout_s", message));
         }
         Some(hooks)
     })
@@ -69,7 +67,7 @@ impl Setting for Command {
             r#"list the program and its arguments, as in ["./notify", "--quiet"]; no shell is run"#;
         let words = Vec::<String>::read(value).map_err(|fault| fault.with_hint(hint))?;
         if words.first().is_none_or(String::is_empty) {
-            return Err(Violation::new(Path::root(), "the hook names no program").with_hint(hint));
+            return Err(Violation::whole("the hook names no program").with_hint(hint));
         }
         Ok(Self(words))
     }

@@ -44,10 +44,8 @@ impl ServiceFile {
         match Settings::read(&value, read_service) {
             (Some(file), faults) if faults.is_empty() => Ok(file),
             (_, faults) => {
-                let mut errors: Vec<_> = faults
-                    .into_iter()
-                    .map(|fault| locate(fault, &document))
-                    .collect();
+                let located = faults.into_iter().map(|fault| locate(fault, &document));
+                let mut errors = Vec::from_iter(located);
                 errors.sort_by_key(|error| error.span().map(|span| span.start));
                 Err(errors)
             }
@@ -71,20 +69,15 @@ fn locate(fault: Violation, document: &Document) -> mixdata::Error {
     let error = mixdata::Error::new(fault.message)
         .with_path(fault.field_path)
         .at(document.as_str(), span.unwrap_or(0..0));
-    fault
-        .hint
-        .into_iter()
-        .fold(error, mixdata::Error::with_hint)
+    let hint = fault.hint.into_iter();
+    hint.fold(error, mixdata::Error::with_hint)
 }
 
 fn read_service(settings: &mut Settings) -> Option<ServiceFile> {
     settings.require("service", r#"name the service, as in `service: "maild"`"#);
     settings.require("namespaces", "add `namespaces: { … }`");
     let service = settings.get::<String>("service");
-    if service
-        .as_deref()
-        .is_some_and(|name| !is_service_name(name))
-    {
+    if service.as_ref().is_some_and(|it| !is_service_name(it)) {
         let fault = Violation::new("service", "not a valid name for a service");
         settings.report(fault.with_hint("use a-z, 0-9, `_` and `-`, with a letter first"));
     }
@@ -107,14 +100,13 @@ fn read_service(settings: &mut Settings) -> Option<ServiceFile> {
 
 fn read_namespace(name: &str, value: &Value) -> Read<Option<NamespaceFile>> {
     let (namespace, mut faults) = Settings::read(value, |settings| {
+        let declaration = read_declaration(name, settings, Source::ServiceFile);
+        let hooks = settings.nested("hooks", hooks::read_hooks);
+        let grants = settings.nested("grants", grants::read_grants);
         Some(NamespaceFile {
-            declaration: read_declaration(name, settings, Source::ServiceFile),
-            hooks: settings
-                .nested("hooks", hooks::read_hooks)
-                .unwrap_or_default(),
-            grants: settings
-                .nested("grants", grants::read_grants)
-                .unwrap_or_default(),
+            declaration,
+            hooks: hooks.unwrap_or_default(),
+            grants: grants.unwrap_or_default(),
         })
     });
     if let Some(NamespaceFile { declaration, .. }) = &namespace {
@@ -143,9 +135,8 @@ fn follows_from_unread_field(
         }
         [fields, name, ..] => {
             let members = [fields.clone(), name.clone(), Segment::Key("fields".into())];
-            unread
-                .iter()
-                .any(|fault| fault.field_path.segments().starts_with(&members))
+            let mut paths = unread.iter().map(|fault| fault.field_path.segments());
+            paths.any(|path| path.starts_with(&members))
         }
         _ => false,
     }

@@ -27,10 +27,7 @@ pub(crate) fn fill_defaults(fields: &[Field], record: &mut Map) {
         tidy_place(shape, value);
         let Value::Map(map) = value else { return };
         for field in shape.members().unwrap_or_default() {
-            if let Some(default) = field
-                .default_value()
-                .filter(|_| !map.contains_key(&field.name))
-            {
+            if let (false, Some(default)) = (map.contains_key(&field.name), field.default_value()) {
                 map.insert(&field.name, default.clone());
             }
         }
@@ -41,10 +38,8 @@ pub(crate) fn fill_defaults(fields: &[Field], record: &mut Map) {
 pub(crate) fn unset_deprecated_defaults(fields: &[Field], record: &mut Map) {
     Shape::rewrite(fields, record, |shape, value| {
         let deprecated = shape.field().filter(|field| field.is_deprecated());
-        if deprecated
-            .and_then(Field::default_value)
-            .is_some_and(|default| same_value(default, value))
-        {
+        let implied = deprecated.and_then(Field::default_value);
+        if implied.is_some_and(|implied| same_value(implied, value)) {
             *value = Value::Nil;
         }
     });

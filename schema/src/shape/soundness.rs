@@ -23,12 +23,9 @@ fn check_at_depth(fields: &[Field], depth: usize) -> Vec<Violation> {
         }
         let mut faults = check_markers(field, depth > 0);
         faults.extend(check_type_itself(&field.field_type, depth + 1));
-        faults.extend(
-            field
-                .validators
-                .iter()
-                .flat_map(|v| check_validator(field, v)),
-        );
+        for validator in &field.validators {
+            faults.extend(check_validator(field, validator));
+        }
         // A default is judged by the type and validators, so they must be sound first.
         if let (true, Some(default)) = (faults.is_empty(), field.default_value()) {
             let unfit = check_field(field, default).into_iter();
@@ -43,11 +40,11 @@ fn check_markers(field: &Field, nested: bool) -> Vec<Violation> {
     let mut found = Vec::new();
     if field.name.is_empty() || field.name.contains(char::is_control) {
         let message = "a field's name cannot be empty or hold control characters";
-        found.push(Violation::new(Path::root(), message));
+        found.push(Violation::whole(message));
     }
     if field.name == LIFECYCLE_FIELD && !nested {
         let message = "this name is reserved for the state of a saga";
-        found.push(Violation::new(Path::root(), message));
+        found.push(Violation::whole(message));
     }
     if nested && field.secret {
         let fault = Violation::new("secret", "only a top-level field can be secret");
@@ -91,12 +88,8 @@ fn check_type_itself(field_type: &FieldType, depth: usize) -> Vec<Violation> {
 fn check_validator(field: &Field, validator: &Validator) -> Vec<Violation> {
     let name = validator.name();
     let fault = |message: &str| vec![Violation::new(name, message)];
-    let misplaced = || {
-        fault(&format!(
-            "`{name}` does not apply to {:#}",
-            field.field_type
-        ))
-    };
+    let field_type = &field.field_type;
+    let misplaced = || fault(&format!("`{name}` does not apply to {field_type:#}"));
     let innermost = field.field_type.innermost();
     match validator {
         Validator::Min(bound) | Validator::Max(bound) => match field.field_type.without_option() {
@@ -105,7 +98,7 @@ fn check_validator(field: &Field, validator: &Validator) -> Vec<Violation> {
             sized if !sized.is_number() && bound.as_u64().is_none() => {
                 fault("a length is a whole number, 0 or more")
             }
-            _ if name == "max" && least(field).is_some_and(|least| least > *bound) => {
+            _ if name == "max" && field.validators.iter().any(|it| is_min_above(it, bound)) => {
                 fault("`max` is less than `min`")
             }
             _ => Vec::new(),
@@ -129,12 +122,6 @@ fn check_validator(field: &Field, validator: &Validator) -> Vec<Violation> {
     }
 }
 
-fn least(field: &Field) -> Option<Number> {
-    field
-        .validators
-        .iter()
-        .find_map(|validator| match validator {
-            Validator::Min(least) => Some(*least),
-            _ => None,
-        })
+fn is_min_above(validator: &Validator, max: &Number) -> bool {
+    matches!(validator, Validator::Min(least) if least > max)
 }

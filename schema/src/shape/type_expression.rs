@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use mixdata::Path;
 use nom::branch::alt;
 use nom::bytes::complete::{is_not, take_while1};
 use nom::character::complete::{anychar, char, multispace0};
@@ -21,11 +20,11 @@ use crate::suggest::guess_or_list;
 /// How deeply types may nest. It also bounds the depth of every valid record.
 pub(super) const MAX_TYPE_DEPTH: usize = 32;
 
-struct Fault(Violation);
+struct TypeError(Violation);
 
-type Parsed<'a, T> = nom::IResult<&'a str, T, Fault>;
+type Parsed<'a, T> = nom::IResult<&'a str, T, TypeError>;
 
-impl ParseError<&str> for Fault {
+impl ParseError<&str> for TypeError {
     fn from_error_kind(_: &str, _: ErrorKind) -> Self {
         Self::new("expected a name in the type")
     }
@@ -39,9 +38,9 @@ impl ParseError<&str> for Fault {
     }
 }
 
-impl Fault {
+impl TypeError {
     fn new(message: impl Into<String>) -> Self {
-        Self(Violation::new(Path::root(), message).with_hint(
+        Self(Violation::whole(message).with_hint(
             "types look like `u64`, `list<email>`, `enum<a, b>`, `map<string, bool>` or \
              `struct{host: string}`",
         ))
@@ -55,7 +54,7 @@ impl FromStr for FieldType {
         match expression(text, 1) {
             Ok((rest, parsed)) if rest.trim().is_empty() => Ok(parsed),
             Err(Err::Error(fault) | Err::Failure(fault)) => Err(fault.0),
-            _ => Err(Fault::new("unexpected text after the type").0),
+            _ => Err(TypeError::new("unexpected text after the type").0),
         }
     }
 }
@@ -63,7 +62,7 @@ impl FromStr for FieldType {
 fn expression(input: &str, depth: usize) -> Parsed<'_, FieldType> {
     if depth > MAX_TYPE_DEPTH {
         let message = format!("the type nests more than {MAX_TYPE_DEPTH} levels deep");
-        return Err(Err::Failure(Fault(Violation::new(Path::root(), message))));
+        return Err(Err::Failure(TypeError(Violation::whole(message))));
     }
     let inner = |input| expression(input, depth + 1);
     let (rest, keyword) = word(input)?;
@@ -90,7 +89,7 @@ fn expression(input: &str, depth: usize) -> Parsed<'_, FieldType> {
         }
         _ => match FieldType::simple(keyword) {
             Some(simple) => Ok((rest, simple)),
-            None => Err(Err::Failure(Fault(unknown_type(keyword)))),
+            None => Err(Err::Failure(TypeError(unknown_type(keyword)))),
         },
     }
 }
@@ -108,13 +107,15 @@ fn unknown_type(keyword: &str) -> Violation {
         }
     };
     let message = format!("unknown type `{}`", keyword.escape_debug());
-    Violation::new(Path::root(), message).with_hint(hint)
+    Violation::whole(message).with_hint(hint)
 }
 
 fn map_key(input: &str) -> Parsed<'_, ()> {
     match word(input)? {
         (rest, "string") => Ok((rest, ())),
-        _ => Err(Err::Failure(Fault::new("a map's keys must be `string`"))),
+        _ => Err(Err::Failure(TypeError::new(
+            "a map's keys must be `string`",
+        ))),
     }
 }
 
@@ -137,12 +138,12 @@ fn series<'a, T>(
 }
 
 fn angled<'a, T>(
-    inside: impl Parser<&'a str, Output = T, Error = Fault>,
-) -> impl Parser<&'a str, Output = T, Error = Fault> {
+    inside: impl Parser<&'a str, Output = T, Error = TypeError>,
+) -> impl Parser<&'a str, Output = T, Error = TypeError> {
     delimited(symbol('<'), inside, symbol('>'))
 }
 
-fn symbol<'a>(symbol: char) -> impl Parser<&'a str, Output = char, Error = Fault> {
+fn symbol<'a>(symbol: char) -> impl Parser<&'a str, Output = char, Error = TypeError> {
     preceded(multispace0, char(symbol))
 }
 

@@ -1,6 +1,6 @@
 //! All that is wrong with a value.
 
-use mixdata::{Map, Number, Path, Value};
+use mixdata::{Map, Number, Value};
 
 use super::{Field, FieldType, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar};
 use crate::Violation;
@@ -44,8 +44,7 @@ pub(crate) fn check_deprecated<'a>(
 
 /// The violation for a name that none of the `known` fields has. Its path is empty.
 pub(crate) fn unknown_field<'a>(name: &str, known: impl Iterator<Item = &'a Field>) -> Violation {
-    Violation::new(Path::root(), "unknown field")
-        .hinting(did_you_mean(name, known.map(Field::name)))
+    Violation::whole("unknown field").hinting(did_you_mean(name, known.map(Field::name)))
 }
 
 #[derive(Default)]
@@ -68,7 +67,7 @@ impl<'a> Checker<'a> {
     fn report(&mut self, violation: impl FnOnce() -> Violation) {
         if self.found.len() == MAX_VIOLATIONS {
             let message = format!("more is wrong; only {MAX_VIOLATIONS} faults are listed");
-            self.found.push(Violation::new(Path::root(), message));
+            self.found.push(Violation::whole(message));
         }
         if self.found.len() > MAX_VIOLATIONS {
             return;
@@ -81,7 +80,7 @@ impl<'a> Checker<'a> {
     }
 
     fn fault(&mut self, message: impl FnOnce() -> String) {
-        self.report(|| Violation::new(Path::root(), message()));
+        self.report(|| Violation::whole(message()));
     }
 
     fn at(&mut self, subscript: Subscript<'a>, visit: impl FnOnce(&mut Self)) {
@@ -120,8 +119,8 @@ impl<'a> Checker<'a> {
         let is_misspelt = |field: &Field| {
             let unknown = map.keys().filter(|name| find(fields, name).is_none());
             let meant = |name| suggest(name, fields.iter().map(Field::name));
-            gives_hints
-                && (unknown.take(MAX_VIOLATIONS).filter_map(meant)).any(|n| n == field.name())
+            let mut meant = unknown.take(MAX_VIOLATIONS).filter_map(meant);
+            gives_hints && meant.any(|name| name == field.name())
         };
         for field in fields.iter().filter(|field| field.is_required()) {
             let is_unset = map.get(&field.name).is_none_or(Value::is_nil);
@@ -146,7 +145,7 @@ impl<'a> Checker<'a> {
     fn value(&mut self, field_type: &'a FieldType, value: &'a Value, owner: Option<&Field>) {
         if !scalar::fits(field_type, value) {
             return self.report(|| {
-                Violation::new(Path::root(), scalar::mismatch(field_type, value))
+                Violation::whole(scalar::mismatch(field_type, value))
                     .hinting(scalar::advice(field_type, value))
             });
         }
@@ -199,7 +198,7 @@ impl<'a> Checker<'a> {
                 Validator::OneOf(allowed) if !allowed.iter().any(|a| same_value(a, value)) => {
                     let hidden = field.validator_secret || self.secret_depth.is_some();
                     self.report(|| match hidden {
-                        true => Violation::new(Path::root(), NOT_ALLOWED),
+                        true => Violation::whole(NOT_ALLOWED),
                         false => not_one_of(allowed, value),
                     });
                 }
@@ -232,7 +231,7 @@ const NOT_ALLOWED: &str = "the value is not allowed";
 fn not_one_of(allowed: &[Value], value: &Value) -> Violation {
     let message = format!("must be one of {}", Value::List(allowed.to_vec()));
     let guess = |text| did_you_mean(text, allowed.iter().filter_map(Value::as_str));
-    Violation::new(Path::root(), message).hinting(value.as_str().and_then(guess))
+    Violation::whole(message).hinting(value.as_str().and_then(guess))
 }
 
 /// What `min` and `max` bound, and its unit if that is a length.

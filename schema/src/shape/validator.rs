@@ -77,10 +77,8 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(crate) fn new(source: String) -> Self {
-        Self {
-            source,
-            compiled: OnceLock::new(),
-        }
+        let compiled = OnceLock::new();
+        Self { source, compiled }
     }
 
     pub(crate) fn regex(&self) -> &Result<Regex, String> {

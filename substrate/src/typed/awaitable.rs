@@ -19,8 +19,7 @@ impl<T: TypedRecord> Typed<T> {
 
     /// As [`set_with`](Self::set_with).
     pub async fn set_with_async(&self, record: &T, options: &WriteOptions) -> Result<SetReply> {
-        let planned = self.plan_set(record, options)?;
-        self.commit_async(planned).await
+        self.commit_async(self.plan_set(record, options)?).await
     }
 
     /// As [`create`](Self::create).
@@ -57,8 +56,7 @@ impl<T: TypedRecord> Typed<T> {
     }
 
     async fn commit_async(&self, planned: Planned) -> Result<SetReply> {
-        self.namespace
-            .off_the_runtime(|namespace| planned.commit(namespace))
-            .await
+        let commit = |namespace: &_| planned.commit(namespace);
+        self.namespace.off_the_runtime(commit).await
     }
 }

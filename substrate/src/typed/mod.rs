@@ -134,8 +134,7 @@ impl<T> Clone for Typed<T> {
 
 impl<T> fmt::Debug for Typed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Typed")
-            .field(&self.namespace.core.qualified)
-            .finish()
+        let name = &self.namespace.core.qualified;
+        f.debug_tuple("Typed").field(name).finish()
     }
 }

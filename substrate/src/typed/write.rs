@@ -89,16 +89,14 @@ impl<T: TypedRecord> Typed<T> {
     }
 
     pub(super) fn plan_set(&self, record: &T, options: &WriteOptions) -> Result<Planned> {
-        options.check_for_struct()?;
+        let options = options.for_struct(self.cause.as_ref())?;
         let (key, mut fields) = self.codec.plan_set(record)?;
         if self.codec.sets_deprecated(&fields)
             && let Some(stored) = self.stored(&key)?
         {
-            self.codec
-                .omit_as_stored(&mut fields, &stored.content.fields);
+            let stored = &stored.content.fields;
+            self.codec.omit_as_stored(&mut fields, stored);
         }
-        let mut options = options.clone();
-        options.cause = options.cause.or_else(|| self.cause.clone());
         Ok(Planned {
             key,
             fields,
@@ -135,9 +133,8 @@ impl<T: TypedRecord> Typed<T> {
         if let Some(stored) = &stored {
             core.require_secrets(true, stored, &state)?;
         }
-        let mut options = self
-            .options()
-            .if_version(state.ledger.version(key, Timestamp::now()));
+        let version = state.ledger.version(key, Timestamp::now());
+        let mut options = self.options().if_version(version);
         options.read_at = Some(state.ledger.nseq);
         Ok((stored, options))
     }
