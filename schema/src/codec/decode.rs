@@ -13,23 +13,24 @@ pub fn decode<T: DeserializeOwned>(
     key: &str,
     stored: &Map,
 ) -> Result<T, CodecError> {
+    let key_value = schema.key_value(key);
+    let entries = schema.fields().iter().filter_map(|field| {
+        let value = match schema.primary_key() {
+            Some(name) if name == field.name() => &key_value,
+            _ => stored.get(field.name()).or(field.default_value())?,
+        };
+        Some((field.name(), value))
+    });
     let has_members = |field: &Field| field.field_type().members().is_some();
     if !schema.fields().iter().any(has_members) {
-        let key = schema.key_value(key);
-        let dense = Dense {
-            fields: schema.fields().iter(),
-            schema,
-            key: &key,
-            stored,
-            value: None,
-        };
-        if let Ok(record) = T::deserialize(MapAccessDeserializer::new(dense)) {
+        let (entries, value) = (entries.clone(), &Value::Nil);
+        if let Ok(record) = T::deserialize(MapAccessDeserializer::new(Dense { entries, value })) {
             return Ok(record);
         }
     }
     // The slow way fills in nested defaults, and gives an error its path.
-    let mut dense = schema.with_key(key, stored);
-    dense.retain(|name, _| schema.field(name).is_some());
+    let mut dense = Map::with_capacity(schema.fields().len());
+    dense.extend(entries.map(|(name, value)| (name, value.clone())));
     schema.fill_defaults(&mut dense);
     T::deserialize(&dense).map_err(|error| {
         let fault = Violation::new(error.path(), error.message());
@@ -39,35 +40,27 @@ pub fn decode<T: DeserializeOwned>(
 }
 
 /// A record with its key and defaults, read in place.
-struct Dense<'a> {
-    fields: std::slice::Iter<'a, Field>,
-    schema: &'a Schema,
-    key: &'a Value,
-    stored: &'a Map,
-    value: Option<&'a Value>,
+struct Dense<'a, I> {
+    entries: I,
+    /// That of the entry whose name was read last.
+    value: &'a Value,
 }
 
 type DeResult<T> = Result<T, mixdata::Error>;
 
-impl<'a> MapAccess<'a> for Dense<'a> {
+impl<'a, I: Iterator<Item = (&'a str, &'a Value)>> MapAccess<'a> for Dense<'a, I> {
     type Error = mixdata::Error;
 
     fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> DeResult<Option<K::Value>> {
-        for field in self.fields.by_ref() {
-            let name = field.name();
-            self.value = match self.schema.primary_key() {
-                Some(primary_key) if primary_key == name => Some(self.key),
-                _ => self.stored.get(name).or_else(|| field.default_value()),
-            };
-            if self.value.is_some() {
-                let name = BorrowedStrDeserializer::new(name);
-                return seed.deserialize(name).map(Some);
-            }
-        }
-        Ok(None)
+        let Some((name, value)) = self.entries.next() else {
+            return Ok(None);
+        };
+        self.value = value;
+        let name = BorrowedStrDeserializer::new(name);
+        seed.deserialize(name).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> DeResult<V::Value> {
-        seed.deserialize(self.value.take().unwrap_or(&Value::Nil))
+        seed.deserialize(self.value)
     }
 }
