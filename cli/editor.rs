@@ -3,7 +3,7 @@
 use std::env;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -11,7 +11,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, SystemTime};
 
-use mixprops::offline::Draft;
+use mixprops_admin::Draft;
+use rustix::io::{FdFlags, fcntl_setfd};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 use signal_hook::flag::register_conditional_default;
 
@@ -21,21 +22,34 @@ use crate::input::Input;
 /// The editors that are known to take `+LINE`.
 const JUMPERS: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "micro"];
 
+const FOLDER_PREFIX: &str = "mixprops-edit-";
+/// Starts the name of a file that is half written.
+const UNFINISHED_PREFIX: &str = ".unfinished-";
+
 /// A draft on disk. It outlives this process unless it is removed, so a hangup loses nothing.
 pub(crate) struct Desk {
     folder: PathBuf,
     pub(crate) file: PathBuf,
     is_interruptible: Arc<AtomicBool>,
+    /// On the folder. The editor inherits it, as that may outlive this process.
+    _lock: File,
 }
 
 impl Desk {
     pub(crate) fn new(draft: &Draft) -> Result<Self, Failure> {
         let made = tempfile::Builder::new()
-            .prefix("mixprops-edit-")
+            .prefix(FOLDER_PREFIX)
             .permissions(Permissions::from_mode(0o700))
             .tempdir();
         let folder = made.map_err(cannot_write)?.keep();
-        let file = folder.join(&draft.file_name);
+        let (file, _lock) = (
+            folder.join(&draft.file_name),
+            File::open(&folder).map_err(cannot_write)?,
+        );
+        _lock
+            .lock()
+            .and_then(|()| Ok(fcntl_setfd(&_lock, FdFlags::empty())?))
+            .map_err(cannot_write)?;
         let is_interruptible = Arc::new(AtomicBool::new(true));
         for signal in [SIGINT, SIGQUIT] {
             register_conditional_default(signal, is_interruptible.clone()).map_err(Failure::new)?;
@@ -44,14 +58,59 @@ impl Desk {
             folder,
             file,
             is_interruptible,
+            _lock,
         };
         desk.lay_out(draft).map(|()| desk)
+    }
+
+    /// Removes the folders of this user's killed edits, which have the secrets, unless there is
+    /// work in them. Returns the drafts among those that are like `current`.
+    pub(crate) fn clear_abandoned(current: &Draft) -> Vec<PathBuf> {
+        let entries = fs::read_dir(env::temp_dir())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let abandoned = entries.filter(|entry| {
+            let is_ours =
+                |it: fs::Metadata| it.is_dir() && it.uid() == rustix::process::geteuid().as_raw();
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(FOLDER_PREFIX)
+                && entry.metadata().is_ok_and(is_ours)
+                && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
+        });
+        let mut drafts = Vec::new();
+        for folder in abandoned.map(|entry| entry.path()) {
+            let files = Vec::from_iter(
+                fs::read_dir(&folder)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|it| it.path()),
+            );
+            let is_work = |file: &PathBuf| {
+                let name = file.file_name().unwrap_or_default().to_string_lossy();
+                let (text, base) = (fs::read(file).ok(), fs::read(Draft::base_of(file)).ok());
+                let is_saved =
+                    text.is_some() && (text == base || text.as_ref() == Some(&current.base));
+                !is_saved && !name.ends_with(".base") && !name.starts_with(UNFINISHED_PREFIX)
+            };
+            // An empty one may be about to be locked.
+            if !files.is_empty() && !files.iter().any(is_work) {
+                // If it stays, the next edit tries again.
+                let _ = fs::remove_dir_all(&folder);
+            }
+            drafts.extend(Some(folder.join(&current.file_name)).filter(|draft| draft.exists()));
+        }
+        drafts
     }
 
     /// Replaces each file in one step, so that a full disk leaves the earlier draft whole.
     pub(crate) fn lay_out(&self, draft: &Draft) -> Result<(), Failure> {
         let write = |path: &Path, bytes: &[u8]| {
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            let mut file =
+                tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, &self.folder)?;
             file.write_all(bytes)?;
             file.persist(path).map(drop).map_err(io::Error::from)
         };

@@ -6,13 +6,11 @@ use std::process::ExitCode;
 use mixdata::{Map, Value};
 use serde::Serialize;
 
-use crate::output::{ERROR, HINT, Output, escaped, paint};
-
-/// `Ok` with a status other than [`Status::Fine`] means that the command has said why.
-pub(crate) type Outcome = Result<Status, Failure>;
+/// `Ok` with an exit other than [`Exit::Fine`] means that the command has said why.
+pub(crate) type Outcome = Result<Exit, Failure>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Status {
+pub(crate) enum Exit {
     Fine = 0,
     /// Refused, failed, or differences found.
     Failed = 1,
@@ -20,25 +18,25 @@ pub(crate) enum Status {
     NoDaemon = 3,
 }
 
-impl Status {
+impl Exit {
     pub(crate) fn fine_if(is_fine: bool) -> Self {
         if is_fine { Self::Fine } else { Self::Failed }
     }
 }
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        Self::from(status as u8)
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
     }
 }
 
 /// Why a command stopped, and what to do next. Its text is escaped when it is printed.
 #[derive(Debug)]
 pub(crate) struct Failure {
-    status: Status,
-    message: String,
-    details: Vec<String>,
-    hints: Vec<String>,
+    pub(crate) exit: Exit,
+    pub(crate) message: String,
+    pub(crate) details: Vec<String>,
+    pub(crate) hints: Vec<String>,
     /// What `--json` prints, if there is more to it than the message.
     body: Option<Value>,
 }
@@ -49,23 +47,29 @@ impl From<mixprops::Error> for Failure {
     }
 }
 
+impl From<mixprops_admin::AdminError> for Failure {
+    fn from(error: mixprops_admin::AdminError) -> Self {
+        mixprops::Error::from(error).into()
+    }
+}
+
 impl Failure {
     pub(crate) fn new(message: impl Display) -> Self {
-        Self::with_status(Status::Failed, message)
+        Self::with_exit(Exit::Failed, message)
     }
 
     pub(crate) fn usage(message: impl Display) -> Self {
-        Self::with_status(Status::Usage, message)
+        Self::with_exit(Exit::Usage, message)
     }
 
     /// Whoever read our output has had enough, which is no fault.
     pub(crate) fn closed_pipe() -> Self {
-        Self::with_status(Status::Fine, "")
+        Self::with_exit(Exit::Fine, "")
     }
 
-    pub(crate) fn with_status(status: Status, message: impl Display) -> Self {
+    pub(crate) fn with_exit(exit: Exit, message: impl Display) -> Self {
         Self {
-            status,
+            exit,
             message: message.to_string(),
             details: Vec::new(),
             hints: Vec::new(),
@@ -105,37 +109,12 @@ impl Failure {
         self
     }
 
-    pub(crate) fn report(self, output: &mut Output) -> Status {
-        let status = self.status;
-        if status == Status::Fine {
-            return status;
-        }
-        if output.is_json()
-            && output
-                .json(&self.to_body())
-                .and_then(|()| output.flush())
-                .is_ok()
-        {
-            return status;
-        }
-        let mut lines = self
-            .message
-            .lines()
-            .chain(self.details.iter().map(String::as_str));
-        let headline = escaped(lines.next().unwrap_or_default());
-        output.aside(format_args!("{} {headline}", paint(ERROR, "error:")));
-        lines.for_each(|line| output.aside(format_args!("  {}", escaped(line))));
-        for hint in &self.hints {
-            output.aside(format_args!("{} {}", paint(HINT, "hint:"), escaped(hint)));
-        }
-        status
-    }
-
-    fn to_body(&self) -> Value {
-        let code = match self.status {
-            Status::Usage => "usage",
-            Status::NoDaemon => "no_daemon",
-            Status::Fine | Status::Failed => "failed",
+    /// What `--json` prints.
+    pub(crate) fn to_body(&self) -> Value {
+        let code = match self.exit {
+            Exit::Usage => "usage",
+            Exit::NoDaemon => "no_daemon",
+            Exit::Fine | Exit::Failed => "failed",
         };
         let message = [std::slice::from_ref(&self.message), &self.details]
             .concat()

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use mixdata::Value;
-use mixprops_schema::{Storage, Violation};
+use mixprops_schema::Violation;
 use mixprops_text::{Diagnostic, Format};
 
 use crate::failure::Failure;
 use crate::json;
 
-const MAX_MIB: u64 = 256;
+const MAX_MIB: u64 = mixprops_backends::MAX_FILE_BYTES >> 20;
 
 /// The formats of record files, and JSON.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -42,19 +42,10 @@ impl FileFormat {
         }
     }
 
-    /// The storage whose files are in this format.
-    pub(crate) fn storage(self) -> Option<Storage> {
-        match self {
-            Self::Mix => Some(Storage::Mix),
-            Self::Toml => Some(Storage::Toml),
-            Self::Json => None,
-        }
-    }
-
     pub(crate) fn read(self, bytes: &[u8]) -> Result<Value, Vec<Diagnostic>> {
         match self.of_records() {
             Some(format) => format.read(bytes),
-            None => json::read(bytes).map_err(|finding| vec![finding]),
+            None => json::read(bytes).map_err(|diagnostic| vec![diagnostic]),
         }
     }
 

@@ -1,4 +1,4 @@
-//! JSON files and arguments, with findings like those of the other formats.
+//! JSON files and arguments, with diagnostics like those of the other formats.
 
 use std::ops::Range;
 

@@ -1,23 +1,20 @@
 //! The `mixprops` command: arguments in, text out.
 
-mod args;
 mod commands;
 mod daemon;
 mod editor;
 mod failure;
-mod findings;
+mod globals;
 mod input;
 mod json;
-mod output;
-mod report;
-mod table;
+mod render;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use args::Arguments;
-use output::Output;
+use commands::Arguments;
+use render::Output;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -25,6 +22,6 @@ fn main() -> ExitCode {
     let outcome = arguments.run(&mut output);
     let outcome = outcome.and_then(|status| output.flush().map(|()| status));
     outcome
-        .unwrap_or_else(|failure| failure.report(&mut output))
+        .unwrap_or_else(|failure| output.report(failure))
         .into()
 }

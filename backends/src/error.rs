@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::paths::folder_of;
+
 /// A failure of a store. No variant holds a value from a record.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -59,6 +61,12 @@ pub enum StoreError {
     /// The record file is not what was last accepted. Nothing was written.
     #[error("the record file kept changing during the write")]
     Changed,
+    /// Another process is writing the record file. Nothing was written.
+    #[error("another program has {} open for writing; try again once it has finished", .0.display())]
+    OpenForWriting(PathBuf),
+    /// The store must be checked or loaded first. Nothing was written.
+    #[error("the store's files kept changing during the write")]
+    Stale,
     /// The store cannot hold this change. Nothing was written.
     #[error("{0}")]
     Unstorable(String),
@@ -76,6 +84,11 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    /// Whether nothing was written, and a fresh look at the store may let the work through.
+    pub fn calls_for_retry(&self) -> bool {
+        matches!(self, Self::Changed | Self::Stale)
+    }
+
     pub(crate) fn damaged(path: &Path, problem: impl Into<String>) -> Self {
         Self::Damaged {
             path: path.to_owned(),
@@ -105,7 +118,7 @@ impl<T> IoContext<T> for io::Result<T> {
     fn at(self, action: &'static str, path: &Path) -> Result<T> {
         self.map_err(|cause| match cause.kind() {
             io::ErrorKind::ReadOnlyFilesystem => {
-                let folder = crate::disk::folder_of(path).to_owned();
+                let folder = folder_of(path).to_owned();
                 StoreError::FolderNotWritable { folder, cause }
             }
             _ => StoreError::Io {
@@ -125,7 +138,7 @@ impl<T> IoContext<T> for io::Result<T> {
                     PermissionDenied | ReadOnlyFilesystem | ResourceBusy | CrossesDevices
                 ) =>
             {
-                let folder = crate::disk::folder_of(path).to_owned();
+                let folder = folder_of(path).to_owned();
                 Err(StoreError::FolderNotWritable { folder, cause })
             }
             other => other.at(action, path),

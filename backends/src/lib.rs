@@ -1,42 +1,42 @@
 //! Crash-safe stores. This crate is part of `mixprops` and has no stable API of its own.
 //!
 //! A namespace's records live in memory, in a [`Ledger`]. A [`Batch`] turns changes into
-//! [`Transition`]s, a [`PropertyStore`] makes those durable, and the ledger then applies them.
-//! [`FileStore`] keeps a `.mix` or `.toml` file and a journal, doing all its I/O through [`Disk`].
-//! It knows no policy: it reports that the file changed, and its caller decides what that means.
+//! [`Transition`]s, a [`Store`] makes those durable, and the ledger then applies them. [`Stores`]
+//! opens the stores of a daemon, and [`inspect`] reads one from outside. Files and time are reached
+//! only through a [`Host`]. No store knows policy: it reports what it finds, and its caller decides
+//! what that means.
 
-mod atomic;
-mod batch;
-mod digest;
+mod clock;
 mod disk;
 mod error;
-mod event;
 mod file;
 mod journal;
-mod ledger;
 mod memory;
+mod model;
+mod open;
 mod parallel;
-mod record;
+mod paths;
 mod sidecar;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
-mod time;
+pub mod timing;
 
-pub use atomic::{replace_file, write_atomically};
-pub use batch::{Batch, Origin};
-pub use digest::{AuditKey, Digest};
-pub use disk::{Access, Disk, DiskFile, Lock, OsDisk, Rename};
-pub use error::StoreError;
-pub use event::{Change, Event, Transition, Verb};
-pub use file::{
-    FileStore, Found, History, MAX_FILE_BYTES, RecordFile, STAGED_SUFFIX, Sighting, Survey,
+pub use clock::{Clock, Timestamp};
+pub use disk::{
+    Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, MAX_FILE_BYTES, OsDisk, Rename,
+    Replacement, is_staged_for,
 };
-pub use ledger::{Ledger, Tombstone};
-pub use memory::MemoryStore;
-pub use record::{Content, Lifecycle, Record};
-pub use sidecar::{Acknowledgement, Sidecar, Verdict, claim_state_folder};
-#[cfg(feature = "sqlite")]
-pub use sqlite::{DatabaseSurvey, SqliteStore, survey_database};
-pub use store::{Loaded, PropertyStore, Retention, Tidy};
-pub use time::Timestamp;
+pub use error::StoreError;
+pub use model::{
+    AuditKey, Batch, Change, Content, Digest, Event, Ledger, Lifecycle, Origin, Record, Retention,
+    Tombstone, Transition, Verb,
+};
+pub use open::{Stores, inspect, inspect_locked};
+pub use sidecar::{
+    Acknowledgement, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,
+    Sidecar, Vault,
+};
+pub use store::{
+    Accepted, Depth, EditableStore, History, Inspection, Scope, Standing, Store, WatchedPaths,
+};

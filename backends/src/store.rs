@@ -1,59 +1,157 @@
-//! What every store does.
+//! What every store does, and what it says of itself.
 
-use crate::digest::AuditKey;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use mixdata::Map;
+use mixprops_schema::Declaration;
+use mixprops_text::RecordText;
+
 use crate::error::Result;
-use crate::event::{Event, Transition};
-use crate::file::FileStore;
-use crate::ledger::Ledger;
-use crate::sidecar::Sidecar;
+use crate::model::{AuditKey, Digest, Event, Ledger, Origin, Transition};
+use crate::sidecar::{FileContent, Owner, RecordFile};
 
 /// Keeps one namespace's records and history. The caller holds the records in a [`Ledger`], so
 /// reads never reach a store.
-pub trait PropertyStore: Send {
-    /// Settles whatever a crash or a failure left open, and returns what is stored.
-    fn load(&mut self) -> Result<Loaded>;
+pub trait Store: Send {
+    /// Inspects what is stored, and repairs whatever a crash or a failure left. The store is then
+    /// loaded, unless its history is damaged.
+    fn load(&mut self) -> Result<History>;
 
-    /// False before the first `load`, and after a failure that calls for another.
-    fn is_loaded(&self) -> bool;
+    /// Whether the store is loaded, and its files are still as it left them.
+    fn is_loaded(&mut self, depth: Depth) -> Result<bool>;
 
     /// Makes all of the transitions durable, or none of them. Only
     /// [`OutcomeUnknown`](crate::StoreError::OutcomeUnknown) leaves it open which.
     fn commit(&mut self, transitions: &[Transition]) -> Result<()>;
 
-    /// Does work that commits put off. `ledger` is the state after the last commit.
-    fn tidy(&mut self, ledger: &Ledger, scope: Tidy) -> Result<()>;
+    /// Sets a damaged history aside, and begins one in which `records` are adopted, from `text` if
+    /// the store has a file. The store must be loaded afterwards.
+    fn begin_new_history(
+        &mut self,
+        text: Option<&RecordText>,
+        records: Vec<(String, Map)>,
+        origin: &Origin,
+    ) -> Result<()>;
 
-    /// Whether [`Tidy::Due`] will find work later without a further commit.
-    fn has_chores(&self) -> bool {
-        false
-    }
+    /// Does work that commits put off, and says when there will be more. `ledger` is the state
+    /// after the last commit. It waits for a lock only under [`Scope::All`].
+    fn maintain(&mut self, ledger: &Ledger, scope: Scope, now: Instant) -> Result<Option<Instant>>;
 
-    /// Its private folder, unless it keeps nothing on disk.
-    fn sidecar(&self) -> Option<&Sidecar> {
-        None
-    }
+    /// The files whose change calls for a look, if it has any.
+    fn watched_paths(&self) -> Option<WatchedPaths>;
+
+    /// Its hold on its sidecar, unless it keeps nothing on disk.
+    fn owner(&mut self) -> Option<&mut Owner>;
 
     /// The store as one whose file a person may edit, if it is one.
-    fn as_file(&mut self) -> Option<&mut FileStore> {
+    fn editable(&mut self) -> Option<&mut dyn EditableStore> {
         None
     }
 }
 
-/// What a store holds.
-#[derive(Debug)]
-pub struct Loaded {
-    /// The records. Those of a file store have their secrets masked, unless its file is as last
-    /// accepted.
+/// A store whose records are in a file that a person may edit.
+pub trait EditableStore {
+    /// That file.
+    fn file(&self) -> &RecordFile;
+
+    /// The hash of the file as last accepted; `None` if there has been no file.
+    fn accepted_hash(&self) -> Option<Digest>;
+
+    /// Whether the file is, byte for byte, as last accepted.
+    fn is_unchanged(&self) -> Result<bool>;
+
+    /// Takes a text that was read from the file as the accepted one, with the events that lead to
+    /// it. No text means that there is no file, which is fine without records.
+    fn accept(&mut self, edit: Option<Accepted>, transitions: &[Transition]) -> Result<()>;
+}
+
+/// A text of the record file that is to count.
+pub struct Accepted {
+    /// The text.
+    pub text: RecordText,
+    /// Its hash.
+    pub hash: Digest,
+}
+
+/// A namespace at one moment, seen from outside its daemon.
+pub struct Inspection {
+    /// What its history says.
+    pub history: History,
+    /// Its record file, if it is kept in one.
+    pub file: Option<FileContent>,
+}
+
+/// What a journal or a database amounts to.
+pub struct History {
+    /// How far it can be believed.
+    pub standing: Standing,
+    /// The records. A journal has their secrets masked, unless the file is as last accepted. A
+    /// damaged journal has no records, and a damaged database has those that it holds now.
     pub ledger: Ledger,
-    /// The last events, as many as the replay window has room for, oldest first.
-    pub recent: Vec<Event>,
-    /// The key for new events.
+    /// The last events, oldest first.
+    pub events: Vec<Event>,
+    /// How many events it has in all.
+    pub retained: usize,
+    /// The key for hashes and tokens; a stand-in if a journal is not sound.
     pub audit_key: AuditKey,
+}
+
+/// How far a history can be believed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    /// There is none, so the next start begins one.
+    Absent,
+    /// Its chain holds.
+    Sound {
+        /// The hash of the record file as last accepted, if there has been one.
+        file: Option<Digest>,
+    },
+    /// It, or its key, is damaged or has been replaced, as the text says.
+    Damaged(String),
+}
+
+impl Standing {
+    /// The hash of the record file as last accepted, if that is known.
+    pub fn accepted_hash(&self) -> Option<Digest> {
+        match self {
+            Self::Sound { file } => *file,
+            _ => None,
+        }
+    }
+}
+
+impl History {
+    /// One with no record and no event.
+    pub(crate) fn empty(
+        standing: Standing,
+        declaration: &Declaration,
+        audit_key: AuditKey,
+    ) -> Self {
+        Self {
+            standing,
+            ledger: Ledger::new(declaration),
+            events: Vec::new(),
+            retained: 0,
+            audit_key,
+        }
+    }
+}
+
+/// How closely a store looks for what others have done to its files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// As much as every write can afford.
+    Quick,
+    /// At the metadata of all of them.
+    Metadata,
+    /// At the whole chain of its history, whatever the metadata says.
+    Chain,
 }
 
 /// How much put-off work to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tidy {
+pub enum Scope {
     /// Only what keeps disk use bounded; writers are waiting.
     Urgent,
     /// Also what has waited long enough.
@@ -62,23 +160,22 @@ pub enum Tidy {
     All,
 }
 
-/// How much history a store keeps. It never keeps less than the replay window.
-#[derive(Clone, Copy, Debug)]
-pub struct Retention {
-    /// The number of events.
-    pub events: usize,
-    /// Fewer are kept if they would take more bytes than this.
-    pub bytes: usize,
-    /// A journal grows by at least this much before it is compacted.
-    pub slack_bytes: u64,
+impl Scope {
+    /// Whether it takes in work that is `due` then.
+    pub fn includes(self, due: Instant, now: Instant) -> bool {
+        self == Self::All || (self == Self::Due && due <= now)
+    }
 }
 
-impl Default for Retention {
-    fn default() -> Self {
-        Self {
-            events: 10_000,
-            bytes: 64 << 20,
-            slack_bytes: 1 << 20,
-        }
-    }
+/// The files of a namespace that others may change.
+#[derive(Clone, Debug)]
+pub struct WatchedPaths {
+    /// The record file, if there is one.
+    pub file: Option<PathBuf>,
+    /// Files that seldom change, all in one folder.
+    pub companions: Vec<PathBuf>,
+    /// A file in that folder that nobody else opens for writing.
+    pub fence: PathBuf,
+    /// Files that each commit changes, so that it is enough to look at them now and then.
+    pub polled: Vec<PathBuf>,
 }

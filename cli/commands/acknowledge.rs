@@ -1,10 +1,10 @@
 use clap::Args;
-use mixprops::offline::StoredNamespace;
+use mixprops_admin::{Consent, StoredNamespace, acknowledge};
 
-use crate::args::Qualified;
 use crate::failure::Outcome;
-use crate::output::Output;
-use crate::report;
+use crate::globals::Qualified;
+use crate::render::Output;
+use crate::render::report;
 
 /// `--acknowledge-reconcile`, which stands in for a command or turns `serve` into one.
 #[derive(Args)]
@@ -24,11 +24,15 @@ pub(crate) struct Acknowledge {
 
 impl Acknowledge {
     pub(crate) fn run(&self, namespace: &StoredNamespace, output: &mut Output) -> Outcome {
-        let expect = self.expect.as_deref();
-        let repair = match self.new_history {
-            true => namespace.acknowledge_new_history(expect),
-            false => namespace.acknowledge(expect),
+        let consent = if self.new_history {
+            Consent::NewHistory
+        } else {
+            Consent::Edit
         };
-        report::conclude(output, repair)
+        report::conclude(
+            output,
+            namespace,
+            acknowledge(namespace, consent, self.expect.as_deref())?,
+        )
     }
 }

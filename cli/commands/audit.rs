@@ -1,10 +1,10 @@
 use clap::Args;
 use mixprops::AuditEvent;
 
-use crate::args::Globals;
 use crate::daemon::StreamArguments;
 use crate::failure::Outcome;
-use crate::output::Output;
+use crate::globals::Globals;
+use crate::render::Output;
 
 /// Follow the audit trail of a namespace, or of all, with its digests
 #[derive(Args)]

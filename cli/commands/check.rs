@@ -2,14 +2,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use mixprops::ServiceBuilder;
-use mixprops_text::{Diagnostic, Severity};
+use mixprops_text::Diagnostic;
 
-use crate::args::{Globals, Qualified};
-use crate::failure::{Failure, Outcome, Status};
-use crate::findings::{self, Role};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::globals::{Globals, Qualified};
 use crate::input::{FileFormat, Input};
-use crate::output::{GOOD, Output, escaped, paint};
-use crate::report;
+use crate::render::diagnostics::{self, Role};
+use crate::render::{GOOD, Output, escaped, paint};
 
 /// Report the mistakes and likely slips in files
 #[derive(Args)]
@@ -46,46 +45,44 @@ impl Check {
                 ));
             }
             let input = Input::read(file)?;
-            let faults = findings::of_service_file(&input);
+            let faults = diagnostics::of_service_file(&input);
             if self.files.is_empty() || !faults.is_empty() {
                 return Self::report(&faults, &input, output);
             }
         }
         let open = |target: &Qualified| match &self.service {
             Some(file) => ServiceBuilder::from_file(file, |name| globals.state_dir_of(name))
-                .and_then(|builder| builder.offline(&target.to_string()))
+                .and_then(|builder| builder.stored_namespace(&target.to_string()))
                 .map_err(Failure::from),
-            None => report::open(globals, target).map_err(|failure| {
+            None => globals.open(target).map_err(|failure| {
                 failure.hint("--service FILE takes the schema from a service file")
             }),
         };
         let namespace = self.namespace.as_ref().map(open).transpose()?;
         super::each_file(&self.files, output, |path, input, output| {
             let format = self.from.unwrap_or(FileFormat::of(path));
-            let findings = match (&namespace, format.storage()) {
+            let diagnostics = match (&namespace, format.of_records()) {
                 (None, _) => format.check(&input.bytes),
-                (Some(namespace), Some(kind)) => namespace.check(&input.bytes, kind),
+                (Some(namespace), Some(format)) => {
+                    mixprops_admin::check(&namespace.declaration.schema, format, &input.bytes)
+                }
                 (Some(_), None) => {
                     return Err(Failure::usage("a record file is Mix or TOML, not JSON"));
                 }
             };
-            Self::report(&findings, input, output)
+            Self::report(&diagnostics, input, output)
         })
     }
 
-    fn report(findings: &[Diagnostic], input: &Input, output: &mut Output) -> Outcome {
-        findings::show(output, Role::Result, input, findings)?;
-        if findings.is_empty() && !output.is_json() {
+    fn report(diagnostics: &[Diagnostic], input: &Input, output: &mut Output) -> Outcome {
+        diagnostics::show(output, Role::Result, input, diagnostics)?;
+        if diagnostics.is_empty() && !output.is_json() {
             output.line(format_args!(
                 "{}: {}",
                 escaped(&input.name),
                 paint(GOOD, "ok")
             ))?;
         }
-        Ok(Status::fine_if(
-            findings
-                .iter()
-                .all(|finding| finding.severity == Severity::Warning),
-        ))
+        Ok(Exit::fine_if(!diagnostics.iter().any(Diagnostic::is_error)))
     }
 }

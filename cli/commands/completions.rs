@@ -1,9 +1,9 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use crate::args::Arguments;
-use crate::failure::{Outcome, Status};
-use crate::output::Output;
+use super::Arguments;
+use crate::failure::{Exit, Outcome};
+use crate::render::Output;
 
 /// Print the script that teaches a shell to complete this command
 #[derive(Args)]
@@ -27,6 +27,6 @@ impl Completions {
             &mut script,
         );
         output.verbatim(&script)?;
-        Ok(Status::Fine)
+        Ok(Exit::Fine)
     }
 }

@@ -4,11 +4,11 @@ use clap::Args;
 use mixdata::Value;
 use mixprops_text::Diagnostic;
 
-use crate::failure::{Failure, Outcome, Status};
-use crate::findings::{self, Role};
+use crate::failure::{Exit, Failure, Outcome};
 use crate::input::{FileFormat, Input};
 use crate::json;
-use crate::output::Output;
+use crate::render::Output;
+use crate::render::diagnostics::{self, Role};
 
 /// Print a file as Mix, JSON or TOML, without its comments
 #[derive(Args)]
@@ -35,9 +35,9 @@ impl Convert {
         let from = self.from.unwrap_or(FileFormat::of(&self.file));
         let value = match read_exactly(from, &input.bytes) {
             Ok(value) => value,
-            Err(findings) => {
-                findings::show(output, Role::Obstacle, &input, &findings)?;
-                return Ok(Status::Failed);
+            Err(diagnostics) => {
+                diagnostics::show(output, Role::Obstacle, &input, &diagnostics)?;
+                return Ok(Exit::Failed);
             }
         };
         let text = self.to.write(&value).map_err(|obstacles| {
@@ -49,7 +49,7 @@ impl Convert {
             .details(obstacles)
         })?;
         output.verbatim(text.as_bytes())?;
-        Ok(Status::Fine)
+        Ok(Exit::Fine)
     }
 }
 

@@ -1,10 +1,10 @@
 use clap::Args;
 use mixprops::DeleteReply;
 
-use crate::args::{Globals, Qualified};
 use crate::daemon::Daemon;
-use crate::failure::{Outcome, Status};
-use crate::output::Output;
+use crate::failure::{Exit, Outcome};
+use crate::globals::{Globals, Qualified};
+use crate::render::Output;
 
 /// Remove a record
 #[derive(Args)]
@@ -40,7 +40,7 @@ impl Delete {
             .optional_header("cause", self.cause);
         let reply: DeleteReply = daemon.write(request)?;
         if output.is_json() {
-            return output.json(&reply).map(|()| Status::Fine);
+            return output.json(&reply).map(|()| Exit::Fine);
         }
         let (record, version) = (self.target.record(&reply.key), reply.tombstone_version);
         output.line(format_args!(
@@ -51,6 +51,6 @@ impl Delete {
             .warnings
             .iter()
             .for_each(|warning| output.warn(warning));
-        Ok(Status::Fine)
+        Ok(Exit::Fine)
     }
 }

@@ -1,10 +1,10 @@
 use clap::Args;
-use mixprops::offline::State;
+use mixprops_admin::Health;
 
-use crate::args::{Globals, Qualified};
-use crate::failure::{Outcome, Status};
-use crate::output::Output;
-use crate::report;
+use crate::failure::{Exit, Outcome};
+use crate::globals::{Globals, Qualified};
+use crate::render::Output;
+use crate::render::report;
 
 /// Show the hand edits that the daemon has not taken in
 #[derive(Args)]
@@ -21,8 +21,8 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let diff = report::open(globals, &self.target)?.diff()?;
-        report::print(output, &diff)?;
-        Ok(Status::fine_if(diff.state() == State::Clean))
+        let diff = mixprops_admin::diff(&globals.open(&self.target)?)?;
+        report::diff(output, &diff)?;
+        Ok(Exit::fine_if(diff.state == Health::Clean))
     }
 }

@@ -2,16 +2,15 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use mixprops::offline::{Draft, Repair, StoredNamespace, Submission};
-use mixprops_text::Severity;
+use mixprops_admin::{Draft, Effect, StoredNamespace, Submission};
 
-use crate::args::{Globals, Qualified};
 use crate::editor::Desk;
 use crate::failure::{Failure, Outcome};
-use crate::findings::{self, Role};
-use crate::input::{FileFormat, Input};
-use crate::output::{Output, escaped};
-use crate::report;
+use crate::globals::{Globals, Qualified};
+use crate::input::Input;
+use crate::render::diagnostics::{self, Role};
+use crate::render::report;
+use crate::render::{Output, escaped};
 
 /// Edit a namespace's file safely, in $VISUAL or $EDITOR
 #[derive(Args)]
@@ -33,15 +32,28 @@ pub(crate) struct Edit {
 
 impl Edit {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let namespace = report::open(globals, &self.target)?;
+        let namespace = globals.open(&self.target)?;
         let draft = match &self.resume {
-            Some(kept) => namespace.resume(kept),
-            None => namespace.draft(),
+            Some(kept) => Draft::resume(&namespace, kept),
+            None => Draft::of(&namespace),
         };
         let mut draft = draft?;
+        for left in Desk::clear_abandoned(&draft)
+            .iter()
+            .filter(|&it| Some(it) != self.resume.as_ref())
+        {
+            let (resume, folder) = (
+                self.resume_command(left, globals),
+                left.parent().unwrap_or(left),
+            );
+            output.warn(&format!(
+                "an edit that was killed left a draft. Go on with {resume}, or remove {}",
+                folder.display()
+            ));
+        }
         let desk = Desk::new(&draft)?;
         match work_on(&mut draft, &desk, &namespace, output) {
-            Ok(repair) => {
+            Ok(effect) => {
                 desk.remove();
                 if let Some(kept) = self.resume.as_deref().filter(|_| !output.is_json()) {
                     let kept = kept.to_string_lossy();
@@ -50,20 +62,23 @@ impl Edit {
                         escaped(&kept)
                     ));
                 }
-                report::conclude(output, Ok(repair))
+                report::conclude(output, &namespace, effect)
             }
             Err(failure) => Err(match keep(draft, desk, &namespace) {
-                Some(kept) => (failure.details([self.how_to_resume(&kept, globals)]))
+                Some(kept) => failure
+                    .details([format!(
+                        "Your draft is kept. Go on with {}",
+                        self.resume_command(&kept, globals)
+                    )])
                     .field("draft", &*kept.to_string_lossy()),
                 None => failure,
             }),
         }
     }
 
-    fn how_to_resume(&self, kept: &Path, globals: &Globals) -> String {
+    fn resume_command(&self, kept: &Path, globals: &Globals) -> String {
         let kept = mixprops_reconcile::quoted(kept);
-        let resume = globals.suggest(&format!("edit {} --resume {kept}", self.target));
-        format!("Your draft is kept. Go on with {resume}")
+        globals.suggest(&format!("edit {} --resume {kept}", self.target))
     }
 }
 
@@ -72,14 +87,11 @@ fn work_on(
     desk: &Desk,
     namespace: &StoredNamespace,
     output: &mut Output,
-) -> Result<Repair, Failure> {
-    let storage = FileFormat::of(&desk.file).storage();
-    let found = storage.map(|storage| namespace.check(&draft.text, storage));
-    let mut mistakes = found.unwrap_or_default();
+) -> Result<Effect, Failure> {
+    let mut mistakes =
+        mixprops_admin::check(&namespace.declaration.schema, draft.format, &draft.text);
     loop {
-        let first = mistakes
-            .iter()
-            .find(|mistake| mistake.severity != Severity::Warning);
+        let first = mistakes.iter().find(|mistake| mistake.is_error());
         match desk.edit(first.map(|mistake| mistake.line))? {
             Some(saved) => draft.text = saved,
             None if draft.text == draft.base => {}
@@ -90,8 +102,8 @@ fn work_on(
                 return Err(Failure::new(message).hint(hint));
             }
         }
-        mistakes = match namespace.submit(draft)? {
-            Submission::Done(repair) => return Ok(*repair),
+        mistakes = match draft.submit(namespace)? {
+            Submission::Done(effect) => return Ok(effect),
             Submission::Returned(mistakes) => mistakes,
         };
         desk.lay_out(draft)?;
@@ -99,7 +111,7 @@ fn work_on(
             name: draft.file_name.clone(),
             bytes: draft.text.clone(),
         };
-        findings::show(output, Role::Obstacle, &input, &mistakes)?;
+        diagnostics::show(output, Role::Obstacle, &input, &mistakes)?;
         if !wants_to_go_on(desk, output) {
             return Err(Failure::new(format_args!("{} was not changed", input.name)));
         }
@@ -135,7 +147,7 @@ fn keep(mut draft: Draft, desk: Desk, namespace: &StoredNamespace) -> Option<Pat
         return Some(desk.file);
     };
     (draft.text, draft.base) = (text.bytes, base.bytes);
-    let shelved = (draft.text != draft.base).then(|| namespace.shelve(&draft));
+    let shelved = (draft.text != draft.base).then(|| draft.shelve(namespace));
     match shelved.transpose() {
         Ok(kept) => {
             desk.remove();

@@ -2,12 +2,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixdata::{Map, Value};
-use mixprops_backends::{StoreError, replace_file};
+use mixprops_admin::rewrite_file;
+use mixprops_backends::{Host, StoreError};
 
-use crate::failure::{Failure, Outcome, Status};
-use crate::findings::{self, Role};
+use crate::failure::{Exit, Failure, Outcome};
 use crate::input::{self, FileFormat, Input};
-use crate::output::{Output, escaped};
+use crate::render::diagnostics::{self, Role};
+use crate::render::{Output, escaped};
 
 /// Tidy Mix files in place, keeping comments and spellings
 #[derive(Args)]
@@ -48,22 +49,32 @@ impl Fmt {
                     .read(&input.bytes)
                     .err()
                     .unwrap_or_else(|| vec![first.into()]);
-                findings::show(output, Role::Obstacle, input, &all)?;
-                return Ok(Status::Failed);
+                diagnostics::show(output, Role::Obstacle, input, &all)?;
+                return Ok(Exit::Failed);
             }
         };
         if input::is_stdin(path) && !self.check {
-            return output.verbatim(tidy.as_bytes()).map(|()| Status::Fine);
+            return output.verbatim(tidy.as_bytes()).map(|()| Exit::Fine);
         }
         let changed = tidy.as_bytes() != input.bytes;
         if changed && !self.check {
-            replace_file(path, &input.bytes, tidy.as_bytes()).map_err(|error| match error {
-                StoreError::Changed => {
-                    Failure::new(format_args!("{name} changed while it was being tidied"))
-                        .hint("it is untouched; run the command again")
-                }
-                error => Failure::new(error),
-            })?;
+            let displaced = rewrite_file(&Host::real(), path, &input.bytes, tidy.as_bytes())
+                .map_err(|error| match error {
+                    StoreError::Changed => {
+                        Failure::new(format_args!("{name} changed while it was being tidied"))
+                            .hint("it is as it was saved; run the command again")
+                    }
+                    error => Failure::new(error),
+                })?;
+            if !displaced.is_empty() {
+                let copies = displaced
+                    .iter()
+                    .map(|copy| format!("it is kept as {}", copy.display()));
+                let failure = Failure::new(format_args!(
+                    "{name} is tidied, but someone's save of it was displaced"
+                ));
+                return Err(failure.details(copies));
+            }
         }
         if output.is_json() {
             output.json(&Map::from([
@@ -78,6 +89,6 @@ impl Fmt {
             };
             output.line(format_args!("{verb} {}", escaped(name)))?;
         }
-        Ok(Status::fine_if(!(changed && self.check)))
+        Ok(Exit::fine_if(!(changed && self.check)))
     }
 }

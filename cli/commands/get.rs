@@ -1,10 +1,10 @@
 use clap::Args;
 use mixprops::{Field, GetReply};
 
-use crate::args::{Globals, Qualified};
 use crate::daemon::{Daemon, selection};
-use crate::failure::{Failure, Outcome, Status};
-use crate::output::{FAINT, Output, paint, word};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::globals::{Globals, Qualified};
+use crate::render::{FAINT, Output, paint, word};
 
 /// Show one record, as Mix
 #[derive(Args)]
@@ -35,7 +35,7 @@ impl Get {
         let reply = daemon.ask(request.body(&selection(self.fields.as_deref(), None)));
         let reply: GetReply = reply.map_err(|failure| failure.hints(self.field_as_key(&daemon)))?;
         if output.is_json() {
-            return output.json(&reply).map(|()| Status::Fine);
+            return output.json(&reply).map(|()| Exit::Fine);
         }
         let GetReply {
             key,
@@ -75,7 +75,7 @@ impl Get {
             }
         }
         daemon.warn_if_stale(outage, output);
-        Ok(Status::Fine)
+        Ok(Exit::Fine)
     }
 
     /// Advice for someone who named a field of a singleton where the key goes.

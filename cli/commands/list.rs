@@ -1,15 +1,12 @@
-use std::collections::BTreeSet;
-
 use clap::Args;
-use mixdata::{Map, Value};
-use mixprops::{Description, ListReply, ListedRecord};
+use mixdata::Value;
+use mixprops::ListReply;
 
-use crate::args::{Globals, Qualified};
 use crate::daemon::{Daemon, selection};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::globals::{Globals, Qualified};
 use crate::json;
-use crate::output::{FAINT, Output, paint, word};
-use crate::table::Table;
+use crate::render::{self, Output};
 
 /// The most that the daemon gives at once.
 const PAGE_SIZE: usize = 1000;
@@ -44,14 +41,14 @@ impl List {
             .as_ref()
             .map(|filter| json::read(filter.as_bytes()))
             .transpose();
-        let filter = filter.map_err(|finding| {
-            Failure::usage(format_args!("--filter is not valid JSON: {finding}"))
+        let filter = filter.map_err(|diagnostic| {
+            Failure::usage(format_args!("--filter is not valid JSON: {diagnostic}"))
                 .hint(r#"write it like --filter '{"username": "ann"}'"#)
         })?;
         let daemon = Daemon::connect(globals, &self.target)?;
         let reply = every_page(&daemon, &selection(self.fields.as_deref(), filter))?;
         if output.is_json() {
-            return output.json(&reply).map(|()| Status::Fine);
+            return output.json(&reply).map(|()| Exit::Fine);
         }
         let ListReply {
             records, outage, ..
@@ -59,64 +56,18 @@ impl List {
         match (records.is_empty(), &self.filter) {
             (true, None) => output.aside(format_args!("{} has no records", self.target)),
             (true, Some(_)) => output.aside(format_args!("no record of {} matches", self.target)),
-            (false, _) => self
-                .table(&records, daemon.describe().ok().as_ref())
-                .print(output)?,
+            (false, _) => {
+                let description = daemon.describe().ok();
+                render::records::print(
+                    output,
+                    &records,
+                    self.fields.as_deref(),
+                    description.as_ref(),
+                )?;
+            }
         }
         daemon.warn_if_stale(outage, output);
-        Ok(Status::Fine)
-    }
-
-    fn table(&self, rows: &[ListedRecord], description: Option<&Description>) -> Table {
-        let declared = description.map_or(&[][..], |description| &description.fields);
-        let columns: Vec<&str> = match &self.fields {
-            Some(fields) => fields.iter().map(String::as_str).collect(),
-            None => {
-                let key_field =
-                    description.and_then(|description| description.primary_key_field.as_deref());
-                let names = rows.iter().flat_map(|row| row.fields.keys());
-                let in_use: BTreeSet<_> = names.filter(|name| Some(*name) != key_field).collect();
-                let mut columns = Vec::from_iter(in_use);
-                columns.sort_by_key(|name| declared.iter().position(|field| field.name() == *name));
-                columns
-            }
-        };
-        let defaults: Map = (declared.iter())
-            .filter_map(|field| Some((field.name(), field.default_value()?.clone())))
-            .collect();
-        let headings = ["KEY", "VERSION"]
-            .iter()
-            .chain(&columns)
-            .map(|name| word(name));
-        let mut table = Table::new(headings);
-        for row in rows {
-            let fields =
-                columns
-                    .iter()
-                    .map(|name| match (row.fields.get(name), defaults.get(name)) {
-                        (Some(value), _) => cell(name, value),
-                        (None, Some(default)) => {
-                            paint(FAINT, format_args!("({})", cell(name, default))).to_string()
-                        }
-                        (None, None) => paint(FAINT, "-").to_string(),
-                    });
-            table.row(
-                [word(&row.key).into_owned(), row.version.to_string()]
-                    .into_iter()
-                    .chain(fields),
-            );
-        }
-        table
-    }
-}
-
-fn cell(field: &str, value: &Value) -> String {
-    let state = value
-        .get("state")
-        .filter(|_| field == mixprops_schema::LIFECYCLE_FIELD);
-    match state.unwrap_or(value) {
-        Value::String(text) => word(text).into_owned(),
-        other => other.to_string(),
+        Ok(Exit::Fine)
     }
 }
 

@@ -1,9 +1,9 @@
 use clap::Args;
 
-use crate::args::{Globals, Qualified};
-use crate::failure::{Outcome, Status};
-use crate::output::Output;
-use crate::report;
+use crate::failure::{Exit, Outcome};
+use crate::globals::{Globals, Qualified};
+use crate::render::Output;
+use crate::render::history;
 
 /// Show the history with old and new values, newest first
 #[derive(Args)]
@@ -24,13 +24,15 @@ pub(crate) struct Log {
 
 impl Log {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let namespace = report::open(globals, &self.target)?;
-        let entries = namespace.log(self.key.as_deref())?;
+        let namespace = globals.open(&self.target)?;
+        let entries = mixprops_admin::log(&namespace, self.key.as_deref())?;
         if entries.is_empty() && !output.is_json() {
             let of = self.target.record(self.key.as_deref().unwrap_or_default());
             output.line(format_args!("{of} has no events"))?;
         }
-        (entries.iter()).try_for_each(|entry| report::print(output, entry))?;
-        Ok(Status::Fine)
+        entries
+            .iter()
+            .try_for_each(|entry| history::entry(output, &namespace, entry))?;
+        Ok(Exit::Fine)
     }
 }

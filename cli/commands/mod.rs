@@ -23,17 +23,57 @@ mod watch;
 
 use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::args::Globals;
-use crate::failure::{Outcome, Status};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::globals::Globals;
 use crate::input::Input;
-use crate::output::Output;
+use crate::render::Output;
 
-pub(crate) use acknowledge::Acknowledge;
+use acknowledge::Acknowledge;
+
+/// Serve, query and repair a daemon's typed, audited, hand-editable state
+#[derive(Parser)]
+#[command(
+    name = "mixprops",
+    version,
+    override_usage = "mixprops [OPTIONS] <COMMAND>\n       mixprops [OPTIONS] --acknowledge-reconcile <NS>",
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  mixprops serve mail.service.mix --state-dir state
+  mixprops set maild.accounts ann@example.org username=ann --state-dir state
+  mixprops --acknowledge-reconcile maild.billing --state-dir state
+
+Exit status: 0 fine, 1 refused, failed or differences found, 2 wrong usage, 3 no daemon"
+)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    acknowledge: Acknowledge,
+    #[command(flatten)]
+    pub(crate) globals: Globals,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+impl Arguments {
+    pub(crate) fn run(self, output: &mut Output) -> Outcome {
+        match (self.command, &self.acknowledge.namespace) {
+            (Some(command), None) => command.run(&self.globals, output),
+            (None, Some(target)) => self.acknowledge.run(&self.globals.open(target)?, output),
+            (Some(_), Some(_)) => Err(Failure::usage(
+                "--acknowledge-reconcile goes alone, or after `serve SERVICE_FILE`",
+            )),
+            (None, None) => {
+                output.aside(Self::command().render_help().ansi());
+                Ok(Exit::Usage)
+            }
+        }
+    }
+}
 
 #[derive(Subcommand)]
-pub(crate) enum Command {
+enum Command {
     Serve(serve::Serve),
     List(list::List),
     Get(get::Get),
@@ -43,7 +83,7 @@ pub(crate) enum Command {
     Describe(describe::Describe),
     Watch(watch::Watch),
     Audit(audit::Audit),
-    Status(status::Status),
+    Status(status::ShowStatus),
     Diff(diff::Diff),
     Log(log::Log),
     Verify(verify::Verify),
@@ -56,7 +96,7 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+    fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         match self {
             Self::Serve(command) => command.run(globals, output),
             Self::List(command) => command.run(globals, output),
@@ -87,10 +127,31 @@ fn each_file(
     output: &mut Output,
     mut work: impl FnMut(&Path, &Input, &mut Output) -> Outcome,
 ) -> Outcome {
-    let mut worst = Status::Fine;
+    let mut worst = Exit::Fine;
     for path in paths {
         let outcome = Input::read(path).and_then(|input| work(path, &input, output));
-        worst = worst.max(outcome.unwrap_or_else(|failure| failure.report(output)));
+        worst = worst.max(outcome.unwrap_or_else(|failure| output.report(failure)));
     }
     Ok(worst)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_of_every_command_has_an_example_of_it() {
+        let arguments = Arguments::command();
+        arguments.clone().debug_assert();
+        for command in arguments.get_subcommands() {
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            assert!(
+                help.contains("Example") && help.contains(command.get_name()),
+                "{command}"
+            );
+        }
+    }
 }

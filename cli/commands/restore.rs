@@ -1,9 +1,9 @@
 use clap::Args;
 
-use crate::args::{Globals, Qualified};
 use crate::failure::Outcome;
-use crate::output::Output;
-use crate::report;
+use crate::globals::{Globals, Qualified};
+use crate::render::Output;
+use crate::render::report;
 
 /// Put back the last accepted records, or those before an event
 #[derive(Args)]
@@ -28,7 +28,9 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let namespace = report::open(globals, &self.target)?;
-        report::conclude(output, namespace.restore(self.key.as_deref(), self.before))
+        let namespace = globals.open(&self.target)?;
+        let (key, before) = (self.key.as_deref(), self.before);
+        let effect = mixprops_admin::restore(&namespace, mixprops_admin::Restore { key, before })?;
+        report::conclude(output, &namespace, effect)
     }
 }

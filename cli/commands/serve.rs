@@ -11,11 +11,11 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 
-use crate::args::Globals;
-use crate::failure::{Failure, Outcome, Status};
-use crate::findings::{self, Role};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::globals::Globals;
 use crate::input::Input;
-use crate::output::Output;
+use crate::render::Output;
+use crate::render::diagnostics::{self, Role};
 
 /// Host the service that a service file declares
 #[derive(Args)]
@@ -42,7 +42,7 @@ impl Serve {
         };
         // It never goes on to serve, so the flag cannot be left in a unit to approve edits unseen.
         if let Some(target) = &self.acknowledge.namespace {
-            let namespace = builder.offline(&target.to_string())?;
+            let namespace = builder.stored_namespace(&target.to_string())?;
             return self.acknowledge.run(&namespace, output);
         }
         log_to_stderr();
@@ -53,12 +53,12 @@ impl Serve {
     /// Shows the faults of the service file as `check` would.
     fn explain(&self, error: mixprops::Error, output: &mut Output) -> Outcome {
         let input = Input::read(&self.service_file)?;
-        let faults = findings::of_service_file(&input);
+        let faults = diagnostics::of_service_file(&input);
         if faults.is_empty() {
             return Err(error.into());
         }
-        findings::show(output, Role::Obstacle, &input, &faults)?;
-        Ok(Status::Failed)
+        diagnostics::show(output, Role::Obstacle, &input, &faults)?;
+        Ok(Exit::Failed)
     }
 }
 
@@ -90,7 +90,7 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
     server.serve(stopped).await.map_err(Failure::new)?;
     finish_hooks(service.clone()).await;
     service.close();
-    Ok(Status::Fine)
+    Ok(Exit::Fine)
 }
 
 /// Keeps systemd informed, and returns when the server is to stop.
@@ -136,7 +136,7 @@ impl StopSignals {
     async fn exit_on_next(mut self) {
         self.next().await;
         tracing::warn!("stopping at once");
-        std::process::exit(Status::Failed as i32);
+        std::process::exit(Exit::Failed as i32);
     }
 
     async fn next(&mut self) {

@@ -1,10 +1,10 @@
 use clap::Args;
 use mixprops::SetReply;
 
-use crate::args::Globals;
 use crate::daemon::{Daemon, WriteArguments};
-use crate::failure::{Failure, Outcome, Status};
-use crate::output::Output;
+use crate::failure::{Exit, Failure, Outcome};
+use crate::globals::Globals;
+use crate::render::Output;
 
 /// Create a record, or change some of its fields
 #[derive(Args)]
@@ -33,7 +33,7 @@ impl Set {
         if output.is_json() {
             return output
                 .json(&reply)
-                .map(|()| Status::fine_if(failure.is_none()));
+                .map(|()| Exit::fine_if(failure.is_none()));
         }
         let what = if reply.created { "created" } else { "updated" };
         let outcome = match &reply.completion {
@@ -54,7 +54,7 @@ impl Set {
             .iter()
             .for_each(|warning| output.warn(warning));
         match failure {
-            None => Ok(Status::Fine),
+            None => Ok(Exit::Fine),
             Some(reason) => Err(
                 Failure::new("the record is saved, but its provisioning failed")
                     .details(reason.lines())

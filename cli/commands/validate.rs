@@ -1,10 +1,10 @@
 use clap::Args;
 use mixprops::ValidateReply;
 
-use crate::args::Globals;
 use crate::daemon::{Daemon, WriteArguments};
-use crate::failure::{Outcome, Status};
-use crate::output::{GOOD, Output, paint};
+use crate::failure::{Exit, Outcome};
+use crate::globals::Globals;
+use crate::render::{GOOD, Output, paint};
 
 /// Check what set would be given, without writing or running hooks
 #[derive(Args)]
@@ -24,7 +24,7 @@ impl Validate {
         let reply: ValidateReply = daemon.ask(request)?;
         let is_valid = reply.validation_errors.is_empty();
         if output.is_json() {
-            return output.json(&reply).map(|()| Status::fine_if(is_valid));
+            return output.json(&reply).map(|()| Exit::fine_if(is_valid));
         }
         if !is_valid {
             return Err(daemon.invalid(&reply.validation_errors).hints(advice));
@@ -34,6 +34,6 @@ impl Validate {
             "{record}: {}; nothing was written",
             paint(GOOD, "valid")
         ))?;
-        Ok(Status::Fine)
+        Ok(Exit::Fine)
     }
 }

@@ -1,9 +1,9 @@
 use clap::Args;
 
-use crate::args::{Globals, Qualified};
-use crate::failure::{Outcome, Status};
-use crate::output::Output;
-use crate::report;
+use crate::failure::{Exit, Outcome};
+use crate::globals::{Globals, Qualified};
+use crate::render::Output;
+use crate::render::report;
 
 /// Check that the history is intact, and that the records agree with it
 #[derive(Args)]
@@ -18,8 +18,8 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let result = report::open(globals, &self.target)?.verify()?;
-        report::print(output, &result)?;
-        Ok(Status::fine_if(result.is_sound()))
+        let result = mixprops_admin::verify(&globals.open(&self.target)?)?;
+        report::verification(output, &result)?;
+        Ok(Exit::fine_if(result.sound))
     }
 }

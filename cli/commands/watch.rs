@@ -1,10 +1,10 @@
 use clap::Args;
 use mixprops::RecordEvent;
 
-use crate::args::Globals;
 use crate::daemon::StreamArguments;
 use crate::failure::Outcome;
-use crate::output::Output;
+use crate::globals::Globals;
+use crate::render::Output;
 
 /// Follow the changes to a namespace, by the daemon and by hand
 #[derive(Args)]

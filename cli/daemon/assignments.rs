@@ -8,8 +8,8 @@ use mixprops::{Description, Field, FieldType};
 use mixprops_bus::Request;
 
 use super::Daemon;
-use crate::args::Qualified;
 use crate::failure::Failure;
+use crate::globals::Qualified;
 use crate::input::Input;
 use crate::json;
 
@@ -175,8 +175,8 @@ fn read_body(path: &Path) -> Result<Map, Failure> {
         Ok(_) => Err(Failure::new(format_args!(
             "{name} must hold a JSON object of fields"
         ))),
-        Err(finding) => Err(Failure::new(format_args!(
-            "{name} is not valid JSON: {finding}"
+        Err(diagnostic) => Err(Failure::new(format_args!(
+            "{name} is not valid JSON: {diagnostic}"
         ))),
     }
 }

@@ -1,7 +1,6 @@
 //! Talking to a running daemon about one namespace.
 
 mod assignments;
-mod event_line;
 mod refusal;
 mod stream;
 
@@ -16,9 +15,9 @@ use tokio::runtime::{Builder, Runtime};
 pub(crate) use assignments::WriteArguments;
 pub(crate) use stream::StreamArguments;
 
-use crate::args::{Globals, Qualified};
 use crate::failure::Failure;
-use crate::output::Output;
+use crate::globals::{Globals, Qualified};
+use crate::render::Output;
 
 pub(crate) struct Daemon<'a> {
     globals: &'a Globals,

@@ -7,15 +7,15 @@ use mixprops::{Error, ErrorCode, Violation};
 use mixprops_bus::ClientError;
 
 use super::Daemon;
-use crate::args::Globals;
-use crate::failure::{Failure, Status};
+use crate::failure::{Exit, Failure};
+use crate::globals::Globals;
 
 pub(super) fn unreachable(globals: &Globals, socket: &Path, error: ClientError) -> Failure {
     let ClientError::Connect { cause, .. } = error else {
         return Failure::new(error);
     };
     let socket = socket.display();
-    let no_daemon = |message: String| Failure::with_status(Status::NoDaemon, message);
+    let no_daemon = |message: String| Failure::with_exit(Exit::NoDaemon, message);
     match cause.kind() {
         ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
             let start = globals.suggest("serve SERVICE_FILE");
@@ -35,7 +35,7 @@ impl Daemon<'_> {
             ClientError::Refused(refusal) => self.refused(&refusal).body(&refusal),
             ClientError::Closed => {
                 let message = format!("the daemon at {} has gone away", self.socket.display());
-                Failure::with_status(Status::NoDaemon, message)
+                Failure::with_exit(Exit::NoDaemon, message)
             }
             error => unreachable(self.globals, &self.socket, error),
         }

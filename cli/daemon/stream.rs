@@ -6,10 +6,10 @@ use mixprops::ErrorCode;
 use serde::Deserialize;
 
 use super::Daemon;
-use super::event_line::EventLine;
-use crate::args::{Globals, Qualified};
 use crate::failure::{Failure, Outcome};
-use crate::output::{FAINT, Output, paint};
+use crate::globals::{Globals, Qualified};
+use crate::render::event_line::EventLine;
+use crate::render::{FAINT, Output, paint};
 
 #[derive(Args)]
 pub(crate) struct StreamArguments {

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mixdata::{Map, Path, Segment, Value};
+use mixdata::{Map, Path, Value};
 use mixprops_backends::{AuditKey, Ledger};
 use mixprops_schema::{Schema, Violation, canonical_bytes};
+use mixprops_text::{Diagnostic, Layout, RecordText, Severity};
 
 /// The checks that a daemon adds to its schema's, given a key and a stored record.
 pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
@@ -29,7 +30,7 @@ pub struct Divergence {
 impl Divergence {
     /// Names this divergence and no other. Every reconciliation raises the epoch, so an
     /// acknowledgement of the token cannot be used twice.
-    pub fn token(&self, ledger: &Ledger, audit_key: &AuditKey) -> String {
+    pub(crate) fn token(&self, ledger: &Ledger, audit_key: &AuditKey) -> String {
         let mut description = ledger.audit_epoch.to_be_bytes().to_vec();
         for (_, record) in ledger.records() {
             description.extend(record.hash.as_bytes());
@@ -43,18 +44,14 @@ impl Divergence {
     }
 }
 
-/// The keys and unchecked records among a file's top-level entries.
-fn split_records(schema: &Schema, ledger: &Ledger, mut entries: Map) -> Vec<(String, Value)> {
-    let Some(key) = schema.canonical_key() else {
-        return entries.into_iter().collect();
+/// The unchecked records among a file's top-level entries, by key.
+fn split_records(schema: &Schema, ledger: &Ledger, entries: Map) -> Map {
+    let is_empty = |key: &str| {
+        ledger
+            .get(key)
+            .is_some_and(|it| it.content.names().next().is_none())
     };
-    entries.retain(|_, value| !value.is_nil());
-    // A singleton with no field set looks like none at all.
-    let known_empty = ledger
-        .get(key)
-        .is_some_and(|known| known.content.fields.is_empty() && !known.is_masked());
-    let present = known_empty || !entries.is_empty();
-    Vec::from_iter(present.then(|| (key.to_owned(), entries.into())))
+    Layout::of(schema).records(entries, is_empty)
 }
 
 /// Compares, and validates only what changed. A violation's path starts at the top of the file.
@@ -112,8 +109,9 @@ pub(crate) fn compare(
     }
 }
 
-/// The errors in all of a file's records, and the deprecated fields that they have.
-pub(crate) fn validate_all(schema: &Schema, entries: Map) -> (Vec<Violation>, Vec<Violation>) {
+/// What is wrong with the records of a file, whatever was accepted before. A deprecated field is
+/// only a warning, since a record that already has it may keep it.
+pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Diagnostic> {
     let records = split_records(schema, &Ledger::default(), entries);
     let (mut errors, mut deprecated, mut maps) = (Vec::new(), Vec::new(), Vec::new());
     for (key, value) in &records {
@@ -124,12 +122,17 @@ pub(crate) fn validate_all(schema: &Schema, entries: Map) -> (Vec<Violation>, Ve
         let place = |fault| in_record(schema, key, fault);
         errors.extend(schema.validate(key, fields).into_iter().map(place));
         deprecated.extend(schema.deprecated_among(fields).into_iter().map(place));
-        maps.push((key.as_str(), fields));
+        maps.push((key, fields));
     }
     for field in schema.unique_fields() {
         errors.extend(repeats(schema, field.name(), [], maps.iter().copied()));
     }
-    (errors, deprecated)
+    let as_warning = |found| Diagnostic {
+        severity: Severity::Warning,
+        ..found
+    };
+    let warnings = place(text, deprecated).into_iter().map(as_warning);
+    warnings.chain(place(text, errors)).collect()
 }
 
 fn not_a_record(key: &str, value: &Value) -> Violation {
@@ -146,20 +149,10 @@ fn drop_agreeing_key(schema: &Schema, key: &str, fields: &mut Map) {
     }
 }
 
-fn removed_keys(ledger: &Ledger, records: &[(String, Value)]) -> Vec<RecordChange> {
-    if records
-        .iter()
-        .filter(|(key, _)| ledger.get(key).is_some())
-        .count()
-        == ledger.len()
-    {
-        return Vec::new();
-    }
-    let present: HashSet<&str> = records.iter().map(|(key, _)| key.as_str()).collect();
-    let gone = ledger
-        .records_in_any_order()
-        .filter(|(key, _)| !present.contains(key));
-    gone.map(|(key, _)| RecordChange {
+fn removed_keys(ledger: &Ledger, records: &Map) -> Vec<RecordChange> {
+    let keys = ledger.records_in_any_order().map(|(key, _)| key);
+    let gone = keys.filter(|key| !records.contains_key(key));
+    gone.map(|key| RecordChange {
         key: key.to_owned(),
         new: None,
     })
@@ -167,14 +160,15 @@ fn removed_keys(ledger: &Ledger, records: &[(String, Value)]) -> Vec<RecordChang
 }
 
 fn in_record(schema: &Schema, key: &str, mut violation: Violation) -> Violation {
-    if schema.primary_key().is_some() {
-        let inner = violation.field_path.segments().iter().cloned();
-        violation.field_path = [Segment::Key(key.to_owned())]
-            .into_iter()
-            .chain(inner)
-            .collect();
-    }
+    violation.field_path = Layout::of(schema).path(key, &violation.field_path);
     violation
+}
+
+/// The violations as errors in `text`, in its order.
+pub(crate) fn place(text: &RecordText, violations: Vec<Violation>) -> Vec<Diagnostic> {
+    let mut errors = Vec::from_iter(violations.into_iter().map(|it| text.place(it)));
+    errors.sort_by_key(|error| error.span.start);
+    errors
 }
 
 /// The newly written values of unique fields that another record has too.

@@ -2,15 +2,7 @@
 
 use mixdata::{Map, Path, Value};
 use mixprops_schema::same_value;
-
-/// What the top-level entries of a file are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entries {
-    /// The records of a collection.
-    Records,
-    /// The fields of a singleton.
-    Fields,
-}
+use mixprops_text::Layout;
 
 /// What a draft needs so as to undo nothing. It holds secrets.
 #[derive(Default)]
@@ -33,14 +25,14 @@ pub struct Clash {
 
 /// Merges two descendants of `base`. A field is one unit, as in a write: nothing inside a list or
 /// a map is merged. Spelling does not count, and nil is unset.
-pub fn merge(entries: Entries, base: &Map, draft: &Map, live: &Map) -> Merge {
+pub fn merge(layout: Layout<'_>, base: &Map, draft: &Map, live: &Map) -> Merge {
     let mut clashes = Vec::new();
-    let edits = merge_maps(entries, &Path::root(), [base, draft, live], &mut clashes);
+    let edits = merge_maps(layout, &Path::root(), [base, draft, live], &mut clashes);
     Merge { edits, clashes }
 }
 
 fn merge_maps(
-    entries: Entries,
+    layout: Layout<'_>,
     at: &Path,
     [base, draft, live]: [&Map; 3],
     clashes: &mut Vec<Clash>,
@@ -55,10 +47,12 @@ fn merge_maps(
         }
         let path = at.clone().key(name);
         match (draft, live) {
-            (Some(Value::Map(draft)), Some(Value::Map(live))) if entries == Entries::Records => {
+            (Some(Value::Map(draft)), Some(Value::Map(live)))
+                if layout.field_at(&path).is_none() =>
+            {
                 let nothing = Map::new();
                 let base = base.and_then(Value::as_map).unwrap_or(&nothing);
-                let fields = merge_maps(Entries::Fields, &path, [base, draft, live], clashes);
+                let fields = merge_maps(layout, &path, [base, draft, live], clashes);
                 if !fields.is_empty() {
                     edits.push((name.to_owned(), Some(edited(draft, fields).into())));
                 }

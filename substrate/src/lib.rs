@@ -46,50 +46,36 @@
 //! | `sqlite` | on | [`Storage::Sqlite`], with SQLite compiled in |
 //! | `tokio` | off | awaitable writes, such as `Typed::update_async` |
 
+mod api;
 mod auth;
 mod engine;
-mod error;
-mod events;
 mod flat;
-mod health;
 mod hooks;
 mod namespace;
-#[doc(hidden)]
-pub mod offline;
-mod options;
-mod projection;
-mod replies;
 mod service;
-mod spec;
 mod typed;
-mod validators;
 mod watch;
-mod wire_lifecycle;
 
 pub use mixdata::{self, Map, Path as FieldPath, Value};
 pub use mixprops_backends::{Change, Lifecycle, Timestamp};
 pub use mixprops_derive::Property;
 #[doc(hidden)]
 pub use mixprops_schema as __schema;
-use mixprops_schema::Cardinality;
 pub use mixprops_schema::{
     CardinalityKind, ConformanceLevel, DeleteMode, Description, ExternalEditPolicy, Field,
     FieldType, LifecycleMode, PropertyType, ReplayWindow, SchemaPublic, SchemaVersion, Storage,
     SubscribePayload, View, Violation,
 };
 
-pub use auth::{AuthPolicy, Capability, Peer};
-pub use error::{Error, ErrorCode, Result};
-pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
-pub use flat::{Leaf, PathDescription};
-pub use health::{Outage, OutageKind};
-pub use hooks::{HookCall, HookResult};
-pub use namespace::Namespace;
-pub use options::{GetOptions, ListOptions, WriteOptions};
-pub use replies::{
-    Completion, DeleteReply, GetReply, ListReply, ListedRecord, SetReply, ValidateReply,
+pub use api::{
+    AuditEvent, Completion, DeleteReply, Error, ErrorCode, EventKind, GetOptions, GetReply,
+    ListOptions, ListReply, ListedRecord, Outage, OutageKind, PathEvent, RecordEvent, Result,
+    ServiceEvent, SetReply, ValidateReply, WriteOptions,
 };
-pub use service::{Property, Service, ServiceBuilder};
-pub use spec::NamespaceSpec;
+pub use auth::{AuthPolicy, Capability, Peer};
+pub use flat::{Leaf, PathDescription};
+pub use hooks::HookResult;
+pub use namespace::Namespace;
+pub use service::{HookCall, NamespaceSpec, Property, Service, ServiceBuilder};
 pub use typed::{Current, Typed, Versioned};
 pub use watch::{Watch, WatchStream};

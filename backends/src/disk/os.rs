@@ -1,6 +1,6 @@
 //! The real filesystem.
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::{Access, Disk, DiskFile, Lock, Rename, folder_of, platform};
+use super::interface::{Access, Disk, DiskFile, FileInfo, Lock, LockKind, MAX_LINKS, Rename};
+use super::platform;
 use crate::error::IoContext;
+use crate::paths::folder_of;
 
-/// As many symlinks as Linux follows in one path.
-const MAX_LINKS: usize = 40;
 /// Small enough to stay in the processor's cache while it is compared.
 const COMPARE_CHUNK_BYTES: usize = 128 << 10;
 
@@ -62,7 +62,18 @@ impl Disk for OsDisk {
         drop(file);
         // A save during the comparison would otherwise go unseen until after the swap.
         let after = fs::metadata(path).if_present()?;
-        Ok(after.is_some_and(|after| stamp(&after) == stamp(&before)))
+        Ok(after.is_some_and(|after| info(&after) == info(&before)))
+    }
+
+    fn info(&self, path: &Path) -> io::Result<FileInfo> {
+        Ok(info(&fs::metadata(path)?))
+    }
+
+    fn has_writer(&self, path: &Path) -> Option<bool> {
+        match open_without_waiting(path).if_present().ok()? {
+            Some(file) => platform::has_writer(&file),
+            None => Some(false),
+        }
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
@@ -86,27 +97,26 @@ impl Disk for OsDisk {
         Err(Errno::LOOP.into())
     }
 
+    fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
+        fs::read_link(path)
+    }
+
     fn create_folder(&self, path: &Path, mode: u32) -> io::Result<()> {
         DirBuilder::new().mode(mode).create(path)
     }
 
-    fn create_unique(
-        &self,
-        folder: &Path,
-        [prefix, suffix]: [&str; 2],
-        access: Access<'_>,
-    ) -> io::Result<(PathBuf, Box<dyn DiskFile>)> {
-        let temporary = tempfile::Builder::new()
-            .prefix(prefix)
-            .suffix(suffix)
-            .rand_bytes(10)
-            .tempfile_in(folder)?;
-        match access {
-            Access::Mode(mode) => set_mode(temporary.as_file(), mode)?,
-            Access::Like(model) => copy_access(model, temporary.as_file())?,
-        }
-        let (file, path) = temporary.keep()?;
-        Ok((path, Box::new(file)))
+    fn create(&self, path: &Path, access: Access<'_>) -> io::Result<Box<dyn DiskFile>> {
+        let file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)?;
+        let granted = match access {
+            Access::Mode(mode) => set_mode(&file, mode),
+            Access::Like(model) => copy_access(model, &file),
+        };
+        granted.inspect_err(|_| drop(fs::remove_file(path)))?;
+        Ok(Box::new(file))
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
@@ -128,27 +138,27 @@ impl Disk for OsDisk {
         fs::remove_file(path)
     }
 
-    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
+    fn try_lock(&self, path: &Path, kind: LockKind) -> io::Result<Option<Lock>> {
         // Read-only, so that a folder can be locked and closing raises no event for the watcher.
-        let file = match File::open(path).if_present()? {
-            Some(file) => file,
-            None => File::options()
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(path)?,
+        let file = open_without_waiting(path)?;
+        let locked = match kind {
+            LockKind::Exclusive => file.try_lock(),
+            LockKind::Shared => file.try_lock_shared(),
         };
-        match fs2::FileExt::try_lock_exclusive(&file) {
-            Ok(()) => Ok(Some(Box::new(Flock(file)))),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
-            Err(error) => Err(error),
+        match locked {
+            Ok(()) => Ok(Some(Lock {
+                identity: info(&file.metadata()?).identity,
+                holder: Box::new(Flock(file)),
+            })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
         }
     }
 }
 
 impl DiskFile for File {
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.metadata()?.len())
+    fn info(&self) -> io::Result<FileInfo> {
+        Ok(info(&self.metadata()?))
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
@@ -177,7 +187,7 @@ struct Flock(File);
 impl Drop for Flock {
     /// Closing is not enough while a child between `fork` and `exec` shares the descriptor.
     fn drop(&mut self) {
-        let _ = fs2::FileExt::unlock(&self.0);
+        let _ = self.0.unlock();
     }
 }
 
@@ -187,9 +197,13 @@ fn open_without_waiting(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }
 
-fn stamp(metadata: &Metadata) -> (u64, u64, i64, i64) {
-    let (seconds, nanoseconds) = (metadata.mtime(), metadata.mtime_nsec());
-    (metadata.ino(), metadata.len(), seconds, nanoseconds)
+fn info(metadata: &Metadata) -> FileInfo {
+    FileInfo {
+        identity: (metadata.dev(), metadata.ino()),
+        bytes: metadata.len(),
+        changed: (metadata.ctime(), metadata.ctime_nsec()),
+        mode: metadata.mode() & 0o7777,
+    }
 }
 
 fn set_mode(file: &File, mode: u32) -> io::Result<()> {

@@ -1,26 +1,31 @@
-//! The file that a swap pushes aside. An operator's save may have landed in it at the last
-//! instant, or may still be landing through a descriptor that was open before.
+//! The files that swaps push aside. An operator's save may have landed in one at the last instant,
+//! or may still be landing through a descriptor that was open before.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::FileStore;
-use super::sighting::MAX_FILE_BYTES;
-use crate::digest::AuditKey;
-use crate::error::{IoContext, Result};
-use crate::journal::Intent;
-use crate::sidecar::Sidecar;
-use crate::store::Tidy;
+use crate::disk::tag_of;
+use crate::error::Result;
+use crate::journal::{Intent, Outline};
+use crate::model::AuditKey;
+use crate::paths::{folder_of, name_of};
+use crate::sidecar::{CommitLock, RecordFile};
+use crate::store::Scope;
+use crate::timing::{LINGER, LINGER_AFTER_WRITE};
 
-const LINGER: Duration = Duration::from_millis(500);
-/// One that has been written to has a writer, who may be slow.
-const LINGER_AFTER_CONFLICT: Duration = Duration::from_secs(30);
 /// Under a stream of commits the oldest go early, so that disk use stays bounded.
 const MOST_FILES: usize = 64;
 const MOST_BYTES: usize = 32 << 20;
 
-/// A displaced file that waits to be looked at once more and deleted.
-pub(super) struct Displaced {
+/// The displaced files that wait to be looked at once more and deleted.
+pub(super) struct DisplacedFiles {
+    file: RecordFile,
+    /// In the order in which they are due.
+    waiting: VecDeque<Displaced>,
+}
+
+struct Displaced {
     path: PathBuf,
     intent: Intent,
     /// Its content at the last look, which is safe elsewhere.
@@ -42,141 +47,199 @@ impl Checksum {
     }
 }
 
-impl FileStore {
-    /// Minds the file at `path`. Unless it was found to hold an `expected` text, it holds a save,
+impl DisplacedFiles {
+    pub(super) fn new(file: RecordFile) -> Self {
+        let waiting = VecDeque::new();
+        Self { file, waiting }
+    }
+
+    /// Adds the file at `path`. Unless it was found to hold an `expected` text, it holds a save,
     /// which is kept as a conflict copy.
-    pub(super) fn mind_displaced(
+    pub(super) fn add(
         &mut self,
+        lock: &CommitLock,
         path: &Path,
         intent: &Intent,
         expected: Option<&[u8]>,
     ) -> Result<()> {
-        let (seen, linger) = if let Some(expected) = expected {
-            (Checksum::of(expected), LINGER)
-        } else if let Some(saved) = self.read_displaced(path)? {
-            self.keep_conflict(intent, &saved)?;
-            (Checksum::of(&saved), LINGER_AFTER_CONFLICT)
-        } else {
-            // The filesystem has no exchange, so the old file is gone.
-            return Ok(());
-        };
-        self.linger(Displaced {
-            path: path.to_owned(),
-            intent: intent.clone(),
-            seen,
-            due: Instant::now() + linger,
-        });
+        if let Some(expected) = expected {
+            self.linger(path, intent, expected, LINGER);
+        } else if let Some(saved) = self.read(path)? {
+            self.keep_save(lock, path, intent, &saved)?;
+        }
         Ok(())
     }
 
-    /// Minds a displaced file that recovery found, as a writer may still have it open.
-    pub(super) fn recover_displaced(
+    /// Adds those that the commits of a journal left, as a writer may still have one open.
+    pub(super) fn recover(
         &mut self,
-        path: PathBuf,
-        intent: &Intent,
+        lock: &CommitLock,
+        outline: &Outline<'_>,
         key: &AuditKey,
     ) -> Result<()> {
-        let Some(content) = self.read_displaced(&path)? else {
-            return Ok(());
-        };
-        let is_save = ![intent.old, Some(intent.new)].contains(&Some(key.of_file(&content)));
-        if is_save {
-            self.keep_conflict(intent, &content)?;
+        for path in self.neighbours()? {
+            let name = name_of(&path);
+            let pending = outline.pending().filter(|intent| intent.staged == name);
+            if let Some(intent) = outline.swaps.get(&name).or(pending)
+                && let Some(content) = self.read(&path)?
+            {
+                if [intent.old, Some(intent.new)].contains(&Some(key.of_file(&content))) {
+                    self.linger(&path, intent, &content, LINGER);
+                } else {
+                    self.keep_save(lock, &path, intent, &content)?;
+                }
+            }
         }
-        let linger = if is_save {
-            LINGER_AFTER_CONFLICT
-        } else {
-            LINGER
-        };
-        self.linger(Displaced {
-            path,
-            intent: intent.clone(),
-            seen: Checksum::of(&content),
-            due: Instant::now() + linger,
-        });
         Ok(())
     }
 
     /// The commits whose displaced files are still there.
-    pub(super) fn lingering(&self) -> impl Iterator<Item = &Intent> {
-        self.displaced.iter().map(|file| &file.intent)
+    pub(super) fn intents(&self) -> Vec<Intent> {
+        self.waiting
+            .iter()
+            .map(|file| file.intent.clone())
+            .collect()
     }
 
-    /// Stops minding the files with these staged names. Their commits may have no durable outcome,
-    /// so they are the proof of it and must not be deleted.
+    /// Forgets the files with these staged names. Their commits may have no durable outcome, so
+    /// they are the proof of it and must not be deleted.
     pub(super) fn leave_to_recovery(&mut self, is_proof: impl Fn(&str) -> bool) {
-        self.displaced.retain(|file| !is_proof(&file.intent.staged));
+        self.waiting.retain(|file| !is_proof(&file.intent.staged));
     }
 
-    fn linger(&mut self, displaced: Displaced) {
-        let position = self
-            .displaced
-            .partition_point(|other| other.due <= displaced.due);
-        self.displaced.insert(position, displaced);
+    pub(super) fn next_due(&self) -> Option<Instant> {
+        Some(self.waiting.front()?.due)
     }
 
-    pub(super) fn has_displaced_due(&self, scope: Tidy) -> bool {
-        let Some(first) = self.displaced.front() else {
-            return false;
-        };
+    pub(super) fn has_due(&self, scope: Scope, now: Instant) -> bool {
         let bytes: usize = self
-            .displaced
+            .waiting
             .iter()
             .skip(1)
             .map(|file| file.seen.bytes)
             .sum();
-        let crowded = self.displaced.len() > MOST_FILES || bytes > MOST_BYTES;
-        crowded || scope == Tidy::All || (scope == Tidy::Due && first.due <= Instant::now())
+        let is_crowded = self.waiting.len() > MOST_FILES || bytes > MOST_BYTES;
+        self.next_due()
+            .is_some_and(|due| is_crowded || scope.includes(due, now))
     }
 
-    /// Deletes the displaced files that are due, keeping whatever has been written to them since.
-    pub(super) fn release_displaced(&mut self, scope: Tidy) -> Result<()> {
-        while self.has_displaced_due(scope) {
-            let first = &self.displaced[0];
-            let written = self.read_displaced(&first.path)?;
-            let written = written.filter(|content| Checksum::of(content) != first.seen);
-            if let Some(content) = &written {
-                self.keep_conflict(&first.intent, content)?;
+    /// Deletes the files that are due, keeping whatever has been written to them since.
+    pub(super) fn release(&mut self, lock: &CommitLock, scope: Scope, now: Instant) -> Result<()> {
+        while self.has_due(scope, now) {
+            let first = &self.waiting[0];
+            let (path, intent) = (first.path.clone(), first.intent.clone());
+            let written = self
+                .read(&path)?
+                .filter(|it| Checksum::of(it) != first.seen);
+            if let Some(saved) = &written {
+                self.keep_conflict(lock, &intent, saved)?;
             }
-            let awaited = written.filter(|_| scope != Tidy::All);
+            let awaited = written.filter(|_| scope != Scope::All);
             if awaited.is_none() {
-                let removed = self.file.sidecar.disk.remove(&first.path);
-                removed.if_present().at("remove", &first.path)?;
+                self.file.sidecar().remove(&path)?;
             }
-            if let Some((first, content)) = self.displaced.pop_front().zip(awaited) {
-                self.linger(Displaced {
-                    seen: Checksum::of(&content),
-                    due: Instant::now() + LINGER_AFTER_CONFLICT,
-                    ..first
-                });
+            self.waiting.pop_front();
+            if let Some(saved) = awaited {
+                self.linger(&path, &intent, &saved, LINGER_AFTER_WRITE);
             }
         }
         Ok(())
     }
 
-    pub(super) fn read_displaced(&self, path: &Path) -> Result<Option<Vec<u8>>> {
-        let read = self.file.sidecar.disk.read(path, MAX_FILE_BYTES);
-        read.if_present().at("read", path)
+    /// Removes what crashes and failures left. Every intent must have a durable outcome, since
+    /// until then these files are the proof of it.
+    pub(super) fn sweep(&self, lock: &CommitLock) -> Result<()> {
+        let sidecar = self.file.sidecar();
+        self.strays()?
+            .iter()
+            .try_for_each(|path| sidecar.remove(path))?;
+        for copy in self.file.clear_abandoned(lock)? {
+            self.warn_of(&copy);
+        }
+        sidecar.sweep(lock)
     }
 
-    /// Never overwrites a copy with less than it has: the same file may be saved into twice.
-    fn keep_conflict(&self, intent: &Intent, saved: &[u8]) -> Result<()> {
-        let (sidecar, format) = (&self.file.sidecar, self.file.format);
-        let mut name = Sidecar::conflict_name(&intent.staged, format);
-        for number in 2.. {
-            match self.read_displaced(&sidecar.copies_folder().join(&name))? {
-                Some(kept) if !saved.starts_with(&kept) => {
-                    name = Sidecar::conflict_name(&format!("{}-{number}", intent.staged), format);
-                }
-                _ => break,
+    /// With no history to say what they are, any of the strays may hold an operator's save.
+    pub(super) fn set_strays_aside(&self, lock: &CommitLock) -> Result<()> {
+        for path in self.strays()? {
+            if let Some(content) = self.read(&path)? {
+                let name = name_of(&path);
+                self.file
+                    .sidecar()
+                    .set_aside(lock, name.trim_start_matches('.'), &content)?;
             }
         }
-        let copy = sidecar.keep(&name, saved)?;
+        Ok(())
+    }
+
+    /// Whether a command, which may have been killed, has staged files beside the record file.
+    pub(super) fn has_commands_files(&self) -> Result<bool> {
+        Ok(!self.staged_where(|tag| tag.contains('.'))?.is_empty())
+    }
+
+    /// Only names of exactly a daemon's making: an editor's dotfile is not ours to delete.
+    fn strays(&self) -> Result<Vec<PathBuf>> {
+        self.staged_where(|tag| tag.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    }
+
+    fn staged_where(&self, has_tag: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
+        let (target, mut paths) = (self.file.target()?, self.neighbours()?);
+        paths.retain(|path| tag_of(&target, &name_of(path)).is_some_and(&has_tag));
+        Ok(paths)
+    }
+
+    /// The files beside the record file, but for those that are waiting.
+    fn neighbours(&self) -> Result<Vec<PathBuf>> {
+        let target = self.file.target()?;
+        let folder = folder_of(&target);
+        let mut names = self.file.sidecar().list(folder)?;
+        names.retain(|name| !self.waiting.iter().any(|file| file.intent.staged == *name));
+        Ok(names.iter().map(|name| folder.join(name)).collect())
+    }
+
+    fn keep_save(
+        &mut self,
+        lock: &CommitLock,
+        path: &Path,
+        intent: &Intent,
+        saved: &[u8],
+    ) -> Result<()> {
+        self.keep_conflict(lock, intent, saved)?;
+        self.linger(path, intent, saved, LINGER_AFTER_WRITE);
+        Ok(())
+    }
+
+    fn keep_conflict(&self, lock: &CommitLock, intent: &Intent, saved: &[u8]) -> Result<()> {
+        let (sidecar, format) = (self.file.sidecar(), self.file.format());
+        sidecar
+            .keep_conflict(lock, &intent.staged, format, saved)
+            .map(|copy| self.warn_of(&copy))
+    }
+
+    fn warn_of(&self, copy: &Path) {
         tracing::warn!(
-            "{} was saved in the same instant as a daemon write. That save is not in effect; it is kept as {}",
-            self.file.path.display(),
+            "{} was saved in the same instant as it was replaced. That save is not in effect; it is kept as {}",
+            self.file.path().display(),
             copy.display(),
         );
-        Ok(())
+    }
+
+    fn linger(&mut self, path: &Path, intent: &Intent, content: &[u8], time: Duration) {
+        let due = self.file.sidecar().host().clock.now() + time;
+        let position = self.waiting.partition_point(|other| other.due <= due);
+        let (path, intent, seen) = (path.to_owned(), intent.clone(), Checksum::of(content));
+        self.waiting.insert(
+            position,
+            Displaced {
+                path,
+                intent,
+                seen,
+                due,
+            },
+        );
+    }
+
+    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        self.file.sidecar().disk().read_if_present(path)
     }
 }

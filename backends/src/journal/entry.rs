@@ -1,12 +1,11 @@
 //! What the journal's entries say.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
-use crate::error::{Result, StoreError};
-use crate::record::{Content, Lifecycle, Record};
-use crate::time::Timestamp;
+use crate::clock::Timestamp;
+use crate::disk::Outcome;
+use crate::error::Result;
+use crate::model::{Content, Digest, Lifecycle, Record, encode};
 
 /// The kind of an entry. A journal is a snapshot (`Records`, `Tombstones`, `History`,
 /// `Checkpoint`), written atomically, and then appends.
@@ -35,6 +34,15 @@ impl Head {
     pub(crate) fn encode(&self) -> Result<String> {
         let list = encode(&(self,))?;
         Ok(list[1..list.len() - 1].trim().to_owned())
+    }
+}
+
+impl From<Outcome> for Head {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Landed => Self::Done,
+            Outcome::Aborted => Self::Abort,
+        }
     }
 }
 
@@ -88,16 +96,4 @@ impl From<RecordHead> for Record {
             content: Content::default(),
         }
     }
-}
-
-/// One line of Mix.
-pub(crate) fn encode(item: &impl Serialize) -> Result<String> {
-    mixdata::to_string(item)
-        .map_err(|error| StoreError::Unstorable(format!("the history cannot hold this: {error}")))
-}
-
-/// Reads what [`encode`] wrote to the file at `path`.
-pub(crate) fn decode<T: DeserializeOwned>(path: &std::path::Path, text: &str) -> Result<T> {
-    mixdata::from_str(text)
-        .map_err(|error| StoreError::damaged(path, format!("has an unreadable entry: {error}")))
 }

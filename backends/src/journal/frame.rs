@@ -10,7 +10,7 @@ use std::io::Write;
 
 use memchr::{memchr, memmem};
 
-use crate::digest::{AuditKey, Digest};
+use crate::model::{AuditKey, Digest};
 
 /// The latest version of the journal's format.
 pub(crate) const FORMAT: u64 = 1;
@@ -68,11 +68,6 @@ impl Tip {
             mac,
             offset,
         }
-    }
-
-    /// The bytes that a journal with this tip ends in.
-    pub(crate) fn ending(&self) -> String {
-        format!("{}{CLOSE}\n", self.mac)
     }
 }
 

@@ -4,20 +4,18 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use mixprops_schema::Declaration;
+use mixprops_schema::{Declaration, Schema};
 use serde::de::DeserializeOwned;
 
-use super::entry::{Buried, Checkpoint, Head, Intent, RecordHead, decode};
+use super::entry::{Buried, Checkpoint, Head, Intent, RecordHead};
 use super::frame::{BadLine, FORMAT, Frame, Frames, Tip, claimed_format};
-use crate::digest::{AuditKey, Digest};
 use crate::error::{Result, StoreError};
-use crate::event::Event;
-use crate::ledger::{Ledger, Tombstone};
-use crate::record::Record;
+use crate::model::{AuditKey, Digest, Event, Ledger, Record, Tombstone, decode};
 
 /// What a journal says. Its `&str`s are items that a reader parses only if it needs them.
 pub(crate) struct Outline<'a> {
-    path: &'a Path,
+    pub(super) path: &'a Path,
+    pub(super) bytes: &'a [u8],
     records: Vec<&'a str>,
     tombstones: Vec<&'a str>,
     /// Every event that counts, oldest first.
@@ -35,13 +33,20 @@ pub(crate) struct Outline<'a> {
     pub(crate) tip: Tip,
 }
 
+/// Refuses a journal that starts as one of a later release.
+pub(crate) fn check_format(path: &Path, start: &[u8]) -> Result<()> {
+    match claimed_format(start) {
+        Some(found) if found > FORMAT => Err(StoreError::NewerFormat {
+            path: path.to_owned(),
+            found,
+        }),
+        _ => Ok(()),
+    }
+}
+
 impl<'a> Outline<'a> {
     /// Checks the whole chain. A torn last append is left out.
     pub(crate) fn read(path: &'a Path, bytes: &'a [u8], key: &'a AuditKey) -> Result<Self> {
-        if let Some(found) = claimed_format(bytes).filter(|&found| found > FORMAT) {
-            let path = path.to_owned();
-            return Err(StoreError::NewerFormat { path, found });
-        }
         let damaged = |BadLine(line)| {
             let problem = format!("is damaged at line {line}, or audit.key is not its key");
             StoreError::damaged(path, problem)
@@ -49,6 +54,7 @@ impl<'a> Outline<'a> {
         let mut frames = Frames::new(bytes, key).map_err(damaged)?;
         let mut outline = Self {
             path,
+            bytes,
             records: Vec::new(),
             tombstones: Vec::new(),
             events: Vec::new(),
@@ -101,6 +107,20 @@ impl<'a> Outline<'a> {
     /// The place of the last event that counts.
     pub(crate) fn nseq(&self) -> u64 {
         self.checkpoint.nseq + (self.events.len() - self.in_snapshot) as u64
+    }
+
+    /// Whether it holds, in the clear, a field that is now secret.
+    pub(crate) fn has_new_secret(&self, schema: &Schema) -> bool {
+        let masked = &self.checkpoint.secrets;
+        schema
+            .secret_names()
+            .any(|name| !masked.iter().any(|known| known == name))
+    }
+
+    /// A field that is no longer secret must leave the list, for it may become so again.
+    pub(crate) fn has_other_secrets(&self, schema: &Schema) -> bool {
+        let masked = &self.checkpoint.secrets;
+        self.has_new_secret(schema) || !masked.iter().all(|name| schema.is_secret(name))
     }
 
     /// The intent that a crash left without an outcome.

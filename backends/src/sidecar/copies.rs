@@ -2,102 +2,163 @@
 
 use std::path::PathBuf;
 
-use mixdata::Map;
-
-use super::Sidecar;
-use crate::atomic::{discard, ensure_folder, sync_folder_of};
-use crate::error::{IoContext, Result};
 use mixprops_text::Format;
 
+use super::folder::Sidecar;
+use super::locks::CommitLock;
+use crate::disk::{discard, ensure_folder, sync_folder_of};
+use crate::error::Result;
+
 const KEPT_EDITS: usize = 20;
-const EDIT_PREFIX: &str = "before-edit-";
-const CONFLICT_PREFIX: &str = "conflict-";
+const CONFLICT: &str = "conflict-";
+const SET_ASIDE: &str = "set-aside-";
+
+/// The copies that are numbered in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyKind {
+    /// What a hand edit replaced. Only the last few are kept.
+    BeforeEdit,
+    /// What a restore replaced.
+    BeforeRestore,
+    /// A draft that did not go in.
+    Draft,
+}
+
+impl CopyKind {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::BeforeEdit => "before-edit-",
+            Self::BeforeRestore => "before-restore-",
+            Self::Draft => "draft-",
+        }
+    }
+}
 
 impl Sidecar {
-    /// The copy of the record file as last accepted, which may lag.
-    pub fn accepted_file(&self, format: Format) -> PathBuf {
-        self.folder.join(format!("accepted.{}", format.extension()))
+    /// The copies of one kind, oldest first.
+    pub fn copies(&self, kind: CopyKind) -> Result<Vec<PathBuf>> {
+        Ok(self
+            .numbered(kind)?
+            .into_iter()
+            .map(|(_, path)| path)
+            .collect())
     }
 
-    pub(crate) fn deleted_secrets_file(&self) -> PathBuf {
-        self.folder.join("deleted.mix")
-    }
-
-    /// The secret fields of deleted records, by key, oldest first. A damaged file has none.
-    pub fn deleted_secrets(&self) -> Result<Map> {
-        let bytes = self.read_small(&self.deleted_secrets_file())?;
-        let read = bytes.and_then(|bytes| mixdata::from_slice(&bytes).ok());
-        Ok(read.unwrap_or_default())
-    }
-
-    /// The folder of earlier and conflicting files.
-    pub fn copies_folder(&self) -> PathBuf {
-        self.folder.join("copies")
-    }
-
-    /// Keeps the text that a hand edit replaces, and prunes the oldest such copies.
-    pub fn keep_before_edit(&self, format: Format, text: &[u8]) -> Result<PathBuf> {
-        let earlier = self.numbered_copies()?;
+    /// Keeps `text` as the next copy of its kind.
+    pub fn keep_next(
+        &self,
+        lock: &CommitLock,
+        kind: CopyKind,
+        format: Format,
+        text: &[u8],
+    ) -> Result<PathBuf> {
+        let earlier = self.numbered(kind)?;
+        let is_pruned = kind == CopyKind::BeforeEdit;
         if let Some((_, last)) = earlier.last()
-            && self.disk.holds(last, text).unwrap_or(false)
+            && is_pruned
+            && self.holds(last, text)?
         {
             // Whoever wrote it may have been killed before this.
-            return sync_folder_of(&*self.disk, last).map(|()| last.clone());
+            return sync_folder_of(self.disk(), last).map(|()| last.clone());
         }
         let number = earlier
             .last()
-            .map_or(0, |(number, _)| *number)
+            .map_or(0, |(last, _)| *last)
             .saturating_add(1);
-        let name = format!("{EDIT_PREFIX}{number:06}.{}", format.extension());
-        let path = self.keep(&name, text)?;
-        for (_, old) in earlier.iter().rev().skip(KEPT_EDITS - 1) {
-            discard(&*self.disk, old);
+        let name = format!("{}{number:06}.{}", kind.prefix(), format.extension());
+        let path = self.keep(lock, &name, text)?;
+        for (_, old) in earlier
+            .iter()
+            .rev()
+            .skip(KEPT_EDITS - 1)
+            .filter(|_| is_pruned)
+        {
+            discard(self.disk(), old);
         }
         Ok(path)
     }
 
-    /// The files that hand edits replaced, oldest first.
-    pub fn copies_before_edits(&self) -> Result<Vec<PathBuf>> {
-        let copies = self.numbered_copies()?.into_iter();
-        Ok(copies.map(|(_, path)| path).collect())
-    }
-
-    /// The saves that a commit displaced.
+    /// The saves that a swap displaced.
     pub fn conflict_copies(&self) -> Result<Vec<PathBuf>> {
-        let mut names = self.copy_names()?;
-        names.retain(|name| name.starts_with(CONFLICT_PREFIX));
-        names.sort_unstable();
-        let folder = self.copies_folder();
-        Ok(names.iter().map(|name| folder.join(name)).collect())
+        self.copies_where(|name| name.starts_with(CONFLICT))
     }
 
-    /// The name of the copy of whatever was displaced to the name `staged`.
-    pub(crate) fn conflict_name(staged: &str, format: Format) -> String {
-        let staged = staged.trim_start_matches('.');
-        format!("{CONFLICT_PREFIX}{staged}.{}", format.extension())
+    /// Where the copy of a save goes that was displaced to the name `staged`.
+    pub(crate) fn conflict_file(&self, staged: &str, format: Format) -> PathBuf {
+        self.copies_folder().join(conflict_name(staged, format))
+    }
+
+    /// Keeps a save that was displaced to the name `staged`. It never overwrites a copy with less
+    /// than that has: the same file may be saved into twice.
+    pub fn keep_conflict(
+        &self,
+        lock: &CommitLock,
+        staged: &str,
+        format: Format,
+        saved: &[u8],
+    ) -> Result<PathBuf> {
+        let mut name = conflict_name(staged, format);
+        for number in 2.. {
+            match self
+                .disk()
+                .read_if_present(&self.copies_folder().join(&name))?
+            {
+                Some(kept) if !saved.starts_with(&kept) => {
+                    name = conflict_name(&format!("{staged}-{number}"), format);
+                }
+                _ => break,
+            }
+        }
+        self.keep(lock, &name, saved)
+    }
+
+    /// Keeps for good what can no longer be used, such as a damaged journal.
+    pub(crate) fn set_aside(&self, lock: &CommitLock, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        self.keep(lock, &[SET_ASIDE, name].concat(), bytes)
+    }
+
+    /// The present moment, as the start of the names of what is set aside together.
+    pub(crate) fn time_prefix(&self) -> String {
+        format!("{}-", self.host().clock.timestamp()).replace(':', "")
     }
 
     /// Durably writes a file into the folder of copies.
-    pub fn keep(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+    pub fn keep(&self, _: &CommitLock, name: &str, bytes: &[u8]) -> Result<PathBuf> {
         let folder = self.copies_folder();
-        ensure_folder(&*self.disk, &folder, 0o700)?;
+        ensure_folder(self.disk(), &folder, 0o700)?;
         let path = folder.join(name);
         self.write(&path, bytes).map(|()| path)
     }
 
-    pub(crate) fn copy_names(&self) -> Result<Vec<String>> {
-        let folder = self.copies_folder();
-        let names = self.disk.list(&folder).if_present().at("list", &folder)?;
-        Ok(names.unwrap_or_default())
+    /// Every copy that is a version of the record file.
+    pub(super) fn copies_of_file(&self) -> Result<Vec<PathBuf>> {
+        self.copies_where(|name| !name.starts_with(SET_ASIDE))
     }
 
-    fn numbered_copies(&self) -> Result<Vec<(u64, PathBuf)>> {
-        let numbered = self.copy_names()?.into_iter().filter_map(|name| {
-            let (number, _) = name.strip_prefix(EDIT_PREFIX)?.split_once('.')?;
-            Some((number.parse().ok()?, self.copies_folder().join(&name)))
+    fn copies_where(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
+        let folder = self.copies_folder();
+        let mut names = self.list(&folder)?;
+        names.retain(|name| is_wanted(name));
+        names.sort_unstable();
+        Ok(names.iter().map(|name| folder.join(name)).collect())
+    }
+
+    fn numbered(&self, kind: CopyKind) -> Result<Vec<(u64, PathBuf)>> {
+        let folder = self.copies_folder();
+        let numbered = self.list(&folder)?.into_iter().filter_map(|name| {
+            let (number, _) = name.strip_prefix(kind.prefix())?.split_once('.')?;
+            Some((number.parse().ok()?, folder.join(&name)))
         });
         let mut numbered: Vec<_> = numbered.collect();
         numbered.sort_unstable();
         Ok(numbered)
     }
+}
+
+fn conflict_name(staged: &str, format: Format) -> String {
+    format!(
+        "{CONFLICT}{}.{}",
+        staged.trim_start_matches('.'),
+        format.extension()
+    )
 }

@@ -1,75 +1,114 @@
-//! Who may write: one owning process, and one commit or offline command at a time.
+//! The locks that show whether a daemon runs and serves, and that let one commit or command work
+//! at a time. Whoever only asks takes a shared lock, so that no two askers mistake each other for
+//! a daemon.
 
-use std::path::Path;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::Sidecar;
-use crate::atomic::ensure_folder;
-use crate::disk::{Disk, Lock};
+use super::folder::Sidecar;
+use crate::disk::{Access, Host, Lock, LockKind};
 use crate::error::{IoContext, Result, StoreError};
+use crate::timing::{LOCK_POLL, LOCK_WAIT, SHORT_LOCK_WAIT};
 
-const COMMIT_WAIT: Duration = Duration::from_secs(10);
-/// Long enough to outlast [`Sidecar::is_owned`] in another process.
-const OWNER_WAIT: Duration = Duration::from_millis(100);
-/// `flock` has no timeout. A busy daemon leaves only short gaps, so look often.
-const RETRY_INTERVAL: Duration = Duration::from_micros(250);
-const BOOTSTRAP_TREE: &str = "/etc/cosmix";
-
-/// Makes the state folder if need be, and takes it for this process.
-pub fn claim_state_folder(disk: &dyn Disk, state_dir: &Path) -> Result<Lock> {
-    let resolved = state_dir.ancestors().find_map(|ancestor| {
-        let rest = state_dir.strip_prefix(ancestor).ok()?;
-        Some(disk.resolve(ancestor).ok()?.join(rest))
-    });
-    refuse_bootstrap(state_dir)?;
-    refuse_bootstrap(resolved.as_deref().unwrap_or(state_dir))?;
-    ensure_folder(disk, state_dir, 0o750)?;
-    lock_within(disk, state_dir, Duration::ZERO)?.ok_or_else(|| StoreError::Owned(state_dir.into()))
+/// Keeps commits and the operator's commands out until it is dropped.
+pub struct CommitLock {
+    _held: Lock,
 }
 
-pub(crate) fn refuse_bootstrap(path: &Path) -> Result<()> {
-    if path.starts_with(BOOTSTRAP_TREE) {
-        return Err(StoreError::Bootstrap(path.to_owned()));
-    }
-    Ok(())
+/// What a namespace's daemon is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Daemon {
+    /// None has the namespace open.
+    Down,
+    /// It is starting, taking an edit in, or refusing writes.
+    Unready,
+    /// It serves what the history has.
+    Serving,
 }
 
 impl Sidecar {
-    /// Makes the sidecar if need be, and takes it for this process.
-    pub fn claim(&self) -> Result<Lock> {
-        ensure_folder(&*self.disk, &self.folder, 0o700)?;
-        lock_within(&*self.disk, &self.folder.join("owner.lock"), OWNER_WAIT)?
-            .ok_or_else(|| StoreError::Owned(self.folder.clone()))
+    /// Whether a daemon has the namespace, and serves it.
+    pub fn daemon(&self) -> Result<Daemon> {
+        let host = self.host();
+        Ok(match is_held(host, &self.owner_lock_file())? {
+            Some(false) => Daemon::Down,
+            Some(true) if is_held(host, self.folder())? == Some(false) => Daemon::Serving,
+            // Someone removed the lock's file, and a daemon that runs is about to make another.
+            None if is_held(host, self.state_dir())? != Some(true) => Daemon::Down,
+            _ => Daemon::Unready,
+        })
     }
 
-    /// Whether a running daemon has the namespace.
-    pub fn is_owned(&self) -> Result<bool> {
-        let path = self.folder.join("owner.lock");
-        Ok(self.disk.try_lock(&path).at("lock", &path)?.is_none())
+    /// Takes the commit lock, or gives up on whoever keeps it.
+    pub fn lock_commits(&self) -> Result<CommitLock> {
+        self.lock_commits_within(LOCK_WAIT)?
+            .ok_or_else(|| self.busy())
     }
 
-    /// Keeps commits and offline commands out until the lock is dropped.
-    pub fn lock_commits(&self) -> Result<Lock> {
-        let path = self.folder.join("commit.lock");
-        lock_within(&*self.disk, &path, COMMIT_WAIT)?.ok_or(StoreError::Busy(path))
+    pub(crate) fn lock_commits_within(&self, patience: Duration) -> Result<Option<CommitLock>> {
+        let (host, path) = (self.host(), self.commit_lock_file());
+        let deadline = host.clock.now() + patience;
+        loop {
+            let lock = try_lock_file(host, &path)?;
+            if lock.is_some() || host.clock.now() >= deadline {
+                return Ok(lock.map(|_held| CommitLock { _held }));
+            }
+            host.clock.sleep(LOCK_POLL);
+        }
     }
 
-    /// The file that `path` leads to now, unless it is one that we must not write.
-    pub fn writable_target(&self, path: &Path) -> Result<std::path::PathBuf> {
-        let target = self.disk.resolve(path).at("resolve", path)?;
-        refuse_bootstrap(&target)?;
-        Ok(target)
+    pub(crate) fn busy(&self) -> StoreError {
+        StoreError::Busy(self.commit_lock_file())
+    }
+
+    /// Removes what a crash left of atomic writes. Without the lock, one could be under way.
+    pub fn sweep(&self, _: &CommitLock) -> Result<()> {
+        self.unfinished_files()?
+            .iter()
+            .try_for_each(|path| self.remove(path))
+    }
+
+    fn commit_lock_file(&self) -> PathBuf {
+        self.folder().join("commit.lock")
     }
 }
 
-fn lock_within(disk: &dyn Disk, path: &Path, patience: Duration) -> Result<Option<Lock>> {
-    let deadline = Instant::now() + patience;
+/// Whether someone holds `path` exclusively; `None` if it is not there.
+fn is_held(host: &Host, path: &Path) -> Result<Option<bool>> {
+    let lock = host.disk.try_lock(path, LockKind::Shared).if_present();
+    Ok(lock.at("lock", path)?.map(|lock| lock.is_none()))
+}
+
+/// Takes a lock that a daemon keeps, waiting only for those who ask whether one does.
+pub(super) fn claim(host: &Host, path: &Path) -> Result<Option<Lock>> {
+    let deadline = host.clock.now() + SHORT_LOCK_WAIT;
     loop {
-        let lock = disk.try_lock(path).at("lock", path)?;
-        if lock.is_some() || Instant::now() >= deadline {
+        let lock = host
+            .disk
+            .try_lock(path, LockKind::Exclusive)
+            .at("lock", path)?;
+        if lock.is_some() || is_held(host, path)? != Some(false) || host.clock.now() >= deadline {
             return Ok(lock);
         }
-        thread::sleep(RETRY_INTERVAL);
+        host.clock.sleep(LOCK_POLL);
+    }
+}
+
+fn try_lock_file(host: &Host, path: &Path) -> Result<Option<Lock>> {
+    let try_lock = || host.disk.try_lock(path, LockKind::Exclusive);
+    match try_lock().if_present().at("lock", path)? {
+        Some(lock) => Ok(lock),
+        None => ensure_file(host, path).and_then(|()| try_lock().at("lock", path)),
+    }
+}
+
+pub(super) fn ensure_file(host: &Host, path: &Path) -> Result<()> {
+    if host.disk.info_if_present(path)?.is_some() {
+        return Ok(());
+    }
+    match host.disk.create(path, Access::PRIVATE) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        created => created.map(drop).at("lock", path),
     }
 }

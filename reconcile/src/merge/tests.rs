@@ -6,13 +6,16 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
+const RECORDS: Layout<'_> = Layout::Collection { primary_key: "id" };
+const FIELDS: Layout<'_> = Layout::Singleton { key: "current" };
+
 fn parse(text: &str) -> Map {
     mixdata::from_str(text).unwrap()
 }
 
 /// The merged draft, and the paths that clash.
-fn merged(entries: Entries, base: &Map, draft: &Map, live: &Map) -> (Map, BTreeSet<String>) {
-    let Merge { edits, clashes } = merge(entries, base, draft, live);
+fn merged(layout: Layout<'_>, base: &Map, draft: &Map, live: &Map) -> (Map, BTreeSet<String>) {
+    let Merge { edits, clashes } = merge(layout, base, draft, live);
     let paths = clashes.iter().map(|clash| clash.path.to_string());
     (edited(draft, edits), paths.collect())
 }
@@ -37,22 +40,22 @@ proptest! {
     #[test]
     fn a_side_that_changed_nothing_gives_way(base in records(), other in records()) {
         for (draft, live) in [(&base, &other), (&other, &base), (&other, &other)] {
-            let (result, clashes) = merged(Entries::Records, &base, draft, live);
+            let (result, clashes) = merged(RECORDS, &base, draft, live);
             prop_assert!(same_value(&result.into(), &other.clone().into()) && clashes.is_empty());
         }
     }
 
     #[test]
     fn neither_side_is_favoured(base in records(), a in records(), b in records()) {
-        let (one, clashes) = merged(Entries::Records, &base, &a, &b);
-        let (other, mirrored) = merged(Entries::Records, &base, &b, &a);
+        let (one, clashes) = merged(RECORDS, &base, &a, &b);
+        let (other, mirrored) = merged(RECORDS, &base, &b, &a);
         prop_assert_eq!(&clashes, &mirrored);
         prop_assert_eq!(same_value(&one.into(), &other.into()), clashes.is_empty());
     }
 
     #[test]
     fn every_change_survives_or_is_named(base in records(), draft in records(), live in records()) {
-        let (result, clashes) = merged(Entries::Records, &base, &draft, &live);
+        let (result, clashes) = merged(RECORDS, &base, &draft, &live);
         for (key, name) in ["a", "b", "c"].into_iter().flat_map(|k| ["x", "y", "z"].map(|n| (k, n))) {
             let at = |file: &Map| file.get(key).and_then(|record| record.get(name)).cloned();
             let clashed = clashes.contains(key) || clashes.contains(&format!("{key}.{name}"));
@@ -64,15 +67,15 @@ proptest! {
 
     #[test]
     fn merging_again_changes_nothing(base in records(), draft in records(), live in records()) {
-        let (result, _) = merged(Entries::Records, &base, &draft, &live);
-        prop_assert!(merge(Entries::Records, &base, &result, &live).edits.is_empty());
+        let (result, _) = merged(RECORDS, &base, &draft, &live);
+        prop_assert!(merge(RECORDS, &base, &result, &live).edits.is_empty());
     }
 
     #[test]
     fn a_singleton_merges_as_one_record(base in fields(), draft in fields(), live in fields()) {
         let wrap = |fields: &Map| Map::from([("a", fields.clone())]);
-        let (alone, clashes) = merged(Entries::Fields, &base, &draft, &live);
-        let (within, same_clashes) = merged(Entries::Records, &wrap(&base), &wrap(&draft), &wrap(&live));
+        let (alone, clashes) = merged(FIELDS, &base, &draft, &live);
+        let (within, same_clashes) = merged(RECORDS, &wrap(&base), &wrap(&draft), &wrap(&live));
         prop_assert_eq!((wrap(&alone), clashes.len()), (within, same_clashes.len()));
     }
 }
@@ -81,7 +84,7 @@ proptest! {
 fn spelling_and_nil_are_no_change() {
     let [base, draft, live] = ["a: {x: 100}", "a: {x: 1e2, y: nil}", "a: {x: 5, y: 1}"].map(parse);
     assert_eq!(
-        merged(Entries::Records, &base, &draft, &live),
+        merged(RECORDS, &base, &draft, &live),
         (live, BTreeSet::new())
     );
 }
@@ -90,8 +93,5 @@ fn spelling_and_nil_are_no_change() {
 fn nothing_inside_a_field_is_merged() {
     let [base, draft, live] = ["m: {x: 1, y: 1}", "m: {x: 2, y: 1}", "m: {x: 1, y: 2}"].map(parse);
     let clash = BTreeSet::from(["m".to_owned()]);
-    assert_eq!(
-        merged(Entries::Fields, &base, &draft, &live),
-        (draft, clash)
-    );
+    assert_eq!(merged(FIELDS, &base, &draft, &live), (draft, clash));
 }

@@ -4,18 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use mixprops_backends::timing::{NOTIFICATION_BURST, NOTIFICATION_PAUSE};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::stamp::Stamp;
-use super::{Bearing, Shared};
-
-/// A commit raises some fifteen notifications, and pays for waking their reader at each. So after
-/// one of no interest, the rest are left to gather for this long.
-const GATHERING_TIME: Duration = Duration::from_millis(4);
-/// Notifications that have gathered are read closer together than this.
-const BURST_GAP: Duration = Duration::from_micros(100);
+use super::shared::Shared;
 
 #[derive(Default)]
 pub(super) struct Folders {
@@ -28,7 +22,7 @@ pub(super) struct Folders {
 
 impl Folders {
     /// Watches `wanted` and nothing else. `notify` waits here for the thread that delivers events,
-    /// so the caller must not hold the state's lock.
+    /// so the caller must not hold the lock on what is watched.
     pub(super) fn update(&mut self, wanted: &BTreeSet<PathBuf>, shared: &Arc<Shared>) {
         let result = self.try_update(wanted, shared);
         if let (Err(error), false) = (&result, self.fell_short) {
@@ -54,6 +48,7 @@ impl Folders {
         shared: &Arc<Shared>,
     ) -> notify::Result<()> {
         let notifier = match &mut self.notifier {
+            None if wanted.is_empty() => return Ok(()),
             Some(notifier) => notifier,
             None => self.notifier.insert(notifier_for(shared.clone())?),
         };
@@ -63,7 +58,7 @@ impl Folders {
         }
         let mut result = Ok(());
         for folder in wanted {
-            let identity = Stamp::of(folder).identity;
+            let identity = shared.host.disk.info(folder).ok().map(|it| it.identity);
             let watched = self.watched.entry(folder.clone()).or_default();
             if *watched != identity {
                 *watched = None;
@@ -83,9 +78,9 @@ fn notifier_for(shared: Arc<Shared>) -> notify::Result<RecommendedWatcher> {
     let config = Config::default().with_event_kinds(kinds);
     let mut last_taken = Instant::now();
     let take = move |event| {
-        let is_first_of_burst = last_taken.elapsed() > BURST_GAP;
-        if shared.take(&event) == Bearing::None && is_first_of_burst {
-            thread::sleep(GATHERING_TIME);
+        let is_first_of_burst = last_taken.elapsed() > NOTIFICATION_BURST;
+        if !shared.take(&event) && is_first_of_burst {
+            thread::sleep(NOTIFICATION_PAUSE);
         }
         last_taken = Instant::now();
     };

@@ -4,7 +4,7 @@ use mixprops_schema::{Grant, Grantee, Id, Permission};
 use nix::unistd::{Group, Uid, User};
 
 use super::{AuthPolicy, Capability, Peer};
-use crate::{Error, Result};
+use crate::api::{Error, Result};
 
 enum Who {
     User(u32),

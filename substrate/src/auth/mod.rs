@@ -5,8 +5,10 @@ mod grants;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use mixprops_schema::ConformanceLevel;
 use nix::unistd::{Uid, geteuid};
 
+use crate::api::{Error, ErrorCode, Result};
 pub(crate) use grants::policy_of;
 
 /// The process at the other end of a socket, as the kernel names it.
@@ -127,6 +129,20 @@ impl AuthPolicy {
         let all = [Read, Secrets, Write, Describe, DescribeFull, Audit];
         all.into_iter().any(|wanted| self.allows(peer, wanted))
     }
+}
+
+/// Refuses a verb that `needs` a higher conformance level than `subject` is served at.
+pub(crate) fn require_level(
+    subject: &str,
+    level: ConformanceLevel,
+    needs: ConformanceLevel,
+) -> Result<()> {
+    if level < needs {
+        let message =
+            format!("{subject} is served at conformance level {level}, and this needs {needs}");
+        return Err(Error::new(ErrorCode::AuthDenied, message));
+    }
+    Ok(())
 }
 
 impl Default for AuthPolicy {

@@ -1,127 +1,128 @@
-//! One namespace at run time.
+//! One namespace at run time. It knows nothing of hooks, watches or callers: it tells its listener
+//! what has happened.
 //!
-//! Readers take `state` for a moment and never wait for the disk. Whoever holds `store` is the only
-//! one to change `state`, and may keep it read-locked during I/O, which holds up no reader.
+//! Readers take the [`Published`] state for a moment and never wait for the disk. Whoever holds the
+//! [`Writer`] is the only one to change that state, and may keep it read-locked during I/O, which
+//! holds up no reader.
 
-mod commit;
-mod damage;
-mod outage;
-mod plan;
+mod ingest;
+mod published;
 mod queue;
-mod refresh;
+mod request;
+mod rules;
 mod state;
 mod unique;
+mod validators;
+mod writer;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::time::Instant;
 
-use mixprops_backends::{Lock, PropertyStore, Tidy, Timestamp};
+use mixprops_backends::{Scope, Store, StoreError};
 use mixprops_reconcile::Gate;
-use mixprops_schema::Declaration;
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::Mutex;
 
-use crate::flat::FlatTree;
-use crate::hooks::{FollowUps, Hooks};
-use crate::service::{OutageListener, Shared};
-use crate::validators::Validators;
-use crate::watch::Signal;
-use crate::{AuthPolicy, Error, Result, Service};
-pub(crate) use commit::{Action, Applied, Request, Step};
+use crate::api::{Error, ErrorCode, Result};
+use ingest::Occasion;
+pub(crate) use published::{Notice, Published, Reconciled};
 use queue::Queue;
-pub(crate) use refresh::Patience;
-pub(crate) use state::{Basis, State};
+pub(crate) use request::{Action, Applied, Basis, Request, Written};
+pub(crate) use rules::Rules;
+pub(crate) use state::Phase;
+pub(crate) use validators::{Validators, refuse_inside_validator};
+use writer::Writer;
 
-pub(crate) struct Core {
-    /// Its place among the service's namespaces.
-    pub(crate) position: usize,
-    pub(crate) service_name: String,
-    /// `<service>.<namespace>`
-    pub(crate) qualified: String,
-    pub(crate) declaration: Arc<Declaration>,
-    pub(crate) auth: AuthPolicy,
-    pub(crate) hooks: Hooks,
-    pub(crate) validators: Validators,
-    pub(crate) state: RwLock<State>,
+pub(crate) struct Engine {
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) published: Arc<Published>,
+    queue: Queue<Request, Result<Applied>>,
     /// `None` once closed.
-    pub(crate) store: Mutex<Option<OwnedStore>>,
-    pub(crate) queue: Queue<Request, Result<Applied>>,
-    /// Present if the file is watched.
-    pub(crate) gate: Option<Gate>,
-    /// Wakes watchers.
-    pub(crate) signal: Arc<Signal>,
-    pub(crate) follow_ups: FollowUps,
-    pub(crate) flat: Arc<FlatTree>,
-    pub(crate) on_outage: Option<OutageListener>,
-    pub(crate) shared: Weak<Shared>,
+    writer: Mutex<Option<Writer>>,
 }
 
-/// A store, and the lock that makes it ours unless it holds that itself.
-pub(crate) struct OwnedStore {
-    pub(crate) store: Box<dyn PropertyStore>,
-    pub(crate) _owner_lock: Option<Lock>,
-}
-
-impl Core {
-    /// A handle for hooks. It does not keep the service open.
-    pub(crate) fn service(&self) -> Option<Service> {
-        self.shared.upgrade().map(Service::unowned)
-    }
-
-    /// The state, if there is a good one to read.
-    pub(crate) fn readable_state(&self) -> Result<RwLockReadGuard<'_, State>> {
-        let state = self.state.read();
-        if state.has_served && !state.closed {
-            Ok(state)
-        } else {
-            Err(self.refusal(&state))
+impl Engine {
+    /// An engine that is yet to [`start`](Self::start). It has a `gate` if its file is watched.
+    pub(crate) fn new(
+        rules: Rules,
+        store: Box<dyn Store>,
+        gate: Option<Gate>,
+        listener: impl Fn(Notice<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        let rules = Arc::new(rules);
+        let published = Arc::new(Published::new(rules.clone(), Box::new(listener)));
+        let writer = Mutex::new(Some(Writer::new(published.clone(), store, gate)));
+        Self {
+            rules,
+            published,
+            queue: Queue::default(),
+            writer,
         }
     }
 
-    /// The state, if the namespace takes writes.
-    pub(crate) fn writable_state(&self) -> Result<RwLockReadGuard<'_, State>> {
-        let state = self.readable_state()?;
-        if state.outage.is_none() {
-            Ok(state)
-        } else {
-            Err(self.refusal(&state))
-        }
+    /// Loads the store. Any failure but a later release's format becomes the namespace's outage.
+    pub(crate) fn start(&self) -> Result<()> {
+        let started = self.with_writer(|writer| match writer.start() {
+            Err(error @ StoreError::NewerFormat { .. }) => Err(Error::storage(error)),
+            _ => Ok(()),
+        });
+        started.unwrap_or(Ok(()))
     }
 
-    pub(crate) fn refusal(&self, state: &State) -> Error {
-        match &state.outage {
-            Some(outage) if !state.closed => Error::unavailable(&outage.message),
-            _ => Error::unavailable(format!("{} is closed", self.qualified)),
-        }
+    /// Returns once the request is durable and published, or refused.
+    pub(crate) fn submit(&self, request: Request) -> Result<Applied> {
+        let answer = self.queue.submit(request, |requests| {
+            let answers = self.with_writer(|writer| writer.commit(requests));
+            let answers = answers.unwrap_or_else(|| Err(self.published.closed()));
+            answers.unwrap_or_else(|error| requests.iter().map(|_| Err(error.clone())).collect())
+        });
+        let panicked = || {
+            Error::new(
+                ErrorCode::StorageError,
+                "the commit panicked; its outcome is unknown",
+            )
+        };
+        answer.unwrap_or_else(|| Err(panicked()))
     }
 
-    /// Does the work that commits put off, and says whether some is left for later.
-    pub(crate) fn tidy(&self, store: &mut dyn PropertyStore, scope: Tidy) -> bool {
-        if scope != Tidy::Urgent && self.state.read().tombstones_are_due() {
-            self.state.write().expire_tombstones(Timestamp::now());
-        }
-        match store.tidy(&self.state.read().ledger, scope) {
-            Ok(()) => store.has_chores(),
-            Err(error) => {
-                tracing::warn!(
-                    "{}: housekeeping failed, and will be tried again: {error}",
-                    self.qualified
-                );
-                false
-            }
-        }
+    /// What a request would do now. Nothing is written.
+    pub(crate) fn rehearse(&self, request: &Request) -> Result<Applied> {
+        let state = self.published.writable()?;
+        self.rules
+            .apply(&state, &mut self.rules.batch(&state)?, request)
+    }
+
+    /// Takes in a hand edit now, so that a hook is not shown a record that is out of date.
+    pub(crate) fn catch_up(&self) -> Result<()> {
+        let refreshed = self.with_writer(|writer| writer.refresh(Occasion::Write));
+        refreshed.unwrap_or(Ok(())).map_err(Error::storage)
+    }
+
+    /// Does the background's work, with a look at the files if they `have_changed`. Returns when
+    /// there will be more.
+    pub(crate) fn attend(&self, have_changed: bool) -> Option<Instant> {
+        self.with_writer(|writer| writer.attend(have_changed))
+            .flatten()
+    }
+
+    /// Checks everything, and does all the work that was put off.
+    pub(crate) fn settle(&self) {
+        self.with_writer(|writer| {
+            // A failure becomes the namespace's outage.
+            let _ = writer.refresh(Occasion::Settle);
+            writer.maintain(Scope::All);
+        });
     }
 
     /// Waits for the commit in progress, and gives up the store.
     pub(crate) fn close(&self) {
-        if let Some(mut owned) = self.store.lock().take() {
-            self.tidy(&mut *owned.store, Tidy::All);
-            self.state.write().closed = true;
+        let mut writer = self.writer.lock();
+        if let Some(mut writer) = writer.take() {
+            writer.maintain(Scope::All);
+            self.published.close();
         }
-        if let untold @ 1.. = self.follow_ups.abandon() {
-            let name = &self.qualified;
-            tracing::warn!(
-                "{name} closed before after_reconcile had run for {untold} of its records"
-            );
-        }
-        self.signal.raise();
+    }
+
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> Option<T> {
+        self.writer.lock().as_mut().map(work)
     }
 }

@@ -4,10 +4,8 @@ use std::collections::HashMap;
 use std::mem;
 use std::time::{Duration, Instant};
 
+use mixprops_backends::timing::COMMIT_GATHER;
 use parking_lot::{Condvar, Mutex};
-
-/// The longest that a leader waits for company.
-const LONGEST_GATHER: Duration = Duration::from_millis(2);
 
 pub(crate) struct Queue<Q, A> {
     line: Mutex<Line<Q, A>>,
@@ -65,7 +63,7 @@ impl<Q, A> Queue<Q, A> {
 
         line.has_leader = true;
         // Without this pause, writers settle into two halves that take turns.
-        let pause = (line.last_took / 2).min(LONGEST_GATHER);
+        let pause = (line.last_took / 2).min(COMMIT_GATHER);
         self.gathered
             .wait_while_for(&mut line, |line| line.waiting.len() < line.expected, pause);
         let requests = mem::take(&mut line.waiting);

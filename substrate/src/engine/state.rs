@@ -2,35 +2,24 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
 
+use mixdata::Map;
 use mixprops_backends::{
-    AuditKey, Change, Content, Digest, Event, Ledger, Lifecycle, Loaded, Record, Timestamp,
-    Transition, Verb,
+    AuditKey, Change, Content, Event, History, Ledger, Lifecycle, Timestamp, Transition, Verb,
 };
-use mixprops_schema::{Declaration, DeleteMode, LifecycleMode, SubscribePayload};
+use mixprops_schema::{Declaration, DeleteMode, LifecycleMode, Schema, SubscribePayload};
 
 use super::unique::UniqueIndex;
-use crate::{Error, Outage, Result};
+use crate::api::{Error, Outage, Result};
 
-/// An expired tombstone has no effect, so the scan that frees its memory can be rare.
-const TOMBSTONE_SCAN_INTERVAL: Duration = Duration::from_secs(60);
-
-/// What a hook was shown at a key. The version alone would not tell: after a hard delete it starts
-/// again.
+/// How far a namespace has come in its life.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Basis {
-    Absent,
-    Record { version: u64, hash: Digest },
-}
-
-impl Basis {
-    pub(crate) fn of(record: Option<&Record>) -> Self {
-        record.map_or(Self::Absent, |&Record { version, hash, .. }| Self::Record {
-            version,
-            hash,
-        })
-    }
+pub(crate) enum Phase {
+    /// The ledger has never matched the store, so it may lack the secrets.
+    Starting,
+    /// It has a good state to read, though it may have an outage.
+    Open,
+    Closed,
 }
 
 pub(crate) struct State {
@@ -40,16 +29,11 @@ pub(crate) struct State {
     /// The replay window and the whole of the last commit, with no gap.
     log: VecDeque<Event>,
     /// Built when a write first needs it, so that opening does not pay for it.
-    pub(super) unique: OnceLock<UniqueIndex>,
+    unique: OnceLock<UniqueIndex>,
     /// The keys whose saga an earlier process began and did not end.
     pub(crate) interrupted: HashSet<String>,
     pub(crate) outage: Option<Outage>,
-    /// Whether the ledger has ever matched the file, so that it has the secrets.
-    pub(crate) has_served: bool,
-    /// Whether the outage is the store's, whose end no change to a file will tell of.
-    pub(crate) store_failed: bool,
-    pub(crate) closed: bool,
-    tombstones_scanned: Instant,
+    pub(crate) phase: Phase,
 }
 
 impl State {
@@ -61,28 +45,30 @@ impl State {
             unique: OnceLock::new(),
             interrupted: HashSet::new(),
             outage: None,
-            has_served: false,
-            store_failed: false,
-            closed: false,
-            tombstones_scanned: Instant::now(),
+            phase: Phase::Starting,
         }
     }
 
     pub(super) fn is_serving(&self) -> bool {
-        self.has_served && self.outage.is_none()
+        self.phase == Phase::Open && self.outage.is_none()
     }
 
     /// Replaces everything with what the store holds.
-    pub(super) fn install(&mut self, mut loaded: Loaded, declaration: &Declaration) {
+    pub(super) fn install(
+        &mut self,
+        mut loaded: History,
+        declaration: &Declaration,
+        now: Timestamp,
+    ) {
         loaded.ledger.inherit_secrets(&self.ledger);
-        loaded.ledger.expire_tombstones(Timestamp::now());
+        loaded.ledger.expire_tombstones(now);
         self.ledger = loaded.ledger;
         if self.audit_key.is_none() && declaration.lifecycle == LifecycleMode::Saga {
             self.interrupted = self.open_sagas().collect();
         }
         self.audit_key = Some(loaded.audit_key);
         self.log = loaded
-            .recent
+            .events
             .into_iter()
             .map(|event| slimmed(event, declaration))
             .collect();
@@ -158,8 +144,9 @@ impl State {
         &self,
         since: u64,
         declaration: &Declaration,
+        now: Timestamp,
     ) -> Result<impl Iterator<Item = &Event>> {
-        let (window, now) = (declaration.replay_window, Timestamp::now());
+        let window = declaration.replay_window;
         let newest = self.log.iter().rev().take(window.events);
         let kept = newest
             .take_while(|event| now.since(event.at) <= window.age)
@@ -171,13 +158,16 @@ impl State {
         Ok(self.log.range(self.log.len() - wanted as usize..))
     }
 
-    pub(super) fn tombstones_are_due(&self) -> bool {
-        self.tombstones_scanned.elapsed() >= TOMBSTONE_SCAN_INTERVAL
+    pub(super) fn reveal(&mut self, records: Vec<(String, Map)>) {
+        for (key, fields) in records {
+            self.ledger.reveal(&key, fields);
+        }
+        self.unique.take();
     }
 
-    pub(super) fn expire_tombstones(&mut self, now: Timestamp) {
-        self.ledger.expire_tombstones(now);
-        self.tombstones_scanned = Instant::now();
+    pub(super) fn unique_index(&self, schema: &Schema) -> &UniqueIndex {
+        self.unique
+            .get_or_init(|| UniqueIndex::of(schema, &self.ledger))
     }
 }
 

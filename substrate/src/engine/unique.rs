@@ -62,27 +62,30 @@ impl UniqueIndex {
 #[cfg(test)]
 mod tests {
     use mixdata::Map;
+    use mixprops_backends::{Content, Digest};
+    use mixprops_schema::{Cardinality, Field, FieldType};
 
-    use crate::{Field, FieldType, NamespaceSpec, Service, Storage};
+    use super::*;
 
-    /// A scan, or an index that was built again, would find the holder that this index forgot.
     #[test]
-    fn a_write_asks_the_index_and_scans_no_records() {
+    fn the_index_follows_a_value_from_holder_to_holder() {
         let [id, login] = ["id", "login"].map(|name| Field::new(name, FieldType::String));
-        let spec = NamespaceSpec::collection("accounts", "id", [id, login.unique()]);
-        let folder = tempfile::tempdir().unwrap();
-        let builder = Service::builder("maild", folder.path());
-        let service = builder
-            .register(spec.storage(Storage::Memory))
-            .open()
-            .unwrap();
-        let accounts = service.namespace("accounts").unwrap();
-        let claim = |key, login| accounts.set(key, Map::from([("login", login)])).is_ok();
-        assert!(claim("ann", "a") && !claim("bob", "a"));
-
-        let mut state = accounts.core.state.write();
-        state.unique.get_mut().unwrap().0[0].1.clear();
-        drop(state);
-        assert!(claim("bob", "b") && claim("cy", "a"));
+        let schema = Schema::new(Cardinality::collection("id"), [id, login.unique()]);
+        let [a, b] = ["a", "b"].map(|login| Record {
+            version: 1,
+            hash: Digest::default(),
+            lifecycle: None,
+            content: Content::plain(Map::from([("login", login)])),
+        });
+        let mut index = UniqueIndex::of(&schema, &Ledger::default());
+        index.replace("ann", None, Some(&a));
+        index.replace("ann", Some(&a), Some(&b));
+        index.replace("bob", None, Some(&a));
+        let holders =
+            |login: &str| Vec::from_iter(index.holders("login", &login.into()).map(str::to_owned));
+        assert_eq!(
+            [holders("a"), holders("b"), holders("c")].map(|it| it.join(" ")),
+            ["bob", "ann", ""]
+        );
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::tree::{FlatTree, is_within};
+use crate::api::{Error, ErrorCode, PathEvent};
 use crate::watch::{Feed, Next, Signal};
-use crate::{Error, ErrorCode, PathEvent};
 
 pub(crate) struct PathFeed<T> {
     tree: Arc<FlatTree>,

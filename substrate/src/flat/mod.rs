@@ -6,11 +6,8 @@ mod tree;
 use std::fmt;
 
 use mixdata::Value;
-use mixprops_schema::ConformanceLevel::{L1, L2};
 use serde::{Deserialize, Serialize};
 
-use crate::watch::Feed;
-use crate::{PathEvent, Result, Service, Watch};
 pub(crate) use feed::PathFeed;
 pub(crate) use tree::FlatTree;
 
@@ -74,39 +71,4 @@ pub struct PathDescription {
     /// The paths directly below it, unless it is a leaf.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub children: Option<Vec<String>>,
-}
-
-/// The flat tree. The empty path is its root.
-impl Service {
-    /// The value of a leaf, or a subtree as a map.
-    pub fn get_path(&self, path: &str) -> Result<Value> {
-        self.admit(L1)?;
-        self.shared.flat.get(path)
-    }
-
-    /// The paths of the leaves at or below `path`, sorted.
-    pub fn list_paths(&self, path: &str) -> Result<Vec<String>> {
-        self.admit(L1)?;
-        self.shared.flat.list(path)
-    }
-
-    /// What is at `path`.
-    pub fn describe_path(&self, path: &str) -> Result<PathDescription> {
-        self.admit(L1)?;
-        self.shared.flat.describe(path)
-    }
-
-    /// The changes at or below `path` from now on. The uptime causes none.
-    pub fn watch_path(&self, path: &str) -> Result<Watch<PathEvent>> {
-        self.admit(L2)?;
-        self.shared.flat.list(path)?;
-        let feed: Box<dyn Feed<_>> =
-            Box::new(PathFeed::new(&self.shared.flat, path, |event| event));
-        Ok(Watch::new([feed]))
-    }
-
-    /// Changes a [`Leaf`] that the daemon registered, and tells the watchers.
-    pub fn set_leaf(&self, path: &str, value: impl Into<Value>) -> Result<()> {
-        self.shared.flat.set_own(path, value.into())
-    }
 }

@@ -10,8 +10,8 @@ use mixprops_schema::{ConformanceLevel, Declaration, FieldType, is_dotted_name, 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Leaf, PathDescription};
+use crate::api::{Error, ErrorCode, PathEvent, Result};
 use crate::watch::Signal;
-use crate::{Error, ErrorCode, PathEvent, Result};
 
 const LOG_EVENTS: usize = 1024;
 const MAX_PATH_BYTES: usize = 256;
@@ -52,7 +52,7 @@ enum Source {
 impl Node {
     fn show(&self, value: &Value) -> Value {
         match value {
-            Value::String(_) if self.sensitive => "***".into(),
+            Value::String(_) if self.sensitive => mixprops_schema::MASK.into(),
             _ if self.sensitive => Value::Nil,
             _ => value.clone(),
         }
@@ -112,7 +112,7 @@ impl FlatTree {
         })
     }
 
-    pub(super) fn get(&self, path: &str) -> Result<Value> {
+    pub(crate) fn get(&self, path: &str) -> Result<Value> {
         let mut inner = self.find(path)?;
         if let Some(uptime) = inner.nodes.get_mut(UPTIME) {
             uptime.value = Some(self.started.elapsed().as_secs().into());
@@ -138,7 +138,7 @@ impl FlatTree {
         Ok(subtree.into())
     }
 
-    pub(super) fn list(&self, path: &str) -> Result<Vec<String>> {
+    pub(crate) fn list(&self, path: &str) -> Result<Vec<String>> {
         Ok(self
             .find(path)?
             .within(path)
@@ -146,7 +146,7 @@ impl FlatTree {
             .collect())
     }
 
-    pub(super) fn describe(&self, path: &str) -> Result<PathDescription> {
+    pub(crate) fn describe(&self, path: &str) -> Result<PathDescription> {
         let inner = self.find(path)?;
         let node = inner.nodes.get(path);
         let children = node.is_none().then(|| {
@@ -185,7 +185,7 @@ impl FlatTree {
         })
     }
 
-    pub(super) fn set_own(&self, path: &str, value: Value) -> Result<()> {
+    pub(crate) fn set_own(&self, path: &str, value: Value) -> Result<()> {
         let mut inner = self.find(path)?;
         if !inner
             .nodes

@@ -5,7 +5,6 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mixdata::{Map, Value};
@@ -15,46 +14,49 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use super::{HookCall, HookResult, Hooks, Stage};
+use super::table::{HookResult, Invocation, Stage};
 
 /// Room for a whole record, so that a secret that is echoed is never cut short of its mask.
 const MAX_REASON_BYTES: usize = 4 << 20;
 /// How often to look for the exit of a command whose pipes say nothing.
 const EXIT_POLL_MS: u8 = 5;
 
-struct Program {
+pub(crate) struct Program {
     arguments: Vec<String>,
     folder: PathBuf,
     timeout: Duration,
 }
 
-/// Installs each of `commands`, to be run from `folder`.
-pub(crate) fn install_commands(hooks: &mut Hooks, commands: CommandHooks, folder: &Path) {
-    for (stage, arguments) in [
-        (Stage::BeforeSet, commands.before_set),
-        (Stage::AfterSet, commands.after_set),
-        (Stage::BeforeDelete, commands.before_delete),
-        (Stage::AfterDelete, commands.after_delete),
-        (Stage::AfterReconcile, commands.after_reconcile),
-    ] {
-        if let Some(arguments) = arguments {
-            let (folder, timeout) = (folder.to_owned(), commands.timeout);
-            let program = Program {
-                arguments,
-                folder,
-                timeout,
-            };
-            hooks.install(stage, Arc::new(move |call| program.run(call)));
-        }
-    }
+/// The programs of `hooks`, to be run from `folder`.
+pub(crate) fn commands(
+    hooks: CommandHooks,
+    folder: &Path,
+) -> impl Iterator<Item = (Stage, Program)> {
+    let stages = [
+        (Stage::BeforeSet, hooks.before_set),
+        (Stage::AfterSet, hooks.after_set),
+        (Stage::BeforeDelete, hooks.before_delete),
+        (Stage::AfterDelete, hooks.after_delete),
+        (Stage::AfterReconcile, hooks.after_reconcile),
+    ];
+    stages.into_iter().filter_map(move |(stage, arguments)| {
+        Some((
+            stage,
+            Program {
+                arguments: arguments?,
+                folder: folder.to_owned(),
+                timeout: hooks.timeout,
+            },
+        ))
+    })
 }
 
 impl Program {
-    fn run(&self, call: &HookCall<'_>) -> HookResult {
+    pub(crate) fn run(&self, call: &Invocation<'_>) -> HookResult {
         let (name, arguments) = self.arguments.split_first().ok_or("the command is empty")?;
         let input = serde_json::to_vec(&Map::from([
-            ("namespace", Value::from(call.namespace())),
-            ("key", call.key().into()),
+            ("namespace", Value::from(&call.declaration.name)),
+            ("key", call.key.key().into()),
             ("old", call.old.clone().into()),
             ("new", call.new.clone().into()),
         ]))?;
@@ -74,7 +76,7 @@ impl Program {
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
 
-        let locks = &call.service.shared.key_locks;
+        let locks = call.key.locks;
         let mut child = locks
             .spawn(|| command.spawn())
             .map_err(|error| format!("cannot run {name}: {error}"))?;

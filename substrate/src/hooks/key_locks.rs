@@ -4,15 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::process::Child;
 use std::thread::{self, ThreadId};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use mixprops_backends::timing::KEY_WAIT;
 use nix::unistd::{Pid, getpgid};
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Error, ErrorCode, Peer, Result};
-
-/// Ends a wait in a cycle that we cannot see, such as through a thread that a hook started.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+use crate::api::{Error, ErrorCode, Result};
+use crate::auth::Peer;
 
 /// A namespace's position in its service, and a key.
 type Slot = (usize, String);
@@ -39,8 +38,9 @@ struct Holder {
     asked_by: Option<i32>,
 }
 
+/// Proof that a key is held. No hook runs without one.
 pub(crate) struct KeyGuard<'a> {
-    locks: &'a KeyLocks,
+    pub(super) locks: &'a KeyLocks,
     slot: Slot,
 }
 
@@ -53,7 +53,7 @@ impl KeyLocks {
         peer: Option<&Peer>,
     ) -> Result<KeyGuard<'_>> {
         let (slot, me) = ((namespace, key.to_owned()), thread::current().id());
-        let deadline = Instant::now() + LONGEST_WAIT;
+        let deadline = Instant::now() + KEY_WAIT;
         let mut table = self.table.lock();
         let asked_by = table.command_behind(peer);
         let hook_thread = asked_by.map(|group| table.commands[&group]);
@@ -137,6 +137,12 @@ impl Table {
             holder.asked_by.and_then(|group| self.commands.get(&group)) == Some(thread)
         });
         (wanted.map(|(_, slot)| slot)).chain(delegated.map(|(slot, _)| slot))
+    }
+}
+
+impl KeyGuard<'_> {
+    pub(crate) fn key(&self) -> &str {
+        &self.slot.1
     }
 }
 

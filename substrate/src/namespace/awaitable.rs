@@ -3,7 +3,7 @@
 use mixdata::Value;
 
 use super::Namespace;
-use crate::{DeleteReply, Error, Result, SetReply, WriteOptions};
+use crate::api::{DeleteReply, Error, Result, SetReply, WriteOptions};
 
 /// # Awaitable writes
 ///

@@ -8,8 +8,8 @@ use mixprops_schema::ConformanceLevel::L1;
 use mixprops_schema::{Filter, LIFECYCLE_FIELD, Violation};
 
 use super::Namespace;
-use crate::projection::project;
-use crate::{Capability, Error, ListOptions, ListReply, ListedRecord, Result};
+use crate::api::{Error, ListOptions, ListReply, ListedRecord, Result, project};
+use crate::auth::Capability;
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1000;
@@ -32,14 +32,16 @@ impl Namespace {
         let mut page = Page::new(options.limit.unwrap_or(DEFAULT_PAGE))?;
         let cursor = options.cursor.as_deref().map(Cursor::parse).transpose()?;
 
-        let state = self.core.readable_state()?;
+        let state = self.published().readable()?;
         let (nseq, after) = match &cursor {
             Some(cursor) => (cursor.nseq, Some(cursor.key.as_str())),
             None => (state.ledger.nseq, None),
         };
         let mut next_cursor = None;
         for (key, record) in state.ledger.records_after(after) {
-            self.core.require_secrets(wants_secrets, record, &state)?;
+            if wants_secrets {
+                self.published().require_secrets(record, &state)?;
+            }
             let stored = &record.content.fields;
             if !filter.iter().all(|filter| filter.matches(key, stored)) {
                 continue;
@@ -51,7 +53,7 @@ impl Namespace {
             page.push(ListedRecord {
                 key: key.to_owned(),
                 version: record.version,
-                fields: project(&self.core.declaration, key, record, named.as_deref()),
+                fields: project(&self.rules().declaration, key, record, named.as_deref()),
             });
         }
         Ok(ListReply {
@@ -68,7 +70,7 @@ impl Namespace {
             let fault = Violation::new(LIFECYCLE_FIELD, "a filter cannot look at a saga's state");
             return Err(fault.with_hint("every listed record has it").into());
         }
-        Ok(Filter::new(&self.core.declaration.schema, filter)?)
+        Ok(Filter::new(&self.rules().declaration.schema, filter)?)
     }
 }
 

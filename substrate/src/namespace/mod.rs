@@ -2,9 +2,9 @@
 
 #[cfg(feature = "tokio")]
 mod awaitable;
+mod hosted;
 mod list;
 mod read;
-mod saga;
 mod write;
 
 use std::fmt;
@@ -12,33 +12,38 @@ use std::sync::Arc;
 
 use mixprops_schema::{ConformanceLevel, Description, SchemaPublic, View};
 
-use crate::engine::{Core, Patience};
-use crate::{Capability, Error, ErrorCode, Outage, Peer, Result, Service};
+use crate::api::{Error, ErrorCode, Outage, Result};
+use crate::auth::{Capability, Peer, require_level};
+use crate::engine::{Published, Rules};
+pub(crate) use hosted::{Hosted, Present};
 
-/// One namespace, with records as maps. For structs, see [`Service::typed`].
+/// One namespace, with records as maps. For structs, see [`Service::typed`](crate::Service::typed).
 ///
 /// A singleton's key is `""`, or its canonical key. Reads never wait for the disk; writes return
 /// once they are durable.
 #[derive(Clone)]
 pub struct Namespace {
-    pub(crate) service: Service,
-    pub(crate) core: Arc<Core>,
+    pub(crate) hosted: Arc<Hosted>,
+    /// `None` for the daemon itself, which may do anything.
+    pub(crate) peer: Option<Peer>,
+    /// Keeps the service open.
+    pub(crate) _service: Option<Arc<dyn Send + Sync>>,
 }
 
 impl Namespace {
     /// Its name within the service.
     pub fn name(&self) -> &str {
-        &self.core.declaration.name
+        &self.rules().declaration.name
     }
 
     /// Why it refuses writes, if it does.
     pub fn outage(&self) -> Option<Outage> {
-        self.core.state.read().outage.clone()
+        self.published().read().outage.clone()
     }
 
     /// Its schema. The public view leaves out secret fields and secret validators.
     pub fn describe(&self, view: View) -> Result<Description> {
-        let declaration = &self.core.declaration;
+        let declaration = &self.rules().declaration;
         let capability = if view == View::Public {
             Capability::Describe
         } else {
@@ -46,7 +51,10 @@ impl Namespace {
         };
         self.admit(capability, ConformanceLevel::L1)?;
         if view == View::Public && declaration.schema_public == SchemaPublic::Deny {
-            let message = format!("the schema of {} has no public view", self.core.qualified);
+            let message = format!(
+                "the schema of {} has no public view",
+                self.rules().qualified
+            );
             return Err(Error::new(ErrorCode::AuthDenied, message));
         }
         Ok(declaration.describe(view))
@@ -54,29 +62,33 @@ impl Namespace {
 
     /// Comes before any other check, since those could reveal a record.
     pub(crate) fn admit(&self, capability: Capability, needs: ConformanceLevel) -> Result<()> {
-        let Some(peer) = &self.service.peer else {
+        let Some(peer) = &self.peer else {
             return Ok(());
         };
-        let core = &self.core;
-        if !core.auth.allows(peer, capability) {
+        let qualified = &self.rules().qualified;
+        if !self.hosted.auth.allows(peer, capability) {
             let message = format!(
                 "uid {} lacks the capability {}",
                 peer.uid(),
-                capability.name(&core.qualified)
+                capability.name(qualified)
             );
             return Err(Error::new(ErrorCode::AuthDenied, message));
         }
-        let level = core
-            .declaration
-            .conformance_level
-            .min(self.service.conformance_level());
-        crate::service::require_level(&core.qualified, level, needs)
+        require_level(qualified, self.hosted.level, needs)
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        self.hosted.rules()
+    }
+
+    pub(crate) fn published(&self) -> &Published {
+        self.hosted.published()
     }
 
     /// The key as it is stored.
     pub(crate) fn stored_key<'a>(&'a self, key: &'a str) -> Result<&'a str> {
-        let qualified = &self.core.qualified;
-        match self.core.declaration.schema.canonical_key() {
+        let qualified = &self.rules().qualified;
+        match self.rules().declaration.schema.canonical_key() {
             Some(canonical) if key.is_empty() || key == canonical => Ok(canonical),
             Some(_) => Err(Error::invalid(format!(
                 "{qualified} is a singleton, so it takes no key"
@@ -85,36 +97,17 @@ impl Namespace {
                 "{qualified} is a collection, so it needs a key"
             ))),
             None if key.len() > mixprops_schema::MAX_KEY_BYTES => {
-                Err(self.core.declaration.schema.check_key(key).into())
+                Err(self.rules().declaration.schema.check_key(key).into())
             }
             None => Ok(key),
         }
     }
 }
 
-impl Core {
-    /// Takes in a hand edit now, so that a hook is not shown a record that is out of date.
-    pub(crate) fn catch_up(&self) -> Result<()> {
-        match self.store.lock().as_mut() {
-            Some(owned) => {
-                (self.refresh(&mut *owned.store, Patience::Wait)).map_err(Error::storage)
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Whether `peer` must not learn that the namespace exists.
-    pub(crate) fn is_hidden_from(&self, peer: &Peer) -> bool {
-        self.declaration.schema_public == SchemaPublic::Deny
-            && !peer.is_owner()
-            && !self.auth.allows_anything(peer)
-    }
-}
-
 impl fmt::Debug for Namespace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Namespace")
-            .field(&self.core.qualified)
+            .field(&self.rules().qualified)
             .finish()
     }
 }

@@ -1,17 +1,15 @@
 //! get, watch and audit.
 
 use mixdata::{Segment, Value};
-use mixprops_backends::{Event, Record};
 use mixprops_schema::ConformanceLevel::{L1, L2, L5};
 use mixprops_schema::{LIFECYCLE_FIELD, LifecycleMode};
 
-use super::Namespace;
-use crate::engine::{Core, State};
-use crate::projection::project;
-use crate::watch::{Feed, LogFeed};
-use crate::{
-    AuditEvent, Capability, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, Watch,
+use super::{Namespace, Present};
+use crate::api::{
+    AuditEvent, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, project,
 };
+use crate::auth::Capability;
+use crate::watch::Watch;
 
 impl Namespace {
     /// A record, without its secret fields.
@@ -40,13 +38,15 @@ impl Namespace {
             self.admit_names(named.unwrap_or_default().iter().map(String::as_str))?;
         let key = self.stored_key(key)?;
 
-        let state = self.core.readable_state()?;
+        let state = self.published().readable()?;
         let record = state
             .ledger
             .get(key)
-            .ok_or_else(|| self.core.no_record(key))?;
-        self.core.require_secrets(wants_secrets, record, &state)?;
-        let fields = project(&self.core.declaration, key, record, named);
+            .ok_or_else(|| self.rules().no_record(key))?;
+        if wants_secrets {
+            self.published().require_secrets(record, &state)?;
+        }
+        let fields = project(&self.rules().declaration, key, record, named);
         let (fields, value) = match path {
             None => (Some(fields), None),
             Some(path) => match Value::from(fields).at(path) {
@@ -73,30 +73,21 @@ impl Namespace {
     /// Every change from now on, by a write or by hand; with `since`, every one after that `nseq`.
     pub fn watch(&self, since: Option<u64>) -> Result<Watch<RecordEvent>> {
         self.admit(Capability::Read, L2)?;
-        self.follow(since, Core::record_event)
+        self.follow(since, RecordEvent::of)
     }
 
     /// As [`watch`](Self::watch), with the digest of each change.
     pub fn audit(&self, since: Option<u64>) -> Result<Watch<AuditEvent>> {
         self.admit(Capability::Audit, L5)?;
-        self.follow(since, Core::audit_event)
+        self.follow(since, AuditEvent::of)
     }
 
-    fn follow<T: 'static>(
-        &self,
-        since: Option<u64>,
-        present: fn(&Event, &Core) -> T,
-    ) -> Result<Watch<T>> {
-        let state = self.core.readable_state()?;
-        let (core, nseq) = (self.core.clone(), state.ledger.nseq);
-        let replayed = state.replay(since.unwrap_or(nseq), &core.declaration)?;
-        let replayed = replayed.map(|event| present(event, &core)).collect();
-        let feed: Box<dyn Feed<T>> = Box::new(LogFeed {
-            core,
-            nseq,
-            present,
-        });
-        Ok(Watch::new([feed]).after_replay(replayed, nseq))
+    fn follow<T: 'static>(&self, since: Option<u64>, present: Present<T>) -> Result<Watch<T>> {
+        let (state, rules) = (self.published().readable()?, self.rules());
+        let (nseq, declaration) = (state.ledger.nseq, &rules.declaration);
+        let replayed = state.replay(since.unwrap_or(nseq), declaration, rules.clock.timestamp())?;
+        let replayed = replayed.map(|event| present(event, &rules.service, declaration));
+        Ok(Watch::new([self.hosted.feed(nseq, present)]).after_replay(replayed.collect(), nseq))
     }
 
     /// Checks the fields that a read names, and says whether one is secret.
@@ -104,7 +95,7 @@ impl Namespace {
         &self,
         names: impl Iterator<Item = &'a str> + Clone,
     ) -> Result<bool> {
-        let declaration = &self.core.declaration;
+        let declaration = &self.rules().declaration;
         let wants_secrets = names.clone().any(|name| declaration.schema.is_secret(name));
         if wants_secrets {
             self.admit(Capability::Secrets, L1)?;
@@ -117,33 +108,6 @@ impl Namespace {
             Ok(wants_secrets)
         } else {
             Err(unknown.into())
-        }
-    }
-}
-
-impl Core {
-    pub(crate) fn record_event(event: &Event, core: &Self) -> RecordEvent {
-        RecordEvent::of(event, &core.service_name, &core.declaration)
-    }
-
-    pub(crate) fn audit_event(event: &Event, core: &Self) -> AuditEvent {
-        AuditEvent::of(event, &core.service_name, &core.declaration)
-    }
-
-    /// A record recovered after a failed write has its secrets only once the file has been read.
-    pub(crate) fn require_secrets(
-        &self,
-        wanted: bool,
-        record: &Record,
-        state: &State,
-    ) -> Result<()> {
-        match &state.outage {
-            _ if !(wanted && record.is_masked()) => Ok(()),
-            Some(outage) => Err(Error::unavailable(&outage.message)),
-            None => Err(Error::unavailable(format!(
-                "{} is recovering; try again",
-                self.qualified
-            ))),
         }
     }
 }

@@ -3,13 +3,13 @@
 use mixdata::{Path, Value};
 use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L4;
-use mixprops_schema::{LifecycleMode, Patch, Violation};
+use mixprops_schema::{Patch, Violation};
 
 use super::Namespace;
-use crate::engine::{Action, Applied, Basis, Request, Step};
-use crate::hooks::{KeyGuard, Stage};
-use crate::validators::refuse_inside_validator;
-use crate::{Capability, DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
+use crate::api::{DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
+use crate::auth::Capability;
+use crate::engine::{Action, Request, refuse_inside_validator};
+use crate::hooks::Finished;
 
 const MAX_CAUSE_BYTES: usize = 1024;
 
@@ -31,18 +31,17 @@ impl Namespace {
         let request = self.request(key, Action::Set(patch(body.into(), options)?), options)?;
         self.require_version(options)?;
         let key = request.key.clone();
-        let _key_lock = self.lock_key(&key)?;
-        let step = self.commit_after(Stage::BeforeSet, request)?;
-        let (completion, warnings) = match self.core.declaration.lifecycle {
-            LifecycleMode::Saga => (Some(self.core.run_saga(&key, &step)?), Vec::new()),
-            _ => (None, self.warnings_of(Stage::AfterSet, &key, &step)),
-        };
+        let Finished {
+            written,
+            completion,
+            warnings,
+        } = self.hosted.hooks.write(request, self.peer.as_ref())?;
         Ok(SetReply {
             namespace: self.name().to_owned(),
             key,
-            version: step.version,
-            nseq: step.nseq,
-            created: step.old.is_none(),
+            version: written.version,
+            nseq: written.nseq,
+            created: written.old.is_none(),
             completion,
             warnings,
         })
@@ -64,15 +63,16 @@ impl Namespace {
         let request = self.request(key, Action::Delete, options)?;
         self.require_version(options)?;
         let key = request.key.clone();
-        let _key_lock = self.lock_key(&key)?;
-        let step = self.commit_after(Stage::BeforeDelete, request)?;
+        let Finished {
+            written, warnings, ..
+        } = self.hosted.hooks.write(request, self.peer.as_ref())?;
         Ok(DeleteReply {
             namespace: self.name().to_owned(),
-            warnings: self.warnings_of(Stage::AfterDelete, &key, &step),
+            warnings,
             key,
             deleted: true,
-            tombstone_version: step.version,
-            nseq: step.nseq,
+            tombstone_version: written.version,
+            nseq: written.nseq,
         })
     }
 
@@ -86,8 +86,8 @@ impl Namespace {
         self.admit(Capability::Write, L4)?;
         let (key, patch) = (self.stored_key(key)?, patch(body.into(), options)?);
         check_cause(options)?;
-        let state = self.core.writable_state()?;
-        let batch = self.core.batch(&state)?;
+        let state = self.published().writable()?;
+        let batch = self.rules().batch(&state)?;
         let (current, exists) = (batch.version(key), batch.get(key).is_some());
         let mismatch = options.if_version.filter(|&expected| expected != current);
         let mismatch = mismatch.map(|expected| Error::version_mismatch(expected, current, exists));
@@ -95,7 +95,7 @@ impl Namespace {
         let mut validation_errors =
             Vec::from_iter(of_version.map(|error| Violation::new(Path::root(), error.to_string())));
         validation_errors.extend(
-            self.core
+            self.rules()
                 .plan(&state, &batch, key, &patch)
                 .err()
                 .into_iter()
@@ -111,9 +111,9 @@ impl Namespace {
     fn request(&self, key: &str, action: Action, options: &WriteOptions) -> Result<Request> {
         refuse_inside_validator()?;
         check_cause(options)?;
-        let actor = match &self.service.peer {
+        let actor = match &self.peer {
             Some(peer) => format!("operator:uid-{}", peer.uid()),
-            None => self.core.own_origin().actor,
+            None => self.rules().own_origin().actor,
         };
         Ok(Request {
             key: self.stored_key(key)?.to_owned(),
@@ -130,54 +130,14 @@ impl Namespace {
     }
 
     fn require_version(&self, options: &WriteOptions) -> Result<()> {
-        if self.core.declaration.require_version && options.if_version.is_none() {
+        if self.rules().declaration.require_version && options.if_version.is_none() {
             let message = format!(
                 "{} requires if_version on every write; 0 creates a record",
-                self.core.qualified
+                self.rules().qualified
             );
             return Err(Error::invalid(message));
         }
         Ok(())
-    }
-
-    /// Without hooks there is nothing to keep apart, and writes to one key can share a commit.
-    fn lock_key(&self, key: &str) -> Result<Option<KeyGuard<'_>>> {
-        let core = &self.core;
-        let needed = !core.hooks.is_empty() || core.declaration.lifecycle == LifecycleMode::Saga;
-        let lock = || {
-            self.service
-                .shared
-                .key_locks
-                .lock(core.position, key, self.service.peer.as_ref())
-        };
-        needed.then(lock).transpose()
-    }
-
-    /// Commits exactly the change that the `before` hook has been shown.
-    fn commit_after(&self, before: Stage, mut request: Request) -> Result<Step> {
-        let core = &self.core;
-        loop {
-            if core.hooks.has(before) {
-                core.catch_up()?;
-                request.basis = None;
-                if let Applied::Done(Step { old, new, .. }) = core.rehearse(&request)? {
-                    core.run_hook(before, &request.key, old.as_deref(), new.as_deref())?;
-                    request.basis = Some(Basis::of(old.as_deref()));
-                }
-            }
-            if let Applied::Done(step) = core.submit(request.clone())? {
-                return Ok(step);
-            }
-        }
-    }
-
-    fn warnings_of(&self, after: Stage, key: &str, step: &Step) -> Vec<String> {
-        let core = &self.core;
-        if core.hooks.has(after) {
-            core.tell_of_edits(key, step.nseq);
-        }
-        let failure = core.run_after(after, key, step.old.as_deref(), step.new.as_deref());
-        Vec::from_iter(failure.map(|failure| failure.to_string()))
     }
 }
 

@@ -4,27 +4,37 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mixprops_backends::{Disk, OsDisk, Retention};
+use mixprops_backends::{Host, Retention};
 use mixprops_schema::ConformanceLevel;
 
-use super::OutageListener;
-use crate::{Leaf, NamespaceSpec, Outage};
+use super::NamespaceSpec;
+use crate::api::Outage;
+use crate::flat::Leaf;
 
 /// A service that is yet to be opened. See [`Service::builder`](crate::Service::builder).
 #[must_use]
 pub struct ServiceBuilder {
-    pub(crate) name: String,
-    pub(crate) state_dir: PathBuf,
-    pub(crate) specs: Vec<NamespaceSpec>,
+    pub(super) name: String,
+    pub(super) state_dir: PathBuf,
+    pub(super) specs: Vec<NamespaceSpec>,
     pub(super) leaves: Vec<Leaf>,
     pub(super) level: ConformanceLevel,
     pub(super) live_edits: bool,
     pub(super) defer_hooks: bool,
     pub(super) on_outage: Option<OutageListener>,
     pub(super) retention: Retention,
-    pub(super) disk: Arc<dyn Disk>,
-    /// Whether a thread does the work that commits put off.
-    pub(super) has_keeper: bool,
+    pub(super) host: Host,
+    pub(super) driver: Driver,
+}
+
+type OutageListener = Arc<dyn Fn(&str, Option<&Outage>) + Send + Sync>;
+
+/// Who does the background work.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Driver {
+    Threads,
+    #[cfg(feature = "simulation")]
+    Caller,
 }
 
 impl ServiceBuilder {
@@ -39,8 +49,8 @@ impl ServiceBuilder {
             defer_hooks: false,
             on_outage: None,
             retention: Retention::default(),
-            disk: Arc::new(OsDisk),
-            has_keeper: true,
+            host: Host::real(),
+            driver: Driver::Threads,
         }
     }
 
@@ -94,12 +104,12 @@ impl ServiceBuilder {
         self
     }
 
-    /// For this workspace's tests, and not a stable API: runs the file stores on `disk`, with no
-    /// watcher and no thread of their own.
+    /// For this workspace's tests: runs on `host`, with no notifications and no threads but those of
+    /// hooks. [`Service::run_due_work`](crate::Service::run_due_work) stands in for them.
+    #[cfg(feature = "simulation")]
     #[doc(hidden)]
-    pub fn __simulate(mut self, disk: Arc<dyn Disk>, retention: Retention) -> Self {
-        (self.disk, self.retention) = (disk, retention);
-        (self.live_edits, self.has_keeper) = (false, false);
+    pub fn simulate(mut self, host: Host, retention: Retention) -> Self {
+        (self.host, self.retention, self.driver) = (host, retention, Driver::Caller);
         self
     }
 }

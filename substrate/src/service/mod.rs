@@ -1,53 +1,53 @@
-//! A service: its namespaces, and the thread that keeps them in step with their files.
+//! A service: its namespaces, and the background work that keeps them in step with their files.
 
+mod background;
 mod builder;
-mod keeper;
+mod flat;
+mod hook_call;
 mod open;
+mod operator;
 mod service_file;
+mod spec;
 mod typed;
 mod watch;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
-use mixprops_backends::{Lock, Tidy};
-use mixprops_reconcile::FileWatcher;
+use mixprops_backends::Stores;
 use mixprops_schema::ConformanceLevel;
-use parking_lot::Mutex;
 
-use crate::engine::{Core, Patience};
+use crate::api::{Error, ErrorCode, Result};
+use crate::auth::{Peer, require_level};
 use crate::flat::FlatTree;
-use crate::hooks::KeyLocks;
-use crate::{Error, ErrorCode, Namespace, Outage, Peer, Result};
+use crate::namespace::{Hosted, Namespace};
+use background::Background;
 pub use builder::ServiceBuilder;
+pub use hook_call::HookCall;
+pub use spec::NamespaceSpec;
 pub use typed::Property;
-
-pub(crate) type OutageListener = Arc<dyn Fn(&str, Option<&Outage>) + Send + Sync>;
 
 /// A daemon's namespaces. Cloning it is cheap, and every clone can be used from any thread.
 ///
 /// It closes when the last clone, and the last handle to one of its namespaces, is dropped.
 #[derive(Clone)]
 pub struct Service {
-    pub(crate) shared: Arc<Shared>,
+    shared: Arc<Shared>,
     /// `None` for the daemon itself, which may do anything.
-    pub(crate) peer: Option<Peer>,
-    /// `None` in the handles that hooks and our own threads use.
-    _closer: Option<Arc<Closer>>,
+    peer: Option<Peer>,
+    /// `None` in the handles that hooks use.
+    closer: Option<Arc<Closer>>,
 }
 
-pub(crate) struct Shared {
+struct Shared {
     name: String,
     state_dir: PathBuf,
     level: ConformanceLevel,
-    pub(crate) namespaces: Vec<Arc<Core>>,
-    pub(crate) flat: Arc<FlatTree>,
-    pub(crate) key_locks: KeyLocks,
-    watcher: FileWatcher,
-    keeper: Mutex<Option<JoinHandle<()>>>,
-    folder_lock: Mutex<Option<Lock>>,
+    namespaces: Vec<Arc<Hosted>>,
+    flat: Arc<FlatTree>,
+    background: Arc<Background>,
+    stores: Stores,
 }
 
 struct Closer(Arc<Shared>);
@@ -64,11 +64,20 @@ impl Service {
         ServiceBuilder::new(name.into(), state_dir.into())
     }
 
-    pub(crate) fn unowned(shared: Arc<Shared>) -> Self {
+    fn owning(shared: Arc<Shared>) -> Self {
+        let closer = Some(Arc::new(Closer(shared.clone())));
         Self {
             shared,
             peer: None,
-            _closer: None,
+            closer,
+        }
+    }
+
+    fn unowned(shared: Arc<Shared>) -> Self {
+        Self {
+            shared,
+            peer: None,
+            closer: None,
         }
     }
 
@@ -85,7 +94,7 @@ impl Service {
     /// Whether the folder at [`state_dir`](Self::state_dir) is one that this service holds.
     #[doc(hidden)]
     pub fn owns_state_dir(&self) -> bool {
-        true
+        self.shared.stores.owns_folder()
     }
 
     /// The highest level that it serves to peers.
@@ -109,16 +118,13 @@ impl Service {
 
     /// The namespace with this name or alias.
     pub fn namespace(&self, name: &str) -> Result<Namespace> {
-        let is_it = |core: &&Arc<Core>| {
-            core.declaration.name == name
-                || core.declaration.aliases.iter().any(|alias| alias == name)
+        let is_it = |hosted: &&Arc<Hosted>| {
+            let declaration = &hosted.rules().declaration;
+            declaration.name == name || declaration.aliases.iter().any(|alias| alias == name)
         };
-        let is_shown = |core: &&Arc<Core>| !self.peer.iter().any(|peer| core.is_hidden_from(peer));
-        if let Some(core) = self.shared.namespaces.iter().find(is_it).filter(is_shown) {
-            return Ok(Namespace {
-                service: self.clone(),
-                core: core.clone(),
-            });
+        let is_shown = |it: &&Arc<Hosted>| !self.peer.iter().any(|peer| it.is_hidden_from(peer));
+        if let Some(hosted) = self.shared.namespaces.iter().find(is_it).filter(is_shown) {
+            return Ok(self.handle(hosted));
         }
         let (service, shown) = (
             self.name(),
@@ -129,12 +135,12 @@ impl Service {
             let message = format!("uid {} has no capability for {service}.{shown}", peer.uid());
             return Err(Error::new(ErrorCode::AuthDenied, message));
         }
-        let known: Vec<_> = self
-            .shared
-            .namespaces
-            .iter()
-            .map(|core| core.declaration.name.as_str())
-            .collect();
+        let known = Vec::from_iter(
+            self.shared
+                .namespaces
+                .iter()
+                .map(|it| &*it.rules().declaration.name),
+        );
         let message = format!(
             "{service} has no namespace `{shown}`; it has: {}",
             known.join(", ")
@@ -144,36 +150,57 @@ impl Service {
 
     /// Every namespace, in the order of registration.
     pub fn namespaces(&self) -> impl Iterator<Item = Namespace> {
-        (self.shared.namespaces.iter()).map(|core| Namespace {
-            service: self.clone(),
-            core: core.clone(),
-        })
+        self.shared
+            .namespaces
+            .iter()
+            .map(|hosted| self.handle(hosted))
+    }
+
+    fn handle(&self, hosted: &Arc<Hosted>) -> Namespace {
+        let _service = self.closer.clone().map(|closer| closer as _);
+        Namespace {
+            hosted: hosted.clone(),
+            peer: self.peer.clone(),
+            _service,
+        }
     }
 
     /// Lets the hooks run that [`ServiceBuilder::defer_hooks`] held back.
     pub fn start_hooks(&self) {
-        self.shared
-            .namespaces
-            .iter()
-            .for_each(|core| core.start_follow_ups());
+        for hosted in &self.shared.namespaces {
+            hosted.hooks.start();
+        }
     }
 
     /// Takes in hand edits now, and waits for the hooks and saga replays that are due. A running
     /// service does this by itself; the call is for a clean stop, for tests, and for a service
     /// without [`live_edits`](ServiceBuilder::live_edits). A hook must not call it.
     pub fn settle(&self) {
-        for core in &self.shared.namespaces {
-            if let Some(owned) = core.store.lock().as_mut() {
-                // A failure becomes the namespace's outage.
-                let _ = core.refresh(&mut *owned.store, Patience::Wait);
-                core.tidy(&mut *owned.store, Tidy::All);
-            }
-            core.retry_completions();
+        for hosted in &self.shared.namespaces {
+            hosted.hooks.engine.settle();
+            hosted.hooks.retry();
         }
-        self.shared
-            .namespaces
-            .iter()
-            .for_each(|core| core.follow_ups.wait());
+        for hosted in &self.shared.namespaces {
+            hosted.hooks.wait();
+        }
+    }
+
+    /// Does on this thread the background work that is due by a simulated clock, and says when to
+    /// call it again.
+    #[cfg(feature = "simulation")]
+    #[doc(hidden)]
+    pub fn run_due_work(&self) -> std::time::Instant {
+        let background = &self.shared.background;
+        loop {
+            let mut has_worked = false;
+            let next = background.hand_out(|job| {
+                background.attend(job);
+                has_worked = true;
+            });
+            if !has_worked {
+                return next;
+            }
+        }
     }
 
     /// Finishes the commits in progress, ends every watch and gives up the state folder. The record
@@ -185,7 +212,7 @@ impl Service {
         self.shared.close();
     }
 
-    pub(crate) fn admit(&self, needs: ConformanceLevel) -> Result<()> {
+    fn admit(&self, needs: ConformanceLevel) -> Result<()> {
         self.peer
             .iter()
             .try_for_each(|_| require_level(self.name(), self.conformance_level(), needs))
@@ -194,32 +221,14 @@ impl Service {
 
 impl Shared {
     fn close(&self) {
-        self.namespaces.iter().for_each(|core| core.close());
-        // Only now: a write that waits for an editor to close the file needs notifications.
-        self.watcher.stop();
-        self.flat.close();
-        let keeper = self.keeper.lock().take();
-        if let Some(keeper) =
-            keeper.filter(|keeper| keeper.thread().id() != std::thread::current().id())
-        {
-            // It has reported its own panic.
-            let _ = keeper.join();
+        for hosted in &self.namespaces {
+            hosted.hooks.close();
         }
-        self.folder_lock.lock().take();
+        // Only now: a write that waits for an editor to close the file needs notifications.
+        self.background.stop();
+        self.flat.close();
+        self.stores.release();
     }
-}
-
-pub(crate) fn require_level(
-    subject: &str,
-    level: ConformanceLevel,
-    needs: ConformanceLevel,
-) -> Result<()> {
-    if level < needs {
-        let message =
-            format!("{subject} is served at conformance level {level}, and this needs {needs}");
-        return Err(Error::new(ErrorCode::AuthDenied, message));
-    }
-    Ok(())
 }
 
 impl fmt::Debug for Service {

@@ -1,20 +1,31 @@
-//! Opening a service: checks, locks, registration, and each namespace's first look at its store.
+//! Opening a service: checks, locks, and the wiring of each namespace's parts.
 
 use std::collections::HashSet;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Weak};
 
-use mixprops_backends::{
-    FileStore, Lock, MemoryStore, PropertyStore, RecordFile, Sidecar, StoreError, Tidy,
-    claim_state_folder,
-};
+use mixprops_backends::{Sidecar, Store, StoreError, Stores};
 use mixprops_reconcile::FileWatcher;
-use mixprops_schema::{Declaration, Storage, is_service_name};
-use parking_lot::{Mutex, RwLock};
+use mixprops_schema::{Declaration, Violation, is_service_name};
+use mixprops_text::Format;
 
-use super::{Closer, Service, ServiceBuilder, Shared, keeper};
-use crate::engine::{Core, OwnedStore, Patience, State};
+use super::background::{Background, Schedule};
+use super::builder::Driver;
+use super::{HookCall, NamespaceSpec, Service, ServiceBuilder, Shared};
+use crate::api::{Error, Result};
+use crate::engine::{Engine, Notice, Rules};
 use crate::flat::FlatTree;
-use crate::{Error, NamespaceSpec, Result};
+use crate::hooks::{HookTable, Hooks, KeyLocks};
+use crate::namespace::Hosted;
+use crate::watch::Signal;
+
+/// What the namespaces of a service have in common.
+struct Common {
+    flat: Arc<FlatTree>,
+    key_locks: Arc<KeyLocks>,
+    schedule: Arc<Schedule>,
+    watcher: FileWatcher,
+}
 
 impl ServiceBuilder {
     /// Takes the state folder, recovers from any crash and takes in hand edits.
@@ -24,61 +35,79 @@ impl ServiceBuilder {
     /// or broken namespace is no failure; see [`Namespace::outage`](crate::Namespace::outage).
     pub fn open(mut self) -> Result<Service> {
         self.check_declarations()?;
-        let declarations = self.specs.iter().map(|spec| &spec.declaration);
+        let (specs, leaves) = (
+            std::mem::take(&mut self.specs),
+            std::mem::take(&mut self.leaves),
+        );
+        let declarations = Vec::from_iter(specs.iter().map(|it| Arc::new(it.declaration.clone())));
         let flat = Arc::new(FlatTree::new(
             self.level,
-            std::mem::take(&mut self.leaves),
-            declarations,
+            leaves,
+            declarations.iter().map(|it| &**it),
         )?);
         self.state_dir = std::path::absolute(&self.state_dir).map_err(|error| {
             Error::invalid(format!("the state folder has no valid path: {error}"))
         })?;
-        let folder_lock =
-            claim_state_folder(&*self.disk, &self.state_dir).map_err(Error::storage)?;
+        let stores = Stores::claim(
+            self.host.clone(),
+            &self.state_dir,
+            &self.name,
+            self.retention,
+        )
+        .map_err(Error::storage)?;
         // All are checked before any is written, so that a refusal leaves the folder as it was.
-        self.specs
+        let existing = declarations
             .iter()
-            .try_for_each(|spec| self.check_against_stored(&spec.declaration))?;
-        let stores = self
-            .specs
+            .map(|declaration| check_against_stored(&stores, declaration));
+        let existing = existing.collect::<Result<Vec<_>>>()?;
+        let opened = declarations
             .iter()
-            .map(|spec| self.claim_store(&spec.declaration));
-        let stores = stores.collect::<Result<Vec<_>>>()?;
+            .zip(existing)
+            .map(|(it, sidecar)| stores.open(it, sidecar));
+        let opened = opened
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(Error::storage)?;
 
-        let shared = Arc::new_cyclic(|shared| {
-            let watcher = FileWatcher::new();
-            let parts = std::mem::take(&mut self.specs)
-                .into_iter()
-                .zip(stores)
-                .enumerate();
-            let namespaces = parts.map(|(position, (spec, store))| {
-                Arc::new(self.assemble(position, spec, store, &watcher, &flat, shared))
-            });
+        let schedule = Arc::new(Schedule::new(self.host.clock.clone(), specs.len()));
+        let to_wake = schedule.clone();
+        let watcher = FileWatcher::new(self.host.clone(), move || to_wake.wake());
+        let common = Common {
+            flat,
+            key_locks: Arc::default(),
+            schedule,
+            watcher,
+        };
+        let service = Service::owning(Arc::new_cyclic(|shared| {
+            let parts = specs.into_iter().zip(opened).enumerate();
+            let namespaces =
+                Vec::from_iter(parts.map(|(at, (spec, store))| {
+                    Arc::new(self.host(at, spec, store, &common, shared))
+                }));
+            // Before the first reading, so that no save falls in between.
+            if self.driver == Driver::Threads {
+                common.watcher.start_notifications();
+            }
             Shared {
-                namespaces: namespaces.collect(),
                 name: self.name.clone(),
                 state_dir: self.state_dir.clone(),
                 level: self.level,
-                flat: flat.clone(),
-                key_locks: Default::default(),
-                watcher,
-                keeper: Mutex::default(),
-                folder_lock: Mutex::new(Some(folder_lock)),
+                background: Arc::new(Background::new(
+                    common.schedule,
+                    common.watcher,
+                    namespaces.clone(),
+                )),
+                namespaces,
+                flat: common.flat,
+                stores,
             }
-        });
-        let closer = Some(Arc::new(Closer(shared.clone())));
-        let service = Service {
-            shared,
-            peer: None,
-            _closer: closer,
-        };
+        }));
         service
             .shared
             .namespaces
             .iter()
-            .try_for_each(|core| start(core))?;
-        if self.has_keeper {
-            *service.shared.keeper.lock() = Some(keeper::spawn(service.shared.clone())?);
+            .try_for_each(|it| it.hooks.engine.start())?;
+        if self.driver == Driver::Threads {
+            service.shared.background.start()?;
         }
         if !self.defer_hooks {
             service.start_hooks();
@@ -88,10 +117,9 @@ impl ServiceBuilder {
 
     fn check_declarations(&self) -> Result<()> {
         if !is_service_name(&self.name) {
-            let rule = "use a-z, 0-9, `_` and `-`, with a letter first";
+            let (name, rule) = (&self.name, "use a-z, 0-9, `_` and `-`, with a letter first");
             return Err(Error::invalid(format!(
-                "{:?} is not a valid name for a service; {rule}",
-                self.name
+                "{name:?} is not a valid name for a service; {rule}"
             )));
         }
         let mut names = HashSet::new();
@@ -101,12 +129,8 @@ impl ServiceBuilder {
                 return Err(Error::from(violations)
                     .during(format_args!("cannot register {:?}", declaration.name)));
             }
-            if let Some(name) = declaration
-                .aliases
-                .iter()
-                .chain([&declaration.name])
-                .find(|name| !names.insert(*name))
-            {
+            let mut its_names = declaration.aliases.iter().chain([&declaration.name]);
+            if let Some(name) = its_names.find(|name| !names.insert(*name)) {
                 return Err(Error::invalid(format!(
                     "two namespaces have the name `{name}`"
                 )));
@@ -115,175 +139,125 @@ impl ServiceBuilder {
         Ok(())
     }
 
-    fn sidecar(&self, namespace: &str) -> Sidecar {
-        Sidecar::new(self.disk.clone(), &self.state_dir, namespace)
-    }
-
-    /// The sidecar that a namespace has now, which may be under a former name.
-    fn existing_sidecar(&self, declaration: &Declaration) -> Result<Option<Sidecar>, StoreError> {
-        for name in [&declaration.name].into_iter().chain(&declaration.aliases) {
-            let sidecar = self.sidecar(name);
-            if sidecar.exists()? {
-                return Ok(Some(sidecar));
-            }
-        }
-        Ok(None)
-    }
-
-    fn check_against_stored(&self, declaration: &Declaration) -> Result<()> {
-        let Some(sidecar) = self.existing_sidecar(declaration).map_err(Error::storage)? else {
-            return Ok(());
-        };
-        sidecar.check_format().map_err(Error::storage)?;
-        let stored = match sidecar.registered() {
-            Ok(Some((_, stored))) => stored,
-            // It is only a copy of what the daemon declares, so it is written afresh.
-            Ok(None) | Err(StoreError::Damaged { .. }) => return Ok(()),
-            Err(error) => return Err(Error::storage(error)),
-        };
-        let mut violations = declaration.check_evolution(&stored);
-        let both_are_files = mixprops_text::Format::of_storage(stored.storage)
-            .and(mixprops_text::Format::of_storage(declaration.storage))
-            .is_some();
-        if stored.storage != declaration.storage && !both_are_files {
-            let message = format!(
-                "the records are in `{}` storage, and would be left behind",
-                stored.storage
-            );
-            let hint = "copy them into a namespace with a new name";
-            violations.push(crate::Violation::new("storage", message).with_hint(hint));
-        }
-        if stored
-            .schema
-            .canonical_key()
-            .zip(declaration.schema.canonical_key())
-            .is_some_and(|(old, new)| old != new)
-        {
-            violations.push(crate::Violation::new(
-                "canonical_key",
-                "the record's history is under another key",
-            ));
-        }
-        if violations.is_empty() {
-            return Ok(());
-        }
-        let (name, file) = (&declaration.name, sidecar.declaration_file());
-        Err(Error::from(violations).during(format_args!(
-            "cannot register {name}, as it may not follow {}",
-            file.display()
-        )))
-    }
-
-    fn claim_store(&self, declaration: &Declaration) -> Result<OwnedStore> {
-        let owned =
-            |store: Box<dyn PropertyStore>, _owner_lock| Ok(OwnedStore { store, _owner_lock });
-        if declaration.storage == Storage::Memory {
-            return owned(Box::new(MemoryStore::new(declaration)), None);
-        }
-        if declaration.storage == Storage::Sqlite && !cfg!(feature = "sqlite") {
-            let name = &declaration.name;
-            return Err(Error::invalid(format!(
-                "{name} is kept in SQLite, but mixprops was built without its `sqlite` feature"
-            )));
-        }
-        let (sidecar, owner_lock) = self.claim_sidecar(declaration).map_err(Error::storage)?;
-        let declaration = Arc::new(declaration.clone());
-        match mixprops_text::Format::of_storage(declaration.storage) {
-            Some(format) => {
-                let file = RecordFile::new(sidecar, declaration, format);
-                owned(
-                    Box::new(FileStore::new(file, &self.name, self.retention, owner_lock)),
-                    None,
-                )
-            }
-            #[cfg(feature = "sqlite")]
-            None => owned(
-                Box::new(mixprops_backends::SqliteStore::new(
-                    sidecar,
-                    declaration,
-                    self.retention,
-                )),
-                Some(owner_lock),
-            ),
-            #[cfg(not(feature = "sqlite"))]
-            None => Err(Error::invalid("this storage is not built in")),
-        }
-    }
-
-    fn claim_sidecar(&self, declaration: &Declaration) -> Result<(Sidecar, Lock), StoreError> {
-        let sidecar = self.sidecar(&declaration.name);
-        if let Some(format) = mixprops_text::Format::of_storage(declaration.storage)
-            && let Err(refusal @ StoreError::Bootstrap(_)) =
-                sidecar.writable_target(&sidecar.record_file(format))
-        {
-            return Err(refusal);
-        }
-        if let Some(former) = self
-            .existing_sidecar(declaration)?
-            .filter(|former| former.namespace() != declaration.name)
-        {
-            let _former_lock = former.claim()?;
-            sidecar.take_over(&former, declaration)?;
-            tracing::info!(
-                "moved the files of {} to its new name, {}",
-                former.namespace(),
-                declaration.name
-            );
-        }
-        let owner_lock = sidecar.claim()?;
-        sidecar.register(&self.name, declaration)?;
-        Ok((sidecar, owner_lock))
-    }
-
-    fn assemble(
+    fn host(
         &self,
         position: usize,
         spec: NamespaceSpec,
-        mut owned: OwnedStore,
-        watcher: &FileWatcher,
-        flat: &Arc<FlatTree>,
+        store: Box<dyn Store>,
+        common: &Common,
         shared: &Weak<Shared>,
-    ) -> Core {
-        // Watched from before the first reading, so that no save falls in between.
-        let watched = owned.store.as_file().filter(|_| self.live_edits);
-        Core {
-            position,
-            service_name: self.name.clone(),
+    ) -> Hosted {
+        let mut table = HookTable::default();
+        for (stage, hook) in spec.hooks {
+            let shared = shared.clone();
+            table.install(stage, move |invocation| {
+                let service = Service::unowned(shared.upgrade().ok_or("the service is closed")?);
+                hook(&HookCall {
+                    invocation,
+                    service,
+                })
+            });
+        }
+        let rules = Rules {
+            service: self.name.clone(),
             qualified: format!("{}.{}", self.name, spec.declaration.name),
-            state: RwLock::new(State::new(&spec.declaration)),
+            state_dir: self.state_dir.clone(),
             declaration: Arc::new(spec.declaration),
-            auth: spec.auth,
-            hooks: spec.hooks,
             validators: spec.validators,
-            gate: watched.map(|store| watcher.track(position, store.file().clone())),
-            store: Mutex::new(Some(owned)),
-            queue: Default::default(),
-            signal: Arc::default(),
-            follow_ups: Default::default(),
-            flat: flat.clone(),
-            on_outage: self.on_outage.clone(),
-            shared: shared.clone(),
+            clock: self.host.clock.clone(),
+        };
+        let watched = store
+            .watched_paths()
+            .filter(|paths| self.live_edits || paths.file.is_none());
+        let gate = watched.map(|paths| common.watcher.track(position, paths));
+        let (level, signal) = (
+            rules.declaration.conformance_level.min(self.level),
+            Arc::<Signal>::default(),
+        );
+        let hooks = Arc::new_cyclic(|hooks: &Weak<Hooks>| {
+            let (hooks, signal, declaration) =
+                (hooks.clone(), signal.clone(), rules.declaration.clone());
+            let (flat, schedule, on_outage) = (
+                common.flat.clone(),
+                common.schedule.clone(),
+                self.on_outage.clone(),
+            );
+            let engine = Engine::new(rules, store, gate, move |notice| match notice {
+                Notice::Advanced => signal.raise(),
+                Notice::Flat(record, cause) => flat.mirror(&declaration, record, cause),
+                Notice::WorkDue(time) => schedule.set_due(position, time),
+                Notice::FollowUp(reconciled) => {
+                    if let Some(hooks) = hooks.upgrade() {
+                        hooks.follow_up(reconciled);
+                    }
+                }
+                Notice::Outage(outage) => {
+                    let tell = || {
+                        on_outage
+                            .as_ref()
+                            .map(|listener| listener(&declaration.name, outage))
+                    };
+                    if panic::catch_unwind(AssertUnwindSafe(tell)).is_err() {
+                        tracing::error!("the on_outage listener panicked for {}", declaration.name);
+                    }
+                }
+            });
+            Hooks::new(engine, table, common.key_locks.clone(), position)
+        });
+        Hosted {
+            hooks,
+            auth: spec.auth,
+            level,
+            signal,
         }
     }
 }
 
-fn start(core: &Core) -> Result<()> {
-    let mut store = core.store.lock();
-    let Some(OwnedStore { store, .. }) = store.as_mut() else {
-        return Ok(());
+/// The sidecar that a namespace has already, unless `declaration` may not follow the one in it.
+fn check_against_stored(stores: &Stores, declaration: &Declaration) -> Result<Option<Sidecar>> {
+    let Some(sidecar) = stores
+        .existing_sidecar(declaration)
+        .map_err(Error::storage)?
+    else {
+        return Ok(None);
     };
-    for warning in store
-        .as_file()
-        .into_iter()
-        .flat_map(|it| it.file().lookalikes())
-    {
-        tracing::warn!("{}: {warning}", core.qualified);
+    let stored = match sidecar.registered() {
+        Ok(Some((_, stored))) => stored,
+        // It is only a copy of what the daemon declares, so it is written afresh.
+        Ok(None) | Err(StoreError::Damaged { .. }) => return Ok(Some(sidecar)),
+        Err(error) => return Err(Error::storage(error)),
+    };
+    let mut violations = declaration.check_evolution(&stored);
+    let both_are_files = [stored.storage, declaration.storage]
+        .map(Format::of_storage)
+        .iter()
+        .all(Option::is_some);
+    if stored.storage != declaration.storage && !both_are_files {
+        let message = format!(
+            "the records are in `{}` storage, and would be left behind",
+            stored.storage
+        );
+        violations.push(
+            Violation::new("storage", message)
+                .with_hint("copy them into a namespace with a new name"),
+        );
     }
-    // Any other failure has become the namespace's outage.
-    if let Err(error @ StoreError::NewerFormat { .. }) = core.refresh(&mut **store, Patience::Wait)
-    {
-        return Err(Error::storage(error));
+    let keys = stored
+        .schema
+        .canonical_key()
+        .zip(declaration.schema.canonical_key());
+    if keys.is_some_and(|(old, new)| old != new) {
+        violations.push(Violation::new(
+            "canonical_key",
+            "the record's history is under another key",
+        ));
     }
-    core.tidy(&mut **store, Tidy::Urgent);
-    Ok(())
+    if violations.is_empty() {
+        return Ok(Some(sidecar));
+    }
+    let (name, file) = (&declaration.name, sidecar.declaration_file());
+    Err(Error::from(violations).during(format_args!(
+        "cannot register {name}, as it may not follow {}",
+        file.display()
+    )))
 }

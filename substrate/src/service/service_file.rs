@@ -1,14 +1,15 @@
 //! A service as a service file declares it.
 
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 
 use mixprops_backends::{Disk, MAX_FILE_BYTES, OsDisk};
 use mixprops_schema::ServiceFile;
 
-use super::ServiceBuilder;
+use super::{NamespaceSpec, ServiceBuilder};
+use crate::api::{Error, ErrorCode, Result};
 use crate::auth::policy_of;
-use crate::hooks::install_commands;
-use crate::{Error, ErrorCode, NamespaceSpec, Result};
+use crate::hooks::commands;
 
 impl ServiceBuilder {
     /// The service that a service file declares, with its command hooks and grants. `state_dir`
@@ -41,7 +42,10 @@ impl ServiceBuilder {
             let mut spec = NamespaceSpec::of(namespace.declaration);
             let place = format!("{}: {}", path.display(), spec.declaration.name);
             spec.auth = policy_of(&namespace.grants).map_err(|error| error.during(place))?;
-            install_commands(&mut spec.hooks, namespace.hooks, folder);
+            for (stage, program) in commands(namespace.hooks, folder) {
+                spec.hooks
+                    .push((stage, Arc::new(move |call| program.run(call.invocation))));
+            }
             builder = builder.register(spec);
         }
         Ok(builder)

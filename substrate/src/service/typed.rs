@@ -2,8 +2,9 @@
 
 use mixprops_schema::{Declaration, Schema, TypedRecord, Violation};
 
-use super::Service;
-use crate::{NamespaceSpec, Result, Typed};
+use super::{NamespaceSpec, Service};
+use crate::api::Result;
+use crate::typed::Typed;
 
 /// A struct that is the record of a namespace. Derive it, with `Serialize` and `Deserialize`.
 pub trait Property: TypedRecord {

@@ -1,20 +1,20 @@
 //! The watches that span a whole service.
 
-use mixprops_backends::Event;
 use mixprops_schema::ConformanceLevel::{self, L2, L5};
 
 use super::Service;
-use crate::engine::Core;
+use crate::api::{AuditEvent, RecordEvent, Result, ServiceEvent};
+use crate::auth::Capability;
 use crate::flat::PathFeed;
-use crate::watch::{Feed, LogFeed};
-use crate::{AuditEvent, Capability, Namespace, Result, ServiceEvent, Watch};
+use crate::namespace::{Namespace, Present};
+use crate::watch::{Feed, Watch};
 
 impl Service {
     /// The changes from now on in the flat tree, and in every namespace that the caller may read.
     pub fn watch_all(&self) -> Result<Watch<ServiceEvent>> {
         self.admit(L2)?;
-        let present = |event: &Event, core: &Core| {
-            ServiceEvent::Record(Box::new(Core::record_event(event, core)))
+        let present = |event: &_, service: &_, declaration: &_| {
+            ServiceEvent::Record(Box::new(RecordEvent::of(event, service, declaration)))
         };
         let readable = self
             .namespaces()
@@ -38,19 +38,12 @@ impl Service {
             .namespaces()
             .filter(|namespace| namespace.admit(Capability::AuditAll, L5).is_ok());
         Ok(Watch::new(
-            audited.map(|namespace| live_feed(namespace, Core::audit_event)),
+            audited.map(|namespace| live_feed(namespace, AuditEvent::of)),
         ))
     }
 }
 
-fn live_feed<T: 'static>(
-    Namespace { core, .. }: Namespace,
-    present: fn(&Event, &Core) -> T,
-) -> Box<dyn Feed<T>> {
-    let nseq = core.state.read().ledger.nseq;
-    Box::new(LogFeed {
-        core,
-        nseq,
-        present,
-    })
+fn live_feed<T: 'static>(namespace: Namespace, present: Present<T>) -> Box<dyn Feed<T>> {
+    let nseq = namespace.published().read().ledger.nseq;
+    namespace.hosted.feed(nseq, present)
 }

@@ -4,7 +4,7 @@ use mixprops_schema::TypedRecord;
 
 use super::Typed;
 use super::write::{Planned, was_overtaken};
-use crate::{DeleteReply, Result, SetReply, WriteOptions};
+use crate::api::{DeleteReply, Result, SetReply, WriteOptions};
 
 /// # Awaitable writes
 ///

@@ -8,7 +8,7 @@ use mixprops_schema::TypedRecord;
 use parking_lot::RwLock;
 
 use super::Typed;
-use crate::{Error, Result};
+use crate::api::{Error, Result};
 
 /// The settings of a daemon: ask for them whenever they are needed, and a set or a hand edit takes
 /// effect at once. While the namespace is held or broken it gives the last good record.
@@ -28,7 +28,7 @@ impl<T: TypedRecord> Typed<T> {
     /// opened, or has no record and a field with no default.
     pub fn current(&self) -> Result<Current<T>> {
         if T::PRIMARY_KEY.is_some() {
-            let qualified = &self.namespace.core.qualified;
+            let qualified = &self.namespace.rules().qualified;
             return Err(Error::invalid(format!("{qualified} is not a singleton")));
         }
         let source = self.stored("")?;

@@ -8,11 +8,14 @@ mod write;
 use std::fmt;
 use std::sync::Arc;
 
-use mixprops_backends::Record;
+use mixprops_backends::{Lifecycle, Record};
 use mixprops_schema::ConformanceLevel::L1;
 use mixprops_schema::{Codec, TypedRecord};
 
-use crate::{Capability, Lifecycle, Namespace, RecordEvent, Result, Watch};
+use crate::api::{RecordEvent, Result};
+use crate::auth::Capability;
+use crate::namespace::Namespace;
+use crate::watch::Watch;
 pub use current::Current;
 
 /// A namespace whose records are `T`s, with defaults filled in and secrets included.
@@ -40,8 +43,8 @@ pub struct Versioned<T> {
 impl<T: TypedRecord> Typed<T> {
     pub(crate) fn new(namespace: Namespace) -> Result<Self> {
         let codec = Codec::new(
-            &namespace.core.qualified,
-            &namespace.core.declaration.schema,
+            &namespace.rules().qualified,
+            &namespace.rules().declaration.schema,
         )?;
         Ok(Self {
             namespace,
@@ -74,10 +77,10 @@ impl<T: TypedRecord> Typed<T> {
     /// Every record at one moment, in key order.
     pub fn list(&self) -> Result<Vec<T>> {
         self.admit_reading()?;
-        let core = &self.namespace.core;
-        let state = core.readable_state()?;
+        let published = self.namespace.published();
+        let state = published.readable()?;
         let records = state.ledger.records().map(|(key, stored)| {
-            core.require_secrets(true, stored, &state)?;
+            published.require_secrets(stored, &state)?;
             self.decode(key, stored)
         });
         records.collect()
@@ -95,10 +98,10 @@ impl<T: TypedRecord> Typed<T> {
         take: impl FnOnce(&str, &Arc<Record>) -> Result<R>,
     ) -> Result<Option<R>> {
         self.admit_reading()?;
-        let (core, key) = (&self.namespace.core, self.namespace.stored_key(key)?);
-        let state = core.readable_state()?;
+        let (published, key) = (self.namespace.published(), self.namespace.stored_key(key)?);
+        let state = published.readable()?;
         let taken = state.ledger.get(key).map(|stored| {
-            core.require_secrets(true, stored, &state)?;
+            published.require_secrets(stored, &state)?;
             take(key, stored)
         });
         taken.transpose()
@@ -134,7 +137,7 @@ impl<T> Clone for Typed<T> {
 
 impl<T> fmt::Debug for Typed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = &self.namespace.core.qualified;
+        let name = &self.namespace.rules().qualified;
         f.debug_tuple("Typed").field(name).finish()
     }
 }

@@ -8,9 +8,9 @@ use mixprops_schema::ConformanceLevel::L4;
 use mixprops_schema::TypedRecord;
 
 use super::Typed;
-use crate::{
-    Capability, DeleteReply, Error, ErrorCode, Namespace, Result, SetReply, Timestamp, WriteOptions,
-};
+use crate::api::{DeleteReply, Error, ErrorCode, Result, SetReply, WriteOptions};
+use crate::auth::Capability;
+use crate::namespace::Namespace;
 
 /// The arguments of an untyped set.
 pub(super) struct Planned {
@@ -127,13 +127,15 @@ impl<T: TypedRecord> Typed<T> {
 
     /// What is at `key`, and the options of a write that is refused once that has changed.
     fn read_to_write(&self, key: &str) -> Result<(Option<Arc<Record>>, WriteOptions)> {
-        let (core, key) = (&self.namespace.core, self.namespace.stored_key(key)?);
-        let state = core.readable_state()?;
+        let (published, key) = (self.namespace.published(), self.namespace.stored_key(key)?);
+        let state = published.readable()?;
         let stored = state.ledger.get(key).cloned();
         if let Some(stored) = &stored {
-            core.require_secrets(true, stored, &state)?;
+            published.require_secrets(stored, &state)?;
         }
-        let version = state.ledger.version(key, Timestamp::now());
+        let version = state
+            .ledger
+            .version(key, self.namespace.rules().clock.timestamp());
         let mut options = self.options().if_version(version);
         options.read_at = Some(state.ledger.nseq);
         Ok((stored, options))

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 use futures_core::Stream;
 
-use crate::Result;
-pub(crate) use feed::{Feed, LogFeed, Next};
+use crate::api::Result;
+pub(crate) use feed::{Feed, Next};
 pub(crate) use signal::Signal;
 use signal::Subscription;
 

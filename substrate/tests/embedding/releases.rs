@@ -6,15 +6,14 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use mixprops::offline::StoredNamespace;
 use mixprops::{
     AuditEvent, ErrorCode, Lifecycle, LifecycleMode, NamespaceSpec, Property, RecordEvent,
     ReplayWindow, Service, ServiceBuilder, Storage,
 };
-use mixprops_backends::{OsDisk, Retention};
+use mixprops_admin::{StoredNamespace, verify};
+use mixprops_backends::{Host, Retention};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -130,9 +129,9 @@ fn fixtures() -> Vec<(Storage, TempDir, History)> {
 fn every_releases_folder_opens_with_its_records_and_history() {
     for (storage, folder, expected) in fixtures() {
         // Through the stored schema, as the operator's commands read it.
-        let stored = StoredNamespace::open(folder.path(), "hostd.tenants").unwrap();
-        let verification = stored.verify().unwrap();
-        assert!(verification.is_sound(), "{verification}");
+        let stored = StoredNamespace::open(&Host::real(), folder.path(), "hostd.tenants").unwrap();
+        let verification = verify(&stored).unwrap();
+        assert!(verification.sound, "{verification:?}");
 
         let service = builder(folder.path(), spec(storage)).defer_hooks();
         let service = service.open().unwrap();
@@ -253,7 +252,9 @@ fn live_a_life(folder: &Path, storage: Storage) {
             slack_bytes,
             ..Retention::default()
         };
-        let builder = builder(folder, spec.clone()).__simulate(Arc::new(OsDisk), retention);
+        let builder = builder(folder, spec.clone())
+            .live_edits(false)
+            .simulate(Host::real(), retention);
         let service = builder.open().unwrap();
         (service.typed::<Tenant>("tenants").unwrap(), service)
     };

@@ -3,8 +3,9 @@
 use std::time::Duration;
 use std::{fs, thread};
 
-use mixprops::offline::StoredNamespace;
 use mixprops::{ErrorCode, ReplayWindow, Service, Storage};
+use mixprops_admin::{StoredNamespace, log, verify};
+use mixprops_backends::Host;
 use rusqlite::Connection;
 
 use crate::accounts::{account, quota, read_all, records, spec};
@@ -101,8 +102,8 @@ fn a_daemon_can_keep_a_shorter_history() {
             .set("ann", account(amount))
             .unwrap();
     }
-    let stored = StoredNamespace::open(folder.path(), "maild.accounts").unwrap();
-    assert_eq!(stored.log(None).unwrap().len(), 3);
+    let stored = StoredNamespace::open(&Host::real(), folder.path(), "maild.accounts").unwrap();
+    assert_eq!(log(&stored, None).unwrap().len(), 3);
 }
 
 #[test]
@@ -138,8 +139,8 @@ fn the_log_of_a_missing_or_emptied_database_is_never_discarded() {
             let service = builder.register(spec(Storage::Sqlite)).open().unwrap();
             assert!(service.namespace("accounts").unwrap().outage().is_some());
         }
-        let stored = StoredNamespace::open(folder.path(), "maild.accounts").unwrap();
-        stored.verify().unwrap_err();
+        let stored = StoredNamespace::open(&Host::real(), folder.path(), "maild.accounts").unwrap();
+        verify(&stored).unwrap_err();
         assert_eq!(fs::read(log).unwrap(), b"the last writes");
     }
 }
@@ -189,8 +190,8 @@ fn a_lost_database_is_no_first_start_until_the_sidecar_goes_too() {
                 .contains("put it back")
         );
         rig.stop();
-        let stored = StoredNamespace::open(rig.path(""), "maild.accounts").unwrap();
-        let refusal = stored.verify().unwrap_err().to_string();
+        let stored = StoredNamespace::open(&Host::real(), rig.folder(), "maild.accounts").unwrap();
+        let refusal = verify(&stored).unwrap_err().to_string();
         assert!(refusal.contains("put it back"), "{refusal}");
         fs::write(&path, "").unwrap();
     }

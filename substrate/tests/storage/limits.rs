@@ -1,6 +1,5 @@
 //! What a file store refuses, and what stays bounded.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::channel;
 use std::thread;
@@ -35,7 +34,7 @@ fn a_state_folder_or_link_target_under_etc_cosmix_is_refused() {
     let before = disk.image().clone();
     for folder in ["/etc/cosmix", "/etc/cosmix/a/b", "/linked/maild", STATE] {
         let builder = Service::builder("maild", folder).register(spec(Storage::Mix));
-        let opened = (builder.__simulate(Arc::new(disk.clone()), Retention::default())).open();
+        let opened = builder.simulate(disk.host(), Retention::default()).open();
         let refusal = opened.unwrap_err().to_string();
         assert!(refusal.contains("is under /etc/cosmix"), "{refusal}");
         assert!(*disk.image() == before, "{folder}");

@@ -1,6 +1,8 @@
 //! The promises of the four stores, held through a real service.
 
 mod accounts;
+mod agreement;
+mod background;
 mod damage;
 #[cfg(feature = "sqlite")]
 mod database;

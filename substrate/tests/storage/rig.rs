@@ -1,10 +1,9 @@
 //! A service in a real folder, which a test can restart.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use mixprops::{Namespace, NamespaceSpec, Service, Storage};
-use mixprops_backends::{OsDisk, Retention};
+use mixprops_backends::{Host, Retention};
 use tempfile::TempDir;
 
 pub(crate) const FILE_STORES: [Storage; 2] = [Storage::Mix, Storage::Toml];
@@ -47,7 +46,8 @@ impl Rig {
         self.stop();
         let builder = Service::builder("maild", self.folder())
             .register(self.spec.clone().storage(self.storage))
-            .__simulate(Arc::new(OsDisk), self.retention);
+            .live_edits(false)
+            .simulate(Host::real(), self.retention);
         self.service = Some(builder.open()?);
         Ok(())
     }

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mixprops::{Namespace, NamespaceSpec, Service, Timestamp};
 use mixprops_backends::{
-    Acknowledgement, History, Ledger, RecordFile, Retention, Sidecar, StoreError,
+    Acknowledgement, Host, Inspection, RecordFile, Retention, Sidecar, Standing, StoreError,
+    inspect_locked,
 };
-use mixprops_reconcile::assess;
+use mixprops_reconcile::Evidence;
 
 use crate::sim::SimDisk;
 
@@ -22,7 +24,23 @@ pub(crate) fn open_with(
     retention: Retention,
 ) -> mixprops::Result<Service> {
     let builder = Service::builder("maild", STATE).register(spec);
-    builder.__simulate(Arc::new(disk.clone()), retention).open()
+    builder
+        .live_edits(false)
+        .simulate(disk.host(), retention)
+        .open()
+}
+
+/// Moves the simulated clock on, and does the background work at each time that it asks for.
+pub(crate) fn let_time_pass(host: &Host, service: &Service, duration: Duration) {
+    let end = host.clock.now() + duration;
+    loop {
+        let (next, now) = (service.run_due_work(), host.clock.now());
+        if now >= end {
+            return;
+        }
+        host.clock
+            .sleep(next.min(end).saturating_duration_since(now));
+    }
 }
 
 pub(crate) fn open(disk: &SimDisk, spec: NamespaceSpec) -> (Service, Namespace) {
@@ -33,28 +51,31 @@ pub(crate) fn open(disk: &SimDisk, spec: NamespaceSpec) -> (Service, Namespace) 
 
 /// Acknowledges the divergence that there is, if any, in the name of the keys that it touches.
 pub(crate) fn acknowledge(disk: &SimDisk) -> Result<Option<String>, StoreError> {
-    let sidecar = Sidecar::new(Arc::new(disk.clone()), Path::new(STATE), "accounts");
+    let sidecar = Sidecar::new(&disk.host(), Path::new(STATE), "accounts");
     let Some((_, declaration)) = sidecar.registered()? else {
         return Ok(None);
     };
-    let _lock = sidecar.lock_commits()?;
-    let format = mixprops_text::Format::of_storage(declaration.storage).unwrap();
-    let survey = RecordFile::new(sidecar.clone(), declaration.clone().into(), format).survey(0)?;
-    let (ledger, new_history) = match survey.history {
-        History::Sound { ledger, .. } => (ledger, false),
-        _ => (Ledger::new(&declaration), true),
+    let (lock, declaration) = (sidecar.lock_commits()?, &Arc::new(declaration));
+    let Inspection { history, file } =
+        inspect_locked(&lock, &RecordFile::of(&sidecar, declaration).unwrap(), 0)?;
+    let evidence = Evidence {
+        declaration,
+        standing: &history.standing,
+        ledger: &history.ledger,
+        audit_key: &history.audit_key,
+        acknowledgement: None,
+        check: &|_, _| Vec::new(),
+        refusal: None,
     };
-    let (found, key) = (survey.sighting.found, &survey.audit_key);
-    let Ok(reading) = assess(found, &declaration.schema, &ledger, key, &|_, _| Vec::new()).0 else {
+    let Ok((_, divergence)) = evidence.compare(file) else {
         return Ok(None);
     };
-    let keys = reading.divergence.changes.iter().map(|change| &*change.key);
-    let by = Vec::from_iter(keys).join(" ");
-    sidecar.acknowledge(&Acknowledgement {
-        token: reading.divergence.token(&ledger, key),
+    let by = Vec::from_iter(divergence.changes.iter().map(|change| &*change.key)).join(" ");
+    let given = Acknowledgement {
+        token: evidence.token(&divergence).unwrap_or_default(),
         by: by.clone(),
         at: Timestamp::now(),
-        new_history,
-    })?;
-    Ok(Some(by))
+        new_history: !matches!(history.standing, Standing::Sound { .. }),
+    };
+    sidecar.acknowledge(&lock, &given).map(|()| Some(by))
 }

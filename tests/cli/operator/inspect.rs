@@ -2,7 +2,6 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::time::Duration;
 
 use mixprops::{Field, FieldType, NamespaceSpec, Service, Violation};
 use serde_json::json;
@@ -149,8 +148,7 @@ fn status_shows_what_an_embedding_daemon_rejected_by_its_own_checks() {
         "{status}"
     );
     sandbox.save("state/settings.mix", "port: 82\n");
-    let after = mixprops::offline::status(sandbox.path("state"), None, Duration::from_secs(60));
-    assert_eq!(after.unwrap()[0].state, mixprops::offline::State::Clean);
+    sandbox.run_quietly("status --wait 60").succeeds();
 }
 
 #[test]
@@ -182,22 +180,6 @@ fn a_file_that_cannot_be_read_is_explained_and_left_alone() {
     shop.operate("restore shop.users").exits(1);
     assert_eq!(shop.read("state/users.mix/inside"), "kept");
     shop.snapshot("operator_unreadable");
-}
-
-#[test]
-fn a_survey_reads_nothing_after_it_lets_go_of_the_commit_lock() {
-    use mixprops_backends::{History, OsDisk, RecordFile, Sidecar};
-    use mixprops_text::Format;
-
-    let shop = Shop::new("mix");
-    let sidecar = Sidecar::new(std::sync::Arc::new(OsDisk), &shop.path("state"), "users");
-    let (_, declaration) = sidecar.registered().unwrap().unwrap();
-    let file = RecordFile::new(sidecar, declaration.into(), Format::Mix);
-    let survey = file
-        .survey_then(1, || fs::remove_dir_all(shop.path("state")).unwrap())
-        .unwrap();
-    assert!(matches!(survey.history, History::Sound { file, .. } if file == survey.sighting.hash));
-    assert!(!shop.path("state").exists());
 }
 
 #[test]

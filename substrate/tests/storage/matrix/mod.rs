@@ -3,6 +3,7 @@
 //! The quick tests take a seeded sample of the larger products. The ignored ones take them whole,
 //! or one part in `MIXPROPS_SWEEP_ONE_IN`.
 
+mod commands;
 mod operator;
 mod promises;
 mod recorder;

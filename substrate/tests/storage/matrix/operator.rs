@@ -63,7 +63,7 @@ impl Save {
         let inode = (image.find(written)).or_else(|_| image.create(written, 0o600));
         let inode = inode.unwrap();
         let file = image.file_mut(inode).unwrap();
-        file.never_torn = true;
+        (file.never_torn, file.has_writer) = (true, true);
         if style != Style::Late {
             file.truncate(0);
         }
@@ -92,6 +92,7 @@ impl Save {
         if let Some(inode) = self.unfinished.take() {
             let file = image.file_mut(inode).unwrap();
             file.write(self.text.as_bytes(), 0);
+            file.has_writer = false;
             if self.is_durable {
                 image.sync(inode);
             }

@@ -59,6 +59,10 @@ impl Run {
         self.recorder.lock()
     }
 
+    pub(super) fn shared_recorder(&self) -> Arc<Mutex<Recorder>> {
+        self.recorder.clone()
+    }
+
     pub(super) fn namespace(&self) -> Option<Namespace> {
         self.recorder().namespace.clone()
     }

@@ -108,11 +108,11 @@ fn subject(path: &str) -> &'static str {
 pub(super) fn role(steps: &[Step]) -> String {
     let (sync, earlier) = steps.split_last().unwrap();
     let lock = earlier.iter().rposition(|step| step.op == Op::Lock);
-    let (unlocked, locked) = earlier.split_at(lock.unwrap_or(0));
+    let locked = &earlier[lock.unwrap_or(0)..];
     let acts = Vec::from_iter(locked.iter().filter(|step| step.op != Op::Read));
     let last = acts.last().unwrap();
-    // An edit is read before the lock is taken. Recovery takes the lock first.
-    let is_edit = (unlocked.last()).is_some_and(|step| subject(&step.path) == "record file");
+    // Only a load looks at the registration under the lock.
+    let is_edit = locked.iter().all(|step| subject(&step.path) != "schema");
     let found = if is_edit {
         "hand edit"
     } else {

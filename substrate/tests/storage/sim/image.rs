@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use mixprops_backends::FileInfo;
+
 /// A position in [`Image::nodes`]. An open file keeps its inode whatever becomes of its name.
 pub(crate) type Inode = usize;
 pub(super) type Entries = BTreeMap<String, Inode>;
@@ -36,6 +38,8 @@ pub(crate) struct File {
     pub(super) cut: Option<usize>,
     /// An editor's save is lost whole or not at all: a torn one is just another invalid save.
     pub(crate) never_torn: bool,
+    /// Whether an editor has it open for writing.
+    pub(crate) has_writer: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,6 +154,26 @@ impl Image {
 
     pub(crate) fn read(&self, path: impl AsRef<Path>) -> io::Result<&[u8]> {
         Ok(&self.file(self.find(path)?)?.cached)
+    }
+
+    /// A checksum stands for the ctime, so that equal images stay equal.
+    pub(super) fn info(&self, inode: Inode) -> FileInfo {
+        let (bytes, mode) = self
+            .file(inode)
+            .map_or((&[][..], 0o700), |it| (&it.cached, it.mode));
+        FileInfo {
+            identity: (0, inode as u64),
+            bytes: bytes.len() as u64,
+            changed: (crc32fast::hash(bytes).into(), 0),
+            mode,
+        }
+    }
+
+    pub(super) fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
+        match self.entry(path)?.map(|inode| &*self.nodes[inode]) {
+            Some(Node::Link(target)) => Ok(target.clone()),
+            _ => Err(ErrorKind::InvalidInput.into()),
+        }
     }
 
     /// The inode that has this very name, which may be a link's.

@@ -1,22 +1,25 @@
 //! A simulated disk. A test sees each step before it is taken, and may make it fail.
 
+mod clock;
 mod image;
 mod power_cut;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mixprops_backends::{Access, Disk, DiskFile, Lock, Rename};
+use mixprops_backends::{Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, Rename};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
+pub(crate) use clock::SimClock;
 pub(crate) use image::{Image, Inode};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Op {
     /// Anything that changes nothing.
     Read,
+    /// Taking the commit lock.
     Lock,
     Create,
     /// Making a folder that turns out to exist.
@@ -73,19 +76,37 @@ pub(crate) struct SimDisk(Arc<Mutex<Machine>>);
 
 struct Machine {
     image: Image,
-    locked: BTreeSet<Inode>,
+    clock: Arc<SimClock>,
+    /// The kind of lock on each inode, and how many hold it.
+    locked: BTreeMap<Inode, (LockKind, usize)>,
     hook: Option<Hook>,
     has_careful_renames: bool,
+    has_leases: bool,
 }
 
 impl SimDisk {
     pub(crate) fn new(image: Image) -> Self {
         Self(Arc::new(Mutex::new(Machine {
             image,
-            locked: BTreeSet::new(),
+            clock: Arc::default(),
+            locked: BTreeMap::new(),
             hook: None,
             has_careful_renames: true,
+            has_leases: true,
         })))
+    }
+
+    /// The disk with its clock.
+    pub(crate) fn host(&self) -> Host {
+        Host {
+            disk: Arc::new(self.clone()),
+            clock: self.0.lock().clock.clone(),
+        }
+    }
+
+    /// Leaves it unable to say who has a file open, as for another user's file.
+    pub(crate) fn drop_leases(&self) {
+        self.0.lock().has_leases = false;
     }
 
     /// The disk as another process has it, whose steps are not shown.
@@ -137,6 +158,22 @@ impl Disk for SimDisk {
         Ok(self.step(Op::Read, path)?.read(path).ok() == Some(expected))
     }
 
+    fn info(&self, path: &Path) -> io::Result<FileInfo> {
+        let image = self.step(Op::Read, path)?;
+        Ok(image.info(image.find(path)?))
+    }
+
+    fn has_writer(&self, path: &Path) -> Option<bool> {
+        let has_leases = self.0.lock().has_leases;
+        let image = self.step(Op::Read, path).ok()?;
+        let file = image.find(path).and_then(|inode| image.file(inode));
+        file.map_or(Some(false), |file| has_leases.then_some(file.has_writer))
+    }
+
+    fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
+        self.step(Op::Read, path)?.read_link(path)
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
         let image = self.step(Op::Read, folder)?;
         let entries = &image.folder(image.find(folder)?)?.cached;
@@ -154,21 +191,13 @@ impl Disk for SimDisk {
         self.step(op, path)?.create_folder(path)
     }
 
-    fn create_unique(
-        &self,
-        folder: &Path,
-        [prefix, suffix]: [&str; 2],
-        access: Access<'_>,
-    ) -> io::Result<(PathBuf, Box<dyn DiskFile>)> {
-        let random = String::from_iter((0..10).map(|_| fastrand::alphanumeric()));
-        let path = folder.join([prefix, &random, suffix].concat());
-        let mut image = self.step(Op::Create, &path)?;
+    fn create(&self, path: &Path, access: Access<'_>) -> io::Result<Box<dyn DiskFile>> {
+        let mut image = self.step(Op::Create, path)?;
         let mode = match access {
             Access::Mode(mode) => mode,
             Access::Like(model) => image.file(image.find(model)?)?.mode,
         };
-        let handle = self.handle(&path, image.create(&path, mode)?);
-        Ok((path, Box::new(handle)))
+        Ok(Box::new(self.handle(path, image.create(path, mode)?)))
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
@@ -199,12 +228,23 @@ impl Disk for SimDisk {
         self.step(Op::Remove, path)?.remove(path)
     }
 
-    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
-        let mut image = self.step(Op::Lock, path)?;
-        let inode = image.find(path).or_else(|_| image.create(path, 0o600))?;
-        drop(image);
-        let is_ours = self.0.lock().locked.insert(inode);
-        Ok(is_ours.then(|| Box::new(Held(self.clone(), inode)) as Lock))
+    fn try_lock(&self, path: &Path, kind: LockKind) -> io::Result<Option<Lock>> {
+        let op = if path.ends_with("commit.lock") {
+            Op::Lock
+        } else {
+            Op::Read
+        };
+        let inode = self.step(op, path)?.find(path)?;
+        let locked = &mut self.0.lock().locked;
+        let (held_as, holders) = locked.entry(inode).or_insert((kind, 0));
+        if *holders > 0 && (*held_as, kind) != (LockKind::Shared, LockKind::Shared) {
+            return Ok(None);
+        }
+        *holders += 1;
+        Ok(Some(Lock {
+            identity: (0, inode as u64),
+            holder: Box::new(Held(self.clone(), inode)),
+        }))
     }
 }
 
@@ -212,7 +252,11 @@ struct Held(SimDisk, Inode);
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.0.0.lock().locked.remove(&self.1);
+        let locked = &mut self.0.0.lock().locked;
+        locked
+            .entry(self.1)
+            .and_modify(|(_, holders)| *holders -= 1);
+        locked.retain(|_, (_, holders)| *holders > 0);
     }
 }
 
@@ -223,9 +267,8 @@ struct Handle {
 }
 
 impl DiskFile for Handle {
-    fn size(&self) -> io::Result<u64> {
-        let image = self.disk.step(Op::Read, &self.path)?;
-        Ok(image.file(self.inode)?.cached.len() as u64)
+    fn info(&self) -> io::Result<FileInfo> {
+        Ok(self.disk.step(Op::Read, &self.path)?.info(self.inode))
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {

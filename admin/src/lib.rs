@@ -1,0 +1,37 @@
+//! What an operator does to a state folder, with the daemon up or down. This crate is part of
+//! `mixprops` and has no stable API of its own: use the commands' `--json` output.
+//!
+//! Each command is a function of a [`StoredNamespace`] that returns data, which serializes as that
+//! output. None writes a journal, and none shows a secret. Called by root, they touch files only as
+//! the owner of the namespace's sidecar.
+
+mod acknowledge;
+mod changes;
+mod check;
+mod diff;
+mod edit;
+mod error;
+mod log;
+mod namespace;
+mod owner;
+mod rebuild;
+mod repair;
+mod restore;
+mod rewrite;
+mod status;
+mod verify;
+mod view;
+
+pub use acknowledge::{Consent, acknowledge};
+pub use changes::{FieldDiff, RecordDiff, counted};
+pub use check::check;
+pub use diff::{Diff, diff};
+pub use edit::{Draft, Submission};
+pub use error::{AdminError, ErrorKind};
+pub use log::{LogEntry, log};
+pub use namespace::{Checks, StoredNamespace};
+pub use repair::{Effect, Repair};
+pub use restore::{Restore, restore};
+pub use rewrite::rewrite_file;
+pub use status::{Health, Status, status};
+pub use verify::{Verification, verify};

@@ -1,0 +1,68 @@
+//! A namespace's history, with old and new values.
+
+use mixdata::Map;
+use mixprops_backends::{Change, Content, Event, Verb};
+use mixprops_schema::Schema;
+
+use crate::changes::{FieldDiff, masked};
+use crate::error::{ErrorKind, Result};
+use crate::namespace::StoredNamespace;
+use crate::view::View;
+
+/// An event, with its record before and after. Secrets are masked.
+#[derive(Clone, Debug)]
+pub struct LogEntry {
+    /// The event.
+    pub event: Event,
+    /// The record before, with its key.
+    pub old: Option<Map>,
+    /// The record afterwards.
+    pub new: Option<Map>,
+    /// The fields that differ.
+    pub fields: Vec<FieldDiff>,
+}
+
+/// The events that are still kept, newest first: all of them, or those of one `key`.
+pub fn log(namespace: &StoredNamespace, key: Option<&str>) -> Result<Vec<LogEntry>> {
+    let (key, view) = (
+        key.map(|key| namespace.stored_key(key)),
+        View::read(namespace, usize::MAX)?,
+    );
+    if let Some(damage) = view.damage() {
+        return Err(ErrorKind::Unavailable.because(format_args!(
+            "{} has no usable history\n{damage}",
+            namespace.name
+        )));
+    }
+    let events = view.history.events.into_iter().rev();
+    let wanted = events.filter(|event| key.is_none_or(|key| key == event.key));
+    Ok(wanted
+        .map(|event| entry(&namespace.declaration.schema, event))
+        .collect())
+}
+
+fn entry(schema: &Schema, event: Event) -> LogEntry {
+    let (nothing, new) = (
+        &Content::default(),
+        event.new.as_ref().map(|record| &record.content),
+    );
+    let old = match (event.verb, event.change) {
+        (Verb::Complete, _) => new,
+        (_, Change::Created) => None,
+        _ => event.old.as_ref(),
+    };
+    let shown = |content| schema.with_key(&event.key, &masked(schema, content));
+    let (before, after) = (old.unwrap_or(nothing), new.unwrap_or(nothing));
+    // The event of a removal names no fields.
+    let names = match new {
+        Some(_) => event.changed.clone(),
+        None => before.names().map(str::to_owned).collect(),
+    };
+    let fields = FieldDiff::all(schema, &names, before, after);
+    LogEntry {
+        old: old.map(shown),
+        new: new.map(shown),
+        fields,
+        event,
+    }
+}

@@ -1,0 +1,61 @@
+//! Root does its file operations as the daemon's user. So it leaves nothing that the daemon cannot
+//! open, and a link that this user planted leads nowhere that the user could not go.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::{panic, thread};
+
+use crate::error::{ErrorKind, Result};
+
+/// For root, runs `work` on a thread of its own, which gives up root for good.
+pub(crate) fn as_owner_of<T: Send>(
+    folder: &Path,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let link_and_folder = [fs::symlink_metadata(folder), fs::metadata(folder)];
+    let owned = (link_and_folder.into_iter().flatten()).find(|metadata| metadata.uid() != 0);
+    let Some(owned) = owned.filter(|_| nix::unistd::geteuid().is_root()) else {
+        return work();
+    };
+    let as_owner = || {
+        become_owner(&owned).map_err(|error| {
+            let (uid, folder) = (owned.uid(), folder.display());
+            let message = format!(
+                "cannot act as uid {uid}, who owns {folder}: {error}. Run this as that user"
+            );
+            ErrorKind::Denied.because(message)
+        })?;
+        work()
+    };
+    thread::scope(|scope| scope.spawn(as_owner).join())
+        .unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// Linux keeps ids for each thread; these calls, unlike libc's, change only this one's.
+#[cfg(target_os = "linux")]
+fn become_owner(owned: &Metadata) -> io::Result<()> {
+    use nix::unistd::{User, getgrouplist};
+    use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+
+    let (uid, gid) = (Uid::from_raw(owned.uid()), Gid::from_raw(owned.gid()));
+    let mut groups = Vec::new();
+    let mut primary = gid;
+    if let Some(user) = User::from_uid(owned.uid().into())? {
+        let member_of = getgrouplist(&std::ffi::CString::new(user.name)?, user.gid)?;
+        groups.extend(member_of.iter().map(|group| Gid::from_raw(group.as_raw())));
+        // `chown user` alone leaves a folder in root's group, which the user is not in.
+        if gid.is_root() {
+            primary = Gid::from_raw(user.gid.as_raw());
+        }
+    }
+    set_thread_groups(&groups)?;
+    set_thread_res_gid(primary, primary, primary)?;
+    Ok(set_thread_res_uid(uid, uid, uid)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn become_owner(_: &Metadata) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

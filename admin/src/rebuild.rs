@@ -1,0 +1,175 @@
+//! Makes the text of a record file from what the journal says and what the copies hold.
+
+use std::collections::BTreeMap;
+
+use mixdata::{Map, Value};
+use mixprops_backends::{Content, CopyKind, RecordFile, Standing, Vault};
+use mixprops_schema::{Schema, same_record};
+use mixprops_text::{Diagnostic, Format, RecordText};
+
+use crate::error::{AdminError, ErrorKind, Result};
+use crate::repair::LostSecret;
+use crate::view::View;
+
+/// The records that a file is to have, by key.
+pub(crate) type Wanted = BTreeMap<String, Content>;
+
+/// A version of the record file that parses, and is not blank.
+pub(crate) struct Version {
+    pub(crate) text: RecordText,
+    /// Its records by key, unchecked.
+    pub(crate) records: Map,
+}
+
+impl Version {
+    pub(crate) fn parse(file: &RecordFile, bytes: Vec<u8>) -> Option<Self> {
+        let parsed = RecordText::parse(file.format(), bytes).ok();
+        parsed
+            .filter(|(text, _)| !text.is_blank())
+            .map(|parsed| Self::new(file, parsed))
+    }
+
+    fn new(file: &RecordFile, (text, entries): (RecordText, Map)) -> Self {
+        Self {
+            text,
+            records: file.layout().records(entries, |_| false),
+        }
+    }
+
+    /// The newest that the daemon accepted, in the present format, which `is_wanted`.
+    pub(crate) fn find_accepted(
+        file: &RecordFile,
+        is_wanted: impl Fn(&Self) -> bool,
+    ) -> Result<Option<Self>> {
+        let sidecar = file.sidecar();
+        let mut paths = sidecar.copies(CopyKind::BeforeEdit)?;
+        paths.retain(|path| Format::of_path(path) == Some(file.format()));
+        paths.push(sidecar.accepted_file(file.format()));
+        for path in paths.iter().rev() {
+            let bytes = sidecar.disk().read_if_present(path)?;
+            if let Some(found) = bytes
+                .and_then(|bytes| Self::parse(file, bytes))
+                .filter(&is_wanted)
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The last one that the daemon accepted, or else that of a new file.
+    pub(crate) fn last_accepted(file: &RecordFile) -> Result<Self> {
+        match Self::find_accepted(file, |_| true)? {
+            Some(found) => Ok(found),
+            None => Ok(Self::new(file, file.template()?)),
+        }
+    }
+
+    pub(crate) fn has_exactly(&self, schema: &Schema, wanted: &Wanted) -> bool {
+        let has = |(key, content): (&String, &Content)| self.has(schema, key, &content.fields);
+        self.records.keys().all(|key| wanted.contains_key(key)) && wanted.iter().all(has)
+    }
+
+    fn has(&self, schema: &Schema, key: &str, fields: &Map) -> bool {
+        let written = self.records.get(key).and_then(Value::as_map);
+        written.is_some_and(|it| {
+            !schema.contradicts_key(key, it) && same_record(&schema.stored_form(it.clone()), fields)
+        })
+    }
+
+    /// Its text with the `wanted` records, or with `only` that one as wanted.
+    pub(crate) fn rewrite(
+        self,
+        schema: &Schema,
+        file: &RecordFile,
+        wanted: &Wanted,
+        only: Option<&str>,
+    ) -> Result<String> {
+        let differing = wanted
+            .iter()
+            .filter(|(key, it)| !self.has(schema, key, &it.fields));
+        let differing = differing.map(|(key, content)| (key.as_str(), Some(&content.fields)));
+        let unwanted = self.records.keys().filter(|key| !wanted.contains_key(*key));
+        let mut changes = Vec::from_iter(differing.chain(unwanted.map(|key| (key, None))));
+        changes.retain(|(key, _)| only.is_none_or(|only| *key == only));
+        let mut text = self.text;
+        for (key, fields) in changes {
+            let written = self.records.get(key).and_then(Value::as_map);
+            let edited = match (written, fields) {
+                (Some(written), Some(fields)) if schema.contradicts_key(key, written) => {
+                    text.put(key, &fields.clone().into())
+                }
+                _ => file.layout().write(
+                    &mut text,
+                    key,
+                    written.into_iter().flat_map(Map::keys),
+                    fields,
+                ),
+            };
+            edited.map_err(|error| cannot_edit(file, &error))?;
+        }
+        Ok(text.as_str().to_owned())
+    }
+}
+
+pub(crate) fn cannot_edit(file: &RecordFile, error: &Diagnostic) -> AdminError {
+    ErrorKind::Invalid.because(format_args!(
+        "cannot edit {}: {}",
+        file.path().display(),
+        error.summary()
+    ))
+}
+
+pub(crate) fn accepted_records(view: &View<'_>) -> Wanted {
+    let records = view.history.ledger.records();
+    records
+        .map(|(key, record)| (key.to_owned(), record.content.clone()))
+        .collect()
+}
+
+/// What a draft is an edit of: the file's text or, if that is lost, the nearest thing to it.
+pub(crate) fn starting_text(view: &View<'_>, file: &RecordFile) -> Result<Vec<u8>> {
+    if let Some(text) = view.text() {
+        return Ok(text.to_vec());
+    }
+    let version = Version::last_accepted(file)?;
+    let Standing::Sound { .. } = view.history.standing else {
+        return Ok(version.text.as_str().into());
+    };
+    let mut wanted = accepted_records(view);
+    unmask(view, file, &mut wanted)?;
+    Ok(version
+        .rewrite(&view.namespace.declaration.schema, file, &wanted, None)?
+        .into())
+}
+
+/// Gives each secret the value that its mask stands for. Returns those that are kept nowhere, which
+/// stay as the file has them now.
+pub(crate) fn unmask(
+    view: &View<'_>,
+    file: &RecordFile,
+    wanted: &mut Wanted,
+) -> Result<Vec<LostSecret>> {
+    Vault::unmask(file, &view.history.audit_key, wanted)?;
+    let is_masked = wanted.values().any(|content| !content.masks.is_empty());
+    let live = view
+        .text()
+        .filter(|_| is_masked)
+        .and_then(|text| Version::parse(file, text.to_vec()));
+    let mut lost = Vec::new();
+    for (key, content) in wanted {
+        for field in std::mem::take(&mut content.masks).into_keys() {
+            let value = live
+                .as_ref()
+                .and_then(|live| live.records.get(key)?.get(&field));
+            content
+                .fields
+                .extend(value.map(|value| (&field, value.clone())));
+            lost.push(LostSecret {
+                key: key.clone(),
+                field,
+            });
+        }
+    }
+    Ok(lost)
+}

@@ -1,0 +1,133 @@
+//! What came of a command that changes something. Its text is here, and not with the binary's,
+//! because a daemon that embeds the library shows it for `--acknowledge-reconcile`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use mixdata::Path;
+use mixprops_backends::timing::DAEMON_WAIT;
+use serde::Serialize;
+
+use crate::changes::RecordDiff;
+use crate::error::Result;
+use crate::namespace::StoredNamespace;
+use crate::status::{Health, Status, poll};
+
+/// What an acknowledgement, an edit or a restore did.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Effect {
+    /// Whether anything was written.
+    pub written: bool,
+    /// From the accepted records to those in the file.
+    pub(crate) changes: Vec<RecordDiff>,
+    /// Where the file that was replaced is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kept: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lost_secrets: Vec<LostSecret>,
+    /// The copies of saves that it displaced. The status lists them.
+    #[serde(skip)]
+    pub(crate) displaced: Vec<PathBuf>,
+    /// What was done, for people.
+    #[serde(skip)]
+    pub(crate) notes: Vec<String>,
+}
+
+/// A secret that could not be brought back.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct LostSecret {
+    pub(crate) key: String,
+    pub(crate) field: String,
+}
+
+/// An effect, and how the namespace stands afterwards.
+#[derive(Clone, Debug, Serialize)]
+pub struct Repair {
+    #[serde(flatten)]
+    status: Status,
+    #[serde(flatten)]
+    effect: Effect,
+}
+
+impl Effect {
+    pub(crate) fn none(note: &str) -> Self {
+        let notes = vec![note.to_owned()];
+        Self {
+            notes,
+            ..Self::default()
+        }
+    }
+
+    /// Waits for a running daemon's answer, since only it can run its own checks.
+    pub fn conclude(self, namespace: &StoredNamespace) -> Result<Repair> {
+        let is_awaited = |status: &Status| {
+            status.state == Health::Edited
+                && status.daemon_running
+                && (self.written || status.pending == 0)
+        };
+        let is_final = |status: &Result<Status>| !status.as_ref().is_ok_and(is_awaited);
+        let clock = &*namespace.sidecar.host().clock;
+        let status = poll(clock, DAEMON_WAIT, || Status::of(namespace), is_final)?;
+        Ok(Repair {
+            status,
+            effect: self,
+        })
+    }
+}
+
+impl Repair {
+    /// False if the namespace is broken afterwards, a secret could not be brought back, or someone
+    /// else's save was displaced.
+    pub fn is_complete(&self) -> bool {
+        let Effect {
+            lost_secrets,
+            displaced,
+            ..
+        } = &self.effect;
+        self.status.state != Health::Broken && lost_secrets.is_empty() && displaced.is_empty()
+    }
+}
+
+impl fmt::Display for LostSecret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = Path::from(&self.key).key(&self.field);
+        write!(
+            f,
+            "No copy holds the secret {path}, so it was not put back; set it again"
+        )
+    }
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { status, effect } = self;
+        effect
+            .changes
+            .iter()
+            .try_for_each(|change| writeln!(f, "{change}"))?;
+        f.write_str(if effect.changes.is_empty() { "" } else { "\n" })?;
+        effect
+            .notes
+            .iter()
+            .try_for_each(|note| writeln!(f, "{note}"))?;
+        for copy in &effect.displaced {
+            writeln!(
+                f,
+                "Someone else's save was displaced, and is kept as {}",
+                copy.display()
+            )?;
+        }
+        write!(
+            f,
+            "{}.{} is {}",
+            status.service, status.namespace, status.state
+        )?;
+        match &status.message {
+            Some(message) => write!(f, ": {message}"),
+            None if effect.written && !effect.changes.is_empty() => {
+                write!(f, ": the daemon took that in, up to nseq {}", status.nseq)
+            }
+            None => Ok(()),
+        }
+    }
+}

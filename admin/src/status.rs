@@ -1,0 +1,251 @@
+//! Whether each namespace's records and history agree, and what to do if not.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use mixprops_backends::timing::{LONGEST_STATUS_POLL, SHORTEST_STATUS_POLL};
+use mixprops_backends::{Clock, Daemon, Host, RecordFile, Refusal, Sidecar, Vault};
+use mixprops_reconcile::{Judgement, Outcome, lookalike_warnings, quoted};
+use mixprops_schema::ExternalEditPolicy;
+use serde::Serialize;
+
+use crate::changes::counted;
+use crate::error::{AdminError, ErrorKind, Result};
+use crate::namespace::{StoredNamespace, sidecars, unregistered};
+use crate::owner::as_owner_of;
+use crate::view::View;
+
+/// How a namespace's records stand to its history and its daemon.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    /// The store has the accepted records, and a daemon that runs serves them.
+    #[default]
+    Clean,
+    /// It is in order, but the daemon is yet to take it in.
+    Edited,
+    /// It waits for an operator to acknowledge a change, or to undo it.
+    Held,
+    /// It waits for its file, or its disk, to be fixed.
+    Broken,
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Clean => "clean",
+            Self::Edited => "edited",
+            Self::Held => "held",
+            Self::Broken => "broken",
+        })
+    }
+}
+
+/// One namespace at one moment.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Status {
+    /// The service's name; empty if its registration cannot be read.
+    pub service: String,
+    /// The namespace's name within it.
+    pub namespace: String,
+    /// Clean, edited, held or broken.
+    pub state: Health,
+    /// Whether a daemon has the namespace open.
+    pub daemon_running: bool,
+    /// How many records the history has.
+    pub records: usize,
+    /// How many records the file adds, changes or removes.
+    pub pending: usize,
+    /// The number of the last event.
+    pub nseq: u64,
+    /// How many records have been changed by hand so far.
+    pub audit_epoch: u64,
+    /// The saves that a swap displaced. They stay until someone removes them.
+    pub conflict_copies: Vec<PathBuf>,
+    /// Unless it is clean: the cause, then the command that helps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// What deserves a look, whatever the state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// The status of every namespace in a state folder, or of `only` one such as `maild.accounts`.
+/// It waits up to `patience` for all of them to be clean.
+pub fn status(
+    host: &Host,
+    state_dir: &Path,
+    only: Option<&str>,
+    patience: Duration,
+) -> Result<Vec<Status>> {
+    let look = || match only {
+        Some(name) => Ok(vec![Status::of(&StoredNamespace::open(
+            host, state_dir, name,
+        )?)?]),
+        None => sidecars(host, state_dir)?
+            .iter()
+            .map(Status::of_sidecar)
+            .collect(),
+    };
+    poll(&*host.clock, patience, look, |looked| match looked {
+        Ok(all) => all.iter().all(|status| status.state == Health::Clean),
+        // The daemon may be about to start for the first time, or be in a long commit.
+        Err(error) => !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Unavailable),
+    })
+}
+
+/// Looks until the result `is_final`, or time is up.
+pub(crate) fn poll<T>(
+    clock: &dyn Clock,
+    patience: Duration,
+    mut look: impl FnMut() -> T,
+    is_final: impl Fn(&T) -> bool,
+) -> T {
+    let started = clock.now();
+    loop {
+        let (this_look, looked) = (clock.now(), look());
+        let left = patience.saturating_sub(clock.now() - started);
+        if is_final(&looked) || left.is_zero() {
+            return looked;
+        }
+        // A look at a large file is costly, so leave the daemon the processor too.
+        let pause = (clock.now() - this_look).clamp(SHORTEST_STATUS_POLL, LONGEST_STATUS_POLL);
+        clock.sleep(pause.min(left));
+    }
+}
+
+impl Status {
+    pub(crate) fn of(namespace: &StoredNamespace) -> Result<Self> {
+        let status = View::read(namespace, 0).and_then(|view| Self::of_view(&view));
+        status.or_else(|error| Self::failed(&namespace.service, &namespace.sidecar, error))
+    }
+
+    fn of_sidecar(sidecar: &Sidecar) -> Result<Self> {
+        let missing = || {
+            unregistered(format_args!(
+                "{} is missing",
+                sidecar.declaration_file().display()
+            ))
+        };
+        match StoredNamespace::registered(sidecar.clone())
+            .and_then(|found| found.ok_or_else(missing))
+        {
+            Ok(namespace) => Self::of(&namespace),
+            Err(error) => Self::failed("", sidecar, error),
+        }
+    }
+
+    fn of_view(view: &View<'_>) -> Result<Self> {
+        let (namespace, ledger, judgement) = (view.namespace, &view.history.ledger, view.judge());
+        let (state, message) = health_of(view, &judgement);
+        let (conflict_copies, warnings) = namespace.as_owner(|| {
+            let warnings = namespace
+                .file
+                .as_ref()
+                .map(|file| warnings(namespace, file));
+            Ok((
+                namespace.sidecar.conflict_copies()?,
+                warnings.unwrap_or_default(),
+            ))
+        })?;
+        Ok(Self {
+            service: namespace.service.clone(),
+            namespace: namespace.declaration.name.clone(),
+            state,
+            daemon_running: view.daemon != Daemon::Down,
+            records: ledger.len(),
+            pending: judgement.divergence.changes.len(),
+            nseq: ledger.nseq,
+            audit_epoch: ledger.audit_epoch,
+            conflict_copies,
+            message,
+            warnings,
+        })
+    }
+
+    /// Storage that fails is a state of its namespace, and must not hide the others.
+    fn failed(service: &str, sidecar: &Sidecar, error: AdminError) -> Result<Self> {
+        if error.kind != ErrorKind::Storage {
+            return Err(error);
+        }
+        let (daemon, refusal) = as_owner_of(sidecar.folder(), || {
+            Ok((sidecar.daemon().ok(), sidecar.refusal().ok()))
+        })?;
+        let daemon_running = daemon.is_some_and(|daemon| daemon != Daemon::Down);
+        let message = match refusal.flatten() {
+            Some(Refusal::Failed(cause)) if daemon_running => cause,
+            _ => error.message,
+        };
+        Ok(Self {
+            service: service.to_owned(),
+            namespace: sidecar.namespace().to_owned(),
+            state: Health::Broken,
+            daemon_running,
+            message: Some(message),
+            ..Self::default()
+        })
+    }
+}
+
+/// The judgement of the files, and on top of it what only a running daemon knows.
+pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Option<String>) {
+    let namespace = view.namespace;
+    let records = counted(judgement.divergence.changes.len(), "record");
+    let when = match view.daemon {
+        Daemon::Down => "The daemon takes that in when it starts",
+        _ => "The daemon is running, and has not taken that in yet",
+    };
+    let (health, message) = match (&judgement.outcome, &view.refusal, view.daemon) {
+        (Outcome::Refuse(problem), ..) if !problem.is_held() => {
+            (Health::Broken, namespace.describe(problem))
+        }
+        (_, Some(Refusal::Failed(cause)), Daemon::Unready | Daemon::Serving) => (
+            Health::Broken,
+            format!("{cause}\nThe daemon recovers by itself once that is mended"),
+        ),
+        (Outcome::Refuse(problem), ..) => (Health::Held, namespace.describe(problem)),
+        (Outcome::Serve, _, Daemon::Down | Daemon::Serving) => return (Health::Clean, None),
+        (Outcome::Serve, _, Daemon::Unready) => {
+            let message = "The records are in order, but the daemon does not serve them yet. If that lasts, see its log";
+            (Health::Edited, message.to_owned())
+        }
+        (Outcome::BeginNewHistory { .. }, ..) => (
+            Health::Edited,
+            format!("A new history of {records} is acknowledged. {when}"),
+        ),
+        (Outcome::TakeIn { .. }, ..) => {
+            let path = namespace.subject().file.unwrap_or(Path::new("")).display();
+            let kind = match namespace.declaration.external_edit_policy {
+                ExternalEditPolicy::ReconcileAndContinue => "a valid",
+                _ => "an acknowledged",
+            };
+            (
+                Health::Edited,
+                format!("{path} has {kind} edit of {records}. {when}"),
+            )
+        }
+    };
+    (health, Some(message))
+}
+
+fn warnings(namespace: &StoredNamespace, file: &RecordFile) -> Vec<String> {
+    let mut warnings = Vec::new();
+    // A tool that replaces the file, as git does, gives it the mode of any new file.
+    let is_exposed = namespace
+        .sidecar
+        .disk()
+        .info(file.path())
+        .is_ok_and(|it| it.mode & 0o004 != 0);
+    if is_exposed && namespace.declaration.schema.has_secret() {
+        let path = quoted(file.path());
+        warnings.push(format!(
+            "its file may hold secrets, but is readable by all; run `chmod o-r {path}`"
+        ));
+    }
+    warnings.extend(lookalike_warnings(file).unwrap_or_else(|error| vec![error.to_string()]));
+    if let Err(error) = Vault::check(file) {
+        warnings.push(format!("{error}, so a restore cannot find former secrets"));
+    }
+    warnings
+}

@@ -1,0 +1,180 @@
+//! Reads a namespace's history without changing it. A daemon that loads and a command that inspects
+//! both go through this, so they cannot disagree about what a crash left.
+
+use std::path::{Path, PathBuf};
+
+use super::recovery::{self, Found};
+use super::trust::Trusted;
+use crate::disk::{MAX_FILE_BYTES, Outcome};
+use crate::error::{IoContext, Result, StoreError};
+use crate::journal::{Intent, Outline, check_format};
+use crate::model::{AuditKey, Digest, Ledger};
+use crate::paths::folder_of;
+use crate::sidecar::{RecordFile, is_operators_to_fix};
+use crate::store::{History, Inspection, Standing};
+
+/// The sidecar's files that vouch for one another.
+pub(super) struct Evidence<'f> {
+    file: &'f RecordFile,
+    path: PathBuf,
+    pub(super) journal: Option<Vec<u8>>,
+    pub(super) key: Option<AuditKey>,
+    /// How far a daemon had come when it found its journal damaged or replaced.
+    pub(super) trusted: Option<Trusted>,
+    /// The note that would say so, if it cannot be read.
+    pub(super) damaged_note: Option<PathBuf>,
+}
+
+/// A journal whose chain holds.
+pub(super) struct Chain<'e> {
+    /// With its open intent counted, if that landed.
+    pub(super) outline: Outline<'e>,
+    pub(super) key: &'e AuditKey,
+    /// What became of that intent, if there is one.
+    pub(super) open_intent: Option<Outcome>,
+}
+
+/// Reads the history with its last `events` events, and the record file. It calls `has_read` before
+/// the parsing, which takes most of the time.
+pub(crate) fn inspect(
+    file: &RecordFile,
+    events: usize,
+    has_read: impl FnOnce(),
+) -> Result<Inspection> {
+    let evidence = Evidence::read(file, None)?;
+    let (chain, content) = (evidence.chain(), file.read()?);
+    has_read();
+    let history = chain.and_then(|chain| match chain {
+        Some(chain) => chain.history(chain.outline.ledger(file.declaration())?, events),
+        None => Ok(evidence.unusable(Standing::Absent)),
+    });
+    Ok(Inspection {
+        history: history.or_else(|error| evidence.damaged_by(error))?,
+        file: Some(content),
+    })
+}
+
+impl<'f> Evidence<'f> {
+    /// What the running daemon has `trusted` goes before what an earlier one noted.
+    pub(super) fn read(file: &'f RecordFile, trusted: Option<Trusted>) -> Result<Self> {
+        let sidecar = file.sidecar();
+        let (journal, key) = (sidecar.read_journal()?, sidecar.read_key()?);
+        let (trusted, damaged_note) = match sidecar.note() {
+            _ if trusted.is_some() => (trusted, None),
+            Err(StoreError::Damaged { path, .. }) => (None, Some(path)),
+            noted => (noted?, None),
+        };
+        Ok(Self {
+            file,
+            path: sidecar.journal_file(),
+            journal,
+            key,
+            trusted,
+            damaged_note,
+        })
+    }
+
+    /// `None` before the first start.
+    pub(super) fn chain(&self) -> Result<Option<Chain<'_>>> {
+        let (path, sidecar) = (&self.path, self.file.sidecar());
+        check_format(path, self.journal.as_deref().unwrap_or_default())?;
+        if let Some(note) = &self.damaged_note {
+            return Err(StoreError::damaged(
+                note,
+                "is damaged, so the journal may be an old one",
+            ));
+        }
+        let (bytes, key) = match (&self.journal, &self.key) {
+            (Some(bytes), Some(key)) => (bytes, key),
+            (Some(_), None) => {
+                return Err(StoreError::damaged(
+                    &sidecar.key_file(),
+                    "is missing or damaged",
+                ));
+            }
+            (None, _) if self.trusted.is_none() => return Ok(None),
+            (None, _) => return Err(StoreError::damaged(path, "was removed under the daemon")),
+        };
+        let mut outline = Outline::read(path, bytes, key)?;
+        let open_intent = outline
+            .pending()
+            .map(|intent| self.outcome_of(intent, key))
+            .transpose()?;
+        if open_intent == Some(Outcome::Landed) {
+            outline.count_pending();
+        }
+        if self
+            .trusted
+            .is_some_and(|trusted| !trusted.is_continued_by(&outline, key))
+        {
+            return Err(StoreError::damaged(
+                path,
+                "was replaced or cut short under the daemon",
+            ));
+        }
+        Ok(Some(Chain {
+            outline,
+            key,
+            open_intent,
+        }))
+    }
+
+    /// The history that `error` leaves, if that is damage; else the error.
+    pub(super) fn damaged_by(&self, error: StoreError) -> Result<History> {
+        match error {
+            StoreError::Damaged { .. } => Ok(self.unusable(Standing::Damaged(error.to_string()))),
+            error => Err(error),
+        }
+    }
+
+    /// Its key serves for tokens. That stays the same until the journal changes, and only who can
+    /// read the sidecar can work it out.
+    fn unusable(&self, standing: Standing) -> History {
+        let fingerprint = self.trusted.map(|trusted| trusted.key).unwrap_or_default();
+        // Not both: the daemon may note its distrust only after the operator has seen the token.
+        let journal = self.journal.as_deref().filter(|bytes| !bytes.is_empty());
+        let stand_in = AuditKey::derived_from(journal.unwrap_or(fingerprint.as_bytes()));
+        History::empty(standing, self.file.declaration(), stand_in)
+    }
+
+    fn outcome_of(&self, intent: &Intent, key: &AuditKey) -> Result<Outcome> {
+        if intent.old == Some(intent.new) {
+            // A rewrite of a hand edit leaves no sign. The edit is there to be taken in again.
+            return Ok(Outcome::Aborted);
+        }
+        let (file, disk) = (self.file, self.file.sidecar().disk());
+        let find = |path: &Path| {
+            let hash = match disk.read(path, MAX_FILE_BYTES) {
+                Err(error) if is_operators_to_fix(&error) => Some(Digest::default()),
+                read => read
+                    .if_present()
+                    .at("read", path)?
+                    .map(|bytes| key.of_file(&bytes)),
+            };
+            Ok(Found::of(hash, intent))
+        };
+        let live = find(file.path())?;
+        let staged = find(&folder_of(&file.target()?).join(&intent.staged))?;
+        let copy = file.sidecar().conflict_file(&intent.staged, file.format());
+        Ok(recovery::outcome(
+            live,
+            staged,
+            disk.info_if_present(&copy)?.is_some(),
+        ))
+    }
+}
+
+impl Chain<'_> {
+    /// The history whose state is `ledger`, with its last `events` events.
+    pub(super) fn history(&self, ledger: Ledger, events: usize) -> Result<History> {
+        Ok(History {
+            standing: Standing::Sound {
+                file: self.outline.file,
+            },
+            ledger,
+            events: self.outline.last_events(events)?,
+            retained: self.outline.events.len(),
+            audit_key: self.key.clone(),
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! What is written to get from the evidence on disk to a journal that takes appends.
+
+use std::mem;
+
+use mixdata::{Map, Value};
+use mixprops_text::{Layout, RecordText};
+
+use super::displaced::DisplacedFiles;
+use super::evidence::{Chain, Evidence};
+use super::trust::Trusted;
+use crate::error::Result;
+use crate::journal::{Checkpoint, Journal, Snapshot};
+use crate::model::{AuditKey, Ledger, NewHistory, Origin, Retention, Transition, encode};
+use crate::parallel::both;
+use crate::sidecar::{CommitLock, FileContent, RecordFile};
+use crate::store::{History, Standing};
+
+/// A store's files, between two commits.
+pub(super) struct Repair<'a> {
+    pub(super) lock: &'a CommitLock,
+    pub(super) file: &'a RecordFile,
+    pub(super) displaced: &'a mut DisplacedFiles,
+    pub(super) retention: Retention,
+}
+
+impl Repair<'_> {
+    /// The first start.
+    pub(super) fn begin(&self, evidence: &Evidence<'_>) -> Result<(Journal, History)> {
+        let key = evidence.key.clone().map_or_else(AuditKey::generate, Ok)?;
+        let history = History::empty(Standing::Sound { file: None }, self.file.declaration(), key);
+        let journal = self.start_journal(
+            &history.audit_key,
+            &history.ledger,
+            Vec::new(),
+            Checkpoint::default(),
+        )?;
+        Ok((journal, history))
+    }
+
+    /// Sets the journal and key aside, and begins a history in which `records` are adopted from
+    /// `text`, past every number that is still readable.
+    pub(super) fn begin_anew(
+        &self,
+        evidence: &Evidence<'_>,
+        text: &RecordText,
+        records: Vec<(String, Map)>,
+        origin: &Origin,
+    ) -> Result<()> {
+        let sidecar = self.file.sidecar();
+        let mut reached = evidence.trusted.map(|it| it.reached).unwrap_or_default();
+        reached.salvage(evidence.journal.as_deref().unwrap_or_default());
+        let (time, old_key) = (
+            sidecar.time_prefix(),
+            sidecar.disk().read_if_present(&sidecar.key_file())?,
+        );
+        for (name, bytes) in [
+            ("history.journal.mix", &evidence.journal),
+            ("audit.key", &old_key),
+        ] {
+            if let Some(bytes) = bytes {
+                sidecar.set_aside(self.lock, &format!("{time}{name}"), bytes)?;
+            }
+        }
+        let now = sidecar.host().clock.timestamp();
+        let NewHistory {
+            key,
+            mut ledger,
+            transitions,
+        } = NewHistory::after(reached, self.file.declaration(), records, origin, now)?;
+        let mut events = Vec::new();
+        for Transition { event, record } in transitions {
+            events.push(encode(&event)?);
+            ledger.apply(&event, record);
+        }
+        let checkpoint = Checkpoint {
+            file: Some(key.of_file(text.as_str().as_bytes())),
+            follows: evidence.trusted.map(|trusted| trusted.key),
+            ..Checkpoint::default()
+        };
+        self.start_journal(&key, &ledger, events, checkpoint)?;
+        if evidence.damaged_note.is_some() {
+            sidecar.remove_note::<Trusted>()?;
+        }
+        Ok(())
+    }
+
+    fn start_journal(
+        &self,
+        key: &AuditKey,
+        ledger: &Ledger,
+        events: Vec<String>,
+        checkpoint: Checkpoint,
+    ) -> Result<Journal> {
+        let (sidecar, declaration) = (self.file.sidecar(), self.file.declaration());
+        self.displaced.set_strays_aside(self.lock)?;
+        // A crash between these two leaves the same token, so the same acknowledgement applies.
+        sidecar.write(&sidecar.key_file(), key.as_bytes())?;
+        let history = events.into_iter().map(Into::into).collect();
+        self.write_journal(
+            key,
+            Snapshot {
+                declaration,
+                ledger,
+                history,
+                checkpoint,
+            },
+        )
+    }
+
+    /// Replaces the journal by a snapshot of `ledger`, which is its state.
+    pub(super) fn rewrite(&self, chain: &Chain<'_>, ledger: &Ledger) -> Result<Journal> {
+        let (declaration, key) = (self.file.declaration(), chain.key);
+        let snapshot =
+            Snapshot::following(&chain.outline, declaration, ledger, self.retention, key)?;
+        self.write_journal(key, snapshot)
+    }
+
+    /// Goes on with the journal, and gives its open intent an outcome.
+    pub(super) fn resume(&self, chain: &Chain<'_>) -> Result<Journal> {
+        let mut journal =
+            Journal::resume(self.lock, self.file.sidecar(), chain.key, &chain.outline)?;
+        if let Some(outcome) = chain.open_intent {
+            journal.append(self.lock, &outcome.into(), &[])?;
+        }
+        Ok(journal)
+    }
+
+    fn write_journal(&self, key: &AuditKey, mut snapshot: Snapshot<'_>) -> Result<Journal> {
+        snapshot.checkpoint.lingering = self.displaced.intents();
+        Journal::create(self.lock, self.file.sidecar(), key, snapshot)
+    }
+}
+
+/// The usual start: the records with their secrets, and the text that they are from, if the file
+/// has the hash that the journal has. The journal's masked copies are then not worth building.
+pub(super) fn known_records(
+    file: &RecordFile,
+    chain: &Chain<'_>,
+) -> Result<Option<(Ledger, RecordText)>> {
+    let (declaration, outline) = (file.declaration(), &chain.outline);
+    // A singleton is too small to gain.
+    let Layout::Collection { .. } = file.layout() else {
+        return Ok(None);
+    };
+    let bytes = match file.read()? {
+        FileContent::Bytes(bytes) if outline.file == Some(chain.key.of_file(&bytes)) => bytes,
+        _ => return Ok(None),
+    };
+    let (ledger, parsed) = both(
+        bytes.len(),
+        || outline.ledger_without_fields(declaration),
+        || RecordText::parse(file.format(), bytes),
+    );
+    let (mut ledger, Ok((text, mut entries))) = (ledger?, parsed) else {
+        return Ok(None);
+    };
+    let is_whole = entries.len() == ledger.len()
+        && entries
+            .iter_mut()
+            .all(|(key, entry)| match mem::take(entry) {
+                Value::Map(fields) => ledger.reveal(key, declaration.schema.stored_form(fields)),
+                _ => false,
+            });
+    Ok(is_whole.then_some((ledger, text)))
+}

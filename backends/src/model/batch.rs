@@ -1,0 +1,200 @@
+//! Turns changes into numbered, digested events that will share one commit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use mixdata::{Map, Value};
+use mixprops_schema::{Declaration, LifecycleMode};
+
+use super::digest::AuditKey;
+use super::event::{Change, Event, Transition, Verb};
+use super::ledger::Ledger;
+use super::record::{Content, Lifecycle, Record};
+use crate::clock::Timestamp;
+
+/// Who makes a change, and why.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// Such as `operator:uid-1000`.
+    pub actor: String,
+    /// The caller's reason.
+    pub cause: Option<String>,
+    /// Who let a hand edit through.
+    pub acknowledged_by: Option<String>,
+}
+
+impl Origin {
+    /// The origin of a hand edit.
+    pub fn hand_edit(acknowledged_by: Option<String>) -> Self {
+        Self {
+            actor: "daemon:reconciliation".to_owned(),
+            cause: Some("external_edit_detected".to_owned()),
+            acknowledged_by,
+        }
+    }
+}
+
+/// Changes on top of a ledger. Each sees those before it.
+pub struct Batch<'a> {
+    ledger: &'a Ledger,
+    declaration: &'a Declaration,
+    audit_key: &'a AuditKey,
+    now: Timestamp,
+    transitions: Vec<Transition>,
+    /// The position in `transitions` of the last one for each key.
+    latest: HashMap<String, usize>,
+    /// Every new version lies above this.
+    version_floor: u64,
+}
+
+impl<'a> Batch<'a> {
+    /// A batch with no change yet, whose events will have the time `now`.
+    pub fn new(
+        ledger: &'a Ledger,
+        declaration: &'a Declaration,
+        audit_key: &'a AuditKey,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            ledger,
+            declaration,
+            audit_key,
+            now,
+            transitions: Vec::new(),
+            latest: HashMap::new(),
+            version_floor: 0,
+        }
+    }
+
+    pub(crate) fn above_version(self, version_floor: u64) -> Self {
+        Self {
+            version_floor,
+            ..self
+        }
+    }
+
+    /// The record at `key` as the batch leaves it.
+    pub fn get(&self, key: &str) -> Option<&Arc<Record>> {
+        match self.latest.get(key) {
+            Some(&position) => self.transitions[position].record.as_ref(),
+            None => self.ledger.get(key),
+        }
+    }
+
+    /// The version of the record or its tombstone as the batch leaves it; 0 if there is neither.
+    pub fn version(&self, key: &str) -> u64 {
+        match self.latest.get(key).map(|&at| &self.transitions[at]) {
+            Some(last) if last.record.is_none() && !self.ledger.keeps_tombstones() => 0,
+            Some(last) => last.event.version,
+            None => self.ledger.version(key, self.now),
+        }
+    }
+
+    /// Whether the batch removes the record at `key`, if only to make it again.
+    pub fn deletes(&self, key: &str) -> bool {
+        let is_deletion = |step: &Transition| step.record.is_none() && step.event.key == key;
+        self.latest.contains_key(key) && self.transitions.iter().any(is_deletion)
+    }
+
+    /// The keys that the batch touches.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.latest.keys().map(String::as_str)
+    }
+
+    /// Creates or replaces a record.
+    pub fn set(&mut self, key: &str, fields: Map, origin: Origin) -> &Transition {
+        let subject = self.whole(key, &fields);
+        let lifecycle = self.first_lifecycle();
+        self.push(key, Verb::Set, Some(fields), lifecycle, &subject, origin)
+    }
+
+    /// Removes a record.
+    pub fn delete(&mut self, key: &str, origin: Origin) -> &Transition {
+        self.push(key, Verb::Delete, None, None, &Value::Nil, origin)
+    }
+
+    /// Ends the saga of a record; `None` if there is no such record.
+    pub fn complete(&mut self, key: &str, to: Lifecycle, origin: Origin) -> Option<&Transition> {
+        let fields = Some(self.get(key)?.content.fields.clone());
+        let subject = Map::from([("from", "provisioning"), ("to", to.name())]).into();
+        Some(self.push(key, Verb::Complete, fields, Some(to), &subject, origin))
+    }
+
+    /// Takes in a record that was added, changed or removed by hand.
+    pub fn reconcile(&mut self, key: &str, fields: Option<Map>, origin: Origin) -> &Transition {
+        let old = self.get(key);
+        let lifecycle = old.map_or_else(|| self.first_lifecycle(), |old| old.lifecycle.clone());
+        let old_hash = Value::from(old.map(|old| old.hash.to_string()));
+        let new = Value::from(fields.as_ref().map(|fields| self.whole(key, fields)));
+        let subject = Map::from([("new", new), ("old", old_hash)]).into();
+        self.push(key, Verb::Reconcile, fields, lifecycle, &subject, origin)
+    }
+
+    /// The transitions, in order.
+    pub fn finish(self) -> Vec<Transition> {
+        self.transitions
+    }
+
+    fn first_lifecycle(&self) -> Option<Lifecycle> {
+        (self.declaration.lifecycle == LifecycleMode::Saga).then_some(Lifecycle::Provisioning)
+    }
+
+    /// The record with its primary key, as digests cover it.
+    fn whole(&self, key: &str, fields: &Map) -> Value {
+        self.declaration.schema.with_key(key, fields).into()
+    }
+
+    fn push(
+        &mut self,
+        key: &str,
+        verb: Verb,
+        fields: Option<Map>,
+        lifecycle: Option<Lifecycle>,
+        digest_subject: &Value,
+        origin: Origin,
+    ) -> &Transition {
+        let (schema, audit_key) = (&self.declaration.schema, self.audit_key);
+        let (last_nseq, last_epoch) = match self.transitions.last() {
+            Some(last) => (last.event.nseq, last.event.audit_epoch),
+            None => (self.ledger.nseq, self.ledger.audit_epoch),
+        };
+        let version = self.version(key).max(self.version_floor) + 1;
+        let old = self.get(key).map(|old| &old.content);
+        let (change, changed) = match (old, &fields) {
+            (_, None) => (Change::Deleted, Vec::new()),
+            (Some(old), Some(new)) => (Change::Updated, old.changed_fields(key, new, audit_key)),
+            (None, Some(new)) => {
+                let mut names: Vec<_> = new.keys().map(str::to_owned).collect();
+                names.sort_unstable();
+                (Change::Created, names)
+            }
+        };
+        let record = fields.map(|fields| Record {
+            version,
+            hash: audit_key.of_record(key, &fields),
+            lifecycle,
+            content: Content::plain(fields),
+        });
+        let old = old.filter(|_| verb != Verb::Complete);
+        let event = Event {
+            nseq: last_nseq + 1,
+            audit_epoch: last_epoch + u64::from(verb == Verb::Reconcile),
+            version,
+            key: key.to_owned(),
+            verb,
+            change,
+            at: self.now,
+            actor: origin.actor,
+            cause: origin.cause,
+            acknowledged_by: origin.acknowledged_by,
+            changed,
+            audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
+            old: old.map(|old| old.masked(key, schema, audit_key)),
+            new: (record.as_ref()).map(|new| new.masked(key, schema, audit_key)),
+        };
+        let (record, position) = (record.map(Arc::new), self.transitions.len());
+        self.latest.insert(key.to_owned(), position);
+        self.transitions.push(Transition { event, record });
+        &self.transitions[position]
+    }
+}

@@ -1,0 +1,97 @@
+//! An entry in a namespace's history. It holds no secret.
+
+use std::sync::Arc;
+
+use mixprops_schema::Schema;
+use serde::{Deserialize, Serialize};
+
+use super::digest::{AuditKey, Digest};
+use super::record::{Content, Record};
+use crate::clock::Timestamp;
+
+/// What brought an event about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    /// A caller's set.
+    Set,
+    /// A caller's delete.
+    Delete,
+    /// The end of a saga.
+    Complete,
+    /// A hand edit.
+    Reconcile,
+}
+
+/// What an event did to its record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Change {
+    /// It did not exist before.
+    Created,
+    /// It exists before and after.
+    Updated,
+    /// It no longer exists.
+    Deleted,
+}
+
+/// One step in the history of one record.
+///
+/// The numbers come first so that they can be salvaged from a damaged journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Its place in the namespace's history, from 1.
+    pub nseq: u64,
+    /// How many records have been reconciled up to and including it.
+    pub audit_epoch: u64,
+    /// The version of the record, or of its tombstone, afterwards.
+    pub version: u64,
+    /// The record's key.
+    pub key: String,
+    /// What brought it about.
+    pub verb: Verb,
+    /// What it did.
+    pub change: Change,
+    /// When it was committed.
+    pub at: Timestamp,
+    /// Who did it.
+    pub actor: String,
+    /// Why, in the caller's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// Who acknowledged the hand edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledged_by: Option<String>,
+    /// The fields that differ, secret or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
+    /// The specification's digest.
+    pub audit_digest: Digest,
+    /// The fields before. A completion leaves them out, as it changes none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old: Option<Content>,
+    /// The record afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<Record>,
+}
+
+impl Event {
+    /// Masks the fields that have become secret since it was written.
+    pub(crate) fn mask(&mut self, schema: &Schema, audit_key: &AuditKey) {
+        let new = self.new.as_mut().map(|record| &mut record.content);
+        for content in self.old.iter_mut().chain(new) {
+            *content = content.masked(&self.key, schema, audit_key);
+        }
+        self.new.iter_mut().for_each(Record::withhold_reason);
+    }
+}
+
+/// An event on its way into a store, with the record that it leaves.
+#[derive(Clone, Debug)]
+pub struct Transition {
+    /// What the history will hold.
+    pub event: Event,
+    /// The record with its secrets; `None` after a removal.
+    pub record: Option<Arc<Record>>,
+}

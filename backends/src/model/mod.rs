@@ -1,0 +1,19 @@
+//! Records, events and the hashes over them, as every store has them. Nothing here does I/O.
+
+mod batch;
+mod digest;
+mod encoding;
+mod event;
+mod ledger;
+mod new_history;
+mod record;
+mod retention;
+
+pub use batch::{Batch, Origin};
+pub use digest::{AuditKey, Digest};
+pub(crate) use encoding::{decode, encode};
+pub use event::{Change, Event, Transition, Verb};
+pub use ledger::{Ledger, Tombstone};
+pub(crate) use new_history::{HighWater, NewHistory};
+pub use record::{Content, Lifecycle, Record};
+pub use retention::Retention;

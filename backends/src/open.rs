@@ -1,0 +1,188 @@
+//! From a declaration to its kind of store: opened by the daemon, or inspected from outside.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use mixprops_schema::{Declaration, Storage};
+
+use crate::disk::Host;
+use crate::error::{IoContext, Result, StoreError};
+use crate::file::{self, FileStore};
+use crate::journal;
+use crate::memory::MemoryStore;
+use crate::model::Retention;
+use crate::sidecar::{CommitLock, Owner, RecordFile, Sidecar, StateFolder};
+#[cfg(feature = "sqlite")]
+use crate::sqlite::{self, Database, SqliteStore};
+use crate::store::{Inspection, Store};
+use crate::timing::{LOCK_WAIT, SHORT_LOCK_WAIT};
+
+/// The state folder of one daemon, and what its stores share.
+pub struct Stores {
+    folder: Arc<StateFolder>,
+    retention: Retention,
+    #[cfg(feature = "sqlite")]
+    database: Arc<Database>,
+}
+
+impl Stores {
+    /// Makes the state folder if need be, and takes it for this process.
+    pub fn claim(
+        host: Host,
+        state_dir: &Path,
+        service: &str,
+        retention: Retention,
+    ) -> Result<Self> {
+        Ok(Self {
+            #[cfg(feature = "sqlite")]
+            database: Arc::new(Database::new(host.clone(), state_dir)),
+            folder: Arc::new(StateFolder::claim(host, state_dir, service)?),
+            retention,
+        })
+    }
+
+    /// Whether the folder that has the state folder's name is this process's, or could be taken.
+    pub fn owns_folder(&self) -> bool {
+        self.folder.reclaim().is_ok()
+    }
+
+    /// Gives the state folder up. Its stores must have been dropped.
+    pub fn release(&self) {
+        #[cfg(feature = "sqlite")]
+        self.database.close();
+        self.folder.release();
+    }
+
+    /// The sidecar that a namespace has now, which may be under a former name. It fails if a later
+    /// release wrote the namespace.
+    pub fn existing_sidecar(&self, declaration: &Declaration) -> Result<Option<Sidecar>> {
+        for name in [&declaration.name].into_iter().chain(&declaration.aliases) {
+            let sidecar = self.sidecar(name);
+            if sidecar.exists()? {
+                return check_format(&sidecar).map(|()| Some(sidecar));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes a namespace's files, from its `existing` sidecar if that has a former name. The store
+    /// is yet to be loaded.
+    pub fn open(
+        &self,
+        declaration: &Arc<Declaration>,
+        existing: Option<Sidecar>,
+    ) -> Result<Box<dyn Store>> {
+        if declaration.storage == Storage::Memory {
+            return Ok(Box::new(MemoryStore::new(declaration)?));
+        }
+        let sidecar = self.sidecar(&declaration.name);
+        let file = RecordFile::of(&sidecar, declaration);
+        match file.as_ref().map(RecordFile::writable_target) {
+            Some(Err(refusal @ StoreError::Bootstrap(_))) => return Err(refusal),
+            None if !cfg!(feature = "sqlite") => return Err(no_sqlite(declaration)),
+            _ => {}
+        }
+        let claim = |sidecar: &Sidecar| {
+            Owner::claim(self.folder.clone(), sidecar.clone(), declaration.clone())
+        };
+        if let Some(former) = existing.filter(|it| it.namespace() != declaration.name) {
+            let _former_owner = claim(&former)?;
+            sidecar.take_over(&former, declaration)?;
+            let (old, new) = (former.namespace(), &declaration.name);
+            tracing::info!("moved the files of {old} to its new name, {new}");
+        }
+        let (owner, retention) = (claim(&sidecar)?, self.retention);
+        match file {
+            Some(file) => Ok(Box::new(FileStore::new(file, owner, retention))),
+            #[cfg(feature = "sqlite")]
+            None => Ok(Box::new(SqliteStore::new(
+                self.database.clone(),
+                owner,
+                declaration.clone(),
+                retention,
+            ))),
+            #[cfg(not(feature = "sqlite"))]
+            None => Err(no_sqlite(declaration)),
+        }
+    }
+
+    fn sidecar(&self, namespace: &str) -> Sidecar {
+        Sidecar::new(&self.folder.host, &self.folder.path, namespace)
+    }
+}
+
+/// Reads a namespace with its last `events` events, and writes nothing. Commits wait only while
+/// the bytes are read. If someone keeps the commit lock, as a backup does, a reading that no change
+/// overlapped is as good.
+pub fn inspect(
+    sidecar: &Sidecar,
+    declaration: &Arc<Declaration>,
+    events: usize,
+) -> Result<Inspection> {
+    let Some(file) = RecordFile::of(sidecar, declaration) else {
+        return inspect_database(sidecar, declaration, events);
+    };
+    let clock = &sidecar.host().clock;
+    let deadline = clock.now() + LOCK_WAIT;
+    let metadata = || {
+        [&sidecar.journal_file(), &sidecar.key_file(), file.path()]
+            .map(|path| sidecar.disk().info(path).ok())
+    };
+    while clock.now() < deadline {
+        let lock = sidecar.lock_commits_within(SHORT_LOCK_WAIT)?;
+        let (before, mut is_steady) = (lock.is_none().then(metadata), true);
+        let inspection = file::inspect(&file, events, || {
+            drop(lock);
+            is_steady = before.is_none_or(|before| before == metadata());
+        });
+        if is_steady {
+            return inspection;
+        }
+    }
+    Err(sidecar.busy())
+}
+
+/// As [`inspect`], for a command that goes on to write.
+pub fn inspect_locked(_: &CommitLock, file: &RecordFile, events: usize) -> Result<Inspection> {
+    file::inspect(file, events, || ())
+}
+
+/// A transaction gives it a steady view, so it needs no lock.
+fn inspect_database(
+    sidecar: &Sidecar,
+    declaration: &Declaration,
+    events: usize,
+) -> Result<Inspection> {
+    #[cfg(feature = "sqlite")]
+    if declaration.storage == Storage::Sqlite {
+        let history = sqlite::inspect(sidecar, declaration, events)?;
+        return Ok(Inspection {
+            history,
+            file: None,
+        });
+    }
+    let _ = (sidecar, events);
+    Err(no_sqlite(declaration))
+}
+
+fn no_sqlite(Declaration { name, storage, .. }: &Declaration) -> StoreError {
+    StoreError::Unstorable(match storage {
+        Storage::Sqlite => {
+            format!("{name} is kept in SQLite, but mixprops was built without its `sqlite` feature")
+        }
+        _ => format!("{name} cannot be read from here: it lives in the daemon's memory"),
+    })
+}
+
+/// Refuses a journal, or else a database, that a later release wrote.
+fn check_format(sidecar: &Sidecar) -> Result<()> {
+    let path = sidecar.journal_file();
+    let Some(file) = sidecar.disk().open(&path).if_present().at("open", &path)? else {
+        #[cfg(feature = "sqlite")]
+        sqlite::check_format(sidecar)?;
+        return Ok(());
+    };
+    let mut start = vec![0; file.info().at("read", &path)?.bytes.min(512) as usize];
+    file.read_at(&mut start, 0).at("read", &path)?;
+    journal::check_format(&path, &start)
+}

@@ -1,0 +1,115 @@
+//! The small files in which a daemon, its next start and the operator's commands tell one another
+//! things. Each is written atomically and durably, and removed without a sync.
+
+use std::path::PathBuf;
+
+use mixprops_text::Diagnostic;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::folder::Sidecar;
+use super::locks::CommitLock;
+use crate::clock::Timestamp;
+use crate::error::{Result, StoreError};
+use crate::model::{Digest, encode};
+
+/// The content of one such file.
+pub(crate) trait Note: Serialize + DeserializeOwned {
+    const FILE: &str;
+    /// Comment lines for whoever comes across it.
+    const HEADING: &str = "";
+}
+
+/// An operator's word that a hand edit may go in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Acknowledgement {
+    /// Names the divergence that the operator was shown.
+    pub token: String,
+    /// Such as `operator:uid-0`.
+    pub by: String,
+    /// When it was given.
+    pub at: Timestamp,
+    /// Whether the operator also gave up the damaged history.
+    pub new_history: bool,
+}
+
+impl Note for Acknowledgement {
+    const FILE: &str = "acknowledge.mix";
+}
+
+/// Why a daemon refuses writes, where the operator's commands could not work it out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// It refused a file, perhaps by checks of its own.
+    Rejected {
+        /// The hash of that file.
+        file: Digest,
+        /// Why.
+        findings: Vec<Diagnostic>,
+    },
+    /// Its store failed, as the text says.
+    Failed(String),
+}
+
+impl Note for Refusal {
+    const FILE: &str = "verdict.mix";
+}
+
+impl Sidecar {
+    /// The waiting acknowledgement. A damaged one acknowledges nothing.
+    pub fn acknowledgement(&self) -> Result<Option<Acknowledgement>> {
+        void_if_damaged(self.note())
+    }
+
+    /// Leaves an acknowledgement for the daemon.
+    pub fn acknowledge(&self, _: &CommitLock, acknowledgement: &Acknowledgement) -> Result<()> {
+        self.write_note(acknowledgement)
+    }
+
+    /// The daemon's last refusal. A damaged one says nothing.
+    pub fn refusal(&self) -> Result<Option<Refusal>> {
+        void_if_damaged(self.note())
+    }
+
+    pub(crate) fn note_file<N: Note>(&self) -> PathBuf {
+        self.folder().join(N::FILE)
+    }
+
+    pub(crate) fn has_note<N: Note>(&self) -> Result<bool> {
+        Ok(self
+            .disk()
+            .info_if_present(&self.note_file::<N>())?
+            .is_some())
+    }
+
+    pub(crate) fn note<N: Note>(&self) -> Result<Option<N>> {
+        let path = self.note_file::<N>();
+        let bytes = self.disk().read_if_present(&path)?;
+        let note = bytes.map(|bytes| mixdata::from_slice(&bytes)).transpose();
+        note.map_err(|_| StoreError::damaged(&path, "is damaged"))
+    }
+
+    pub(crate) fn write_note<N: Note>(&self, note: &N) -> Result<()> {
+        let text = [N::HEADING, &encode(note)?, "\n"].concat();
+        self.write_if_different(&self.note_file::<N>(), text.as_bytes())
+    }
+
+    /// It looks first, as a read-only disk refuses even to remove what is not there.
+    pub(crate) fn remove_note<N: Note>(&self) -> Result<()> {
+        if self.has_note::<N>()? {
+            self.remove(&self.note_file::<N>())?;
+        }
+        Ok(())
+    }
+}
+
+fn void_if_damaged<N>(note: Result<Option<N>>) -> Result<Option<N>> {
+    match note {
+        Err(damage @ StoreError::Damaged { .. }) => {
+            tracing::warn!("{damage}, so it is ignored");
+            Ok(None)
+        }
+        note => note,
+    }
+}

@@ -1,0 +1,188 @@
+//! A daemon's hold on its state folder and its sidecars. A lock is on a file and not on its name,
+//! so a hold counts only while the name still leads there.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use mixprops_schema::Declaration;
+use parking_lot::Mutex;
+
+use super::folder::Sidecar;
+use super::locks::{CommitLock, claim, ensure_file};
+use super::notes::{Acknowledgement, Refusal};
+use super::record_file::refuse_bootstrap;
+use crate::disk::{Host, Lock, ensure_folder};
+use crate::error::{IoContext, Result, StoreError};
+use crate::timing::LOCK_WAIT;
+
+/// The state folder of a running service.
+pub(crate) struct StateFolder {
+    pub(crate) host: Host,
+    pub(crate) path: PathBuf,
+    pub(crate) service: String,
+    /// `None` once it has been given up.
+    lock: Mutex<Option<Lock>>,
+}
+
+impl StateFolder {
+    /// Makes the folder if need be, and takes it for this process.
+    pub(crate) fn claim(host: Host, path: &Path, service: &str) -> Result<Self> {
+        let resolved = path.ancestors().find_map(|ancestor| {
+            let rest = path.strip_prefix(ancestor).ok()?;
+            Some(host.disk.resolve(ancestor).ok()?.join(rest))
+        });
+        refuse_bootstrap(path)?;
+        refuse_bootstrap(resolved.as_deref().unwrap_or(path))?;
+        ensure_folder(&*host.disk, path, 0o750)?;
+        let lock = claim(&host, path)?.ok_or_else(|| StoreError::Owned(path.into()))?;
+        Ok(Self {
+            host,
+            path: path.to_owned(),
+            service: service.to_owned(),
+            lock: Mutex::new(Some(lock)),
+        })
+    }
+
+    /// Takes whichever folder has the name now. It makes none: whoever moved ours away must find
+    /// the name free to move another in.
+    pub(crate) fn reclaim(&self) -> Result<()> {
+        let (mut lock, path) = (self.lock.lock(), &self.path);
+        let held = lock.as_mut().ok_or(StoreError::Stale)?;
+        if self.host.disk.info(path).at("open", path)?.identity != held.identity {
+            *held = claim(&self.host, path)?.ok_or_else(|| StoreError::Owned(path.clone()))?;
+            tracing::warn!(
+                "{} was replaced; this daemon now uses the new folder",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn release(&self) {
+        self.lock.lock().take();
+    }
+}
+
+/// A daemon's hold on one namespace. Whatever a store writes, it writes through this.
+pub struct Owner {
+    folder: Arc<StateFolder>,
+    sidecar: Sidecar,
+    declaration: Arc<Declaration>,
+    lock: Lock,
+    /// On the sidecar's folder, while the daemon does not serve what the history has. Unlike a
+    /// note, it needs no room on the disk and ends with the process.
+    unready: Option<Lock>,
+}
+
+impl Owner {
+    /// Makes the sidecar if need be, and takes it for this process.
+    pub(crate) fn claim(
+        folder: Arc<StateFolder>,
+        sidecar: Sidecar,
+        declaration: Arc<Declaration>,
+    ) -> Result<Self> {
+        let (host, path) = (sidecar.host(), sidecar.owner_lock_file());
+        ensure_folder(sidecar.disk(), sidecar.folder(), 0o700)?;
+        let unready = claim(host, sidecar.folder())?;
+        ensure_file(host, &path)?;
+        let lock = claim(host, &path)?.ok_or_else(|| StoreError::Owned(sidecar.folder().into()))?;
+        Ok(Self {
+            folder,
+            sidecar,
+            declaration,
+            lock,
+            unready,
+        })
+    }
+
+    /// The sidecar that is held.
+    pub fn sidecar(&self) -> &Sidecar {
+        &self.sidecar
+    }
+
+    fn is_in_place(&self) -> Result<bool> {
+        self.sidecar
+            .disk()
+            .is_in_place(&self.lock, &self.sidecar.owner_lock_file())
+    }
+
+    /// Whether the sidecar is still ours, and has our declaration.
+    pub(crate) fn is_registered(&self) -> Result<bool> {
+        Ok(self.is_in_place()?
+            && self
+                .sidecar
+                .has_registered(&self.folder.service, &self.declaration)?)
+    }
+
+    /// Takes the sidecar again if it was removed or replaced, records the declaration in force,
+    /// and returns the commit lock.
+    pub(crate) fn register(&mut self) -> Result<CommitLock> {
+        if !self.is_in_place()? {
+            self.folder.reclaim()?;
+            self.unready = None;
+            let (folder, sidecar) = (self.folder.clone(), self.sidecar.clone());
+            *self = Self::claim(folder, sidecar, self.declaration.clone())?;
+        }
+        let lock = self.lock_commits()?;
+        self.sidecar
+            .register(&lock, &self.folder.service, &self.declaration)?;
+        Ok(lock)
+    }
+
+    /// The commit lock, unless the sidecar is no longer ours.
+    pub(crate) fn lock_commits(&self) -> Result<CommitLock> {
+        self.lock_commits_within(LOCK_WAIT)?
+            .ok_or_else(|| self.sidecar.busy())
+    }
+
+    pub(crate) fn lock_commits_within(&self, patience: Duration) -> Result<Option<CommitLock>> {
+        let lock = self.sidecar.lock_commits_within(patience);
+        if self.is_in_place()? {
+            lock
+        } else {
+            Err(StoreError::Stale)
+        }
+    }
+
+    /// Tells the operator's commands that what the history has is not being served.
+    pub fn show_unready(&mut self) {
+        if self.unready.is_none() && self.is_in_place().unwrap_or(false) {
+            let claimed = claim(self.sidecar.host(), self.sidecar.folder());
+            self.unready = claimed.unwrap_or_else(|error| {
+                tracing::warn!("`mixprops status` may say clean too early: {error}");
+                None
+            });
+        }
+    }
+
+    /// Tells them that it is.
+    pub fn show_serving(&mut self) {
+        self.unready = None;
+    }
+
+    /// Tells them why writes are refused, if they could not work it out, or withdraws that. The
+    /// note only informs, so a failure is only logged.
+    pub fn show_refusal(&self, refusal: Option<&Refusal>) {
+        let shown = self.is_in_place().and_then(|is_ours| match refusal {
+            _ if !is_ours => Ok(()),
+            Some(refusal) => self.sidecar.write_note(refusal),
+            None => self.sidecar.remove_note::<Refusal>(),
+        });
+        if let Err(error) = shown {
+            tracing::debug!("no note for `mixprops status`: {error}");
+        }
+    }
+
+    /// Removes an acknowledgement that is used or void, unless a later one has taken its place.
+    pub fn retire(&self, acknowledgement: &Acknowledgement) -> Result<()> {
+        let _lock = self.lock_commits()?;
+        if self.sidecar.acknowledgement()?.as_ref() == Some(acknowledgement) {
+            crate::disk::discard(
+                self.sidecar.disk(),
+                &self.sidecar.note_file::<Acknowledgement>(),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! The operator's file, as the daemon and the operator's commands both know it.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mixdata::Map;
+use mixprops_schema::{Declaration, suggest};
+use mixprops_text::{Format, Layout, RecordText, new_file};
+
+use super::folder::Sidecar;
+use super::locks::CommitLock;
+use crate::disk::{MAX_FILE_BYTES, Replacement};
+use crate::error::{IoContext, Result, StoreError};
+
+/// Packages manage this tree, so a daemon never writes there.
+const BOOTSTRAP_TREE: &str = "/etc/cosmix";
+
+/// The paths and rules of one namespace in a file.
+#[derive(Clone)]
+pub struct RecordFile {
+    sidecar: Sidecar,
+    declaration: Arc<Declaration>,
+    format: Format,
+    path: PathBuf,
+}
+
+/// The record file at one moment.
+#[derive(Clone)]
+pub enum FileContent {
+    /// What it holds.
+    Bytes(Vec<u8>),
+    /// There is no file.
+    Missing,
+    /// The system refuses to read it, for this reason, which an operator can mend.
+    Unreadable(String),
+}
+
+impl RecordFile {
+    /// Names the files, and touches none. `None` if the namespace is not kept in a file.
+    pub fn of(sidecar: &Sidecar, declaration: &Arc<Declaration>) -> Option<Self> {
+        let format = Format::of_storage(declaration.storage)?;
+        Some(Self {
+            sidecar: sidecar.clone(),
+            declaration: declaration.clone(),
+            format,
+            path: sidecar.record_file(format),
+        })
+    }
+
+    /// Its name, which may be that of a symlink.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its format.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// How it holds its records.
+    pub fn layout(&self) -> Layout<'_> {
+        Layout::of(&self.declaration.schema)
+    }
+
+    /// The folder beside it.
+    pub fn sidecar(&self) -> &Sidecar {
+        &self.sidecar
+    }
+
+    pub(crate) fn declaration(&self) -> &Declaration {
+        &self.declaration
+    }
+
+    /// What it holds now.
+    pub fn read(&self) -> Result<FileContent> {
+        match self
+            .sidecar
+            .disk()
+            .read(&self.path, MAX_FILE_BYTES)
+            .if_present()
+        {
+            Ok(bytes) => Ok(bytes.map_or(FileContent::Missing, FileContent::Bytes)),
+            Err(error) if is_operators_to_fix(&error) => {
+                Ok(FileContent::Unreadable(error.to_string()))
+            }
+            Err(error) => Err(error).at("read", &self.path),
+        }
+    }
+
+    /// The text that a new file starts as, and the defaults that a singleton's has.
+    pub fn template(&self) -> Result<(RecordText, Map)> {
+        let text = new_file(self.format, &self.declaration).into_bytes();
+        RecordText::parse(self.format, text)
+            .map_err(|_| StoreError::Unstorable("the schema's defaults cannot be written".into()))
+    }
+
+    /// Puts `new` in place of `old` from outside the daemon, and returns the copies of any saves
+    /// that could not be put back.
+    pub fn replace(
+        &self,
+        lock: &CommitLock,
+        old: Option<&[u8]>,
+        new: &[u8],
+    ) -> Result<Vec<PathBuf>> {
+        let (target, mode) = (self.writable_target()?, self.initial_mode());
+        self.replacement(lock, &target, |replacement| {
+            replacement.swap(old, new, mode)
+        })
+    }
+
+    /// Clears up after commands that were killed while they replaced the file.
+    pub(crate) fn clear_abandoned(&self, lock: &CommitLock) -> Result<Vec<PathBuf>> {
+        self.replacement(lock, &self.target()?, |replacement| {
+            replacement.clear_abandoned()
+        })
+    }
+
+    fn replacement<T>(
+        &self,
+        lock: &CommitLock,
+        target: &Path,
+        work: impl FnOnce(Replacement<'_>) -> T,
+    ) -> T {
+        let rescue =
+            |name: &str, save: &[u8]| self.sidecar.keep_conflict(lock, name, self.format, save);
+        work(Replacement {
+            host: self.sidecar.host(),
+            target,
+            rescue: Some(&rescue),
+        })
+    }
+
+    /// The file that its name leads to; the name itself if it leads nowhere.
+    pub(crate) fn target(&self) -> Result<PathBuf> {
+        let target = match self.sidecar.disk().resolve(&self.path).if_present() {
+            Err(error) if is_operators_to_fix(&error) => None,
+            resolved => resolved.at("resolve", &self.path)?,
+        };
+        Ok(target.unwrap_or_else(|| self.path.clone()))
+    }
+
+    /// The file that its name leads to, unless that is one that we must not write.
+    pub(crate) fn writable_target(&self) -> Result<PathBuf> {
+        let target = self
+            .sidecar
+            .disk()
+            .resolve(&self.path)
+            .at("resolve", &self.path)?;
+        refuse_bootstrap(&target).map(|()| target)
+    }
+
+    /// The mode of a record file that we create.
+    pub(crate) fn initial_mode(&self) -> u32 {
+        if self.declaration.schema.has_secret() {
+            0o600
+        } else {
+            0o640
+        }
+    }
+
+    /// The files that no namespace reads, and that may have been meant for this one.
+    pub fn lookalikes(&self) -> Result<Vec<PathBuf>> {
+        let (folder, own) = (self.sidecar.state_dir(), self.sidecar.namespace());
+        let is_lookalike = |path: &PathBuf| match path.file_stem().and_then(|stem| stem.to_str()) {
+            _ if Format::of_path(path).is_none() || *path == self.path => false,
+            Some(stem) if stem == own => true,
+            Some(stem) if !stem.ends_with(".service") && suggest(stem, [own]).is_some() => {
+                let sidecar = Sidecar::new(self.sidecar.host(), folder, stem);
+                sidecar.exists().is_ok_and(|exists| !exists)
+            }
+            _ => false,
+        };
+        let mut names = self.sidecar.list(folder)?;
+        names.sort_unstable();
+        Ok(names
+            .iter()
+            .map(|name| folder.join(name))
+            .filter(is_lookalike)
+            .collect())
+    }
+}
+
+pub(super) fn refuse_bootstrap(path: &Path) -> Result<()> {
+    if path.starts_with(BOOTSTRAP_TREE) {
+        return Err(StoreError::Bootstrap(path.to_owned()));
+    }
+    Ok(())
+}
+
+/// Tells a file that is wrong from a disk that is failing.
+pub(crate) fn is_operators_to_fix(error: &io::Error) -> bool {
+    use ErrorKind::{FileTooLarge, InvalidInput, NotADirectory, PermissionDenied};
+    matches!(
+        error.kind(),
+        PermissionDenied | FileTooLarge | InvalidInput | NotADirectory
+    ) || error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error())
+}

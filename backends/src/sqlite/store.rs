@@ -1,0 +1,301 @@
+//! A namespace in SQLite: one transaction for each commit.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use mixdata::Map;
+use mixprops_schema::Declaration;
+use mixprops_text::RecordText;
+use serde::{Deserialize, Serialize};
+
+use super::connection::{Connection, database_file, log_files};
+use super::database::{Database, Generation};
+use super::tables::{Chain, Tables};
+use crate::error::{Result, StoreError};
+use crate::model::{HighWater, Ledger, NewHistory, Origin, Retention, Transition};
+use crate::sidecar::{Acknowledgement, Note, Owner, Sidecar};
+use crate::store::{Depth, History, Scope, Standing, Store, WatchedPaths};
+
+pub(crate) struct SqliteStore {
+    database: Arc<Database>,
+    owner: Owner,
+    declaration: Arc<Declaration>,
+    retention: Retention,
+    tables: Tables,
+    /// `None` before the first load, and after a failure.
+    loaded: Option<Loaded>,
+    /// The last event that was loaded or acknowledged.
+    reached: u64,
+}
+
+struct Loaded {
+    chain: Chain,
+    keeps_tombstones: bool,
+    /// The database's when the chain was last checked; `None` once it is known to have moved on.
+    verified: Option<Generation>,
+}
+
+/// While it is there, a database that is lost does not pass for a first start.
+#[derive(Serialize, Deserialize)]
+struct InDatabase {}
+
+impl Note for InDatabase {
+    const FILE: &str = "in-database.mix";
+    const HEADING: &str = "# The records of this namespace are in properties.sqlite.\n";
+}
+
+/// Reads a namespace and its last `events` events, and checks its pages and its chain.
+pub(crate) fn inspect(
+    sidecar: &Sidecar,
+    declaration: &Declaration,
+    events: usize,
+) -> Result<History> {
+    let tables = Tables::new(sidecar.namespace());
+    Ok(read(sidecar, &tables, declaration, events)?.0)
+}
+
+fn read(
+    sidecar: &Sidecar,
+    tables: &Tables,
+    declaration: &Declaration,
+    events: usize,
+) -> Result<(History, Chain)> {
+    let (db, chain, damage) = verify(sidecar, tables)?;
+    let mut ledger = tables.ledger(&db, declaration)?;
+    let last_events = |count| {
+        if damage.is_none() {
+            tables.last_events(&db, count)
+        } else {
+            Ok(Vec::new())
+        }
+    };
+    let last = last_events(1)?
+        .pop()
+        .map(|last| (last.nseq, last.audit_epoch));
+    (ledger.nseq, ledger.audit_epoch) = last.unwrap_or((chain.trimmed_to, 0));
+    let history = History {
+        events: last_events(events)?,
+        retained: ledger.nseq.saturating_sub(chain.trimmed_to) as usize,
+        standing: damage.map_or(Standing::Sound { file: None }, Standing::Damaged),
+        audit_key: chain.key.clone(),
+        ledger,
+    };
+    Ok((history, chain))
+}
+
+/// A view of the database, the namespace's chain in it, and where that breaks. The connection is
+/// its own, so that reading a large namespace holds up no other's writes.
+fn verify(sidecar: &Sidecar, tables: &Tables) -> Result<(Connection, Chain, Option<String>)> {
+    let path = database_file(sidecar.state_dir());
+    sidecar
+        .disk()
+        .info_if_present(&path)?
+        .ok_or_else(|| loss(sidecar))?;
+    let db = Connection::to_read(sidecar.disk(), &path)?;
+    if !tables.exist(&db)? {
+        return Err(loss(sidecar));
+    }
+    tables.verify_pages(&db)?;
+    let chain = tables.chain(&db)?;
+    let damage = tables.damage(&db, &chain)?;
+    Ok((db, chain, damage))
+}
+
+fn loss(sidecar: &Sidecar) -> StoreError {
+    let (name, folder) = (sidecar.namespace(), sidecar.folder().display());
+    let problem = format!(
+        "is missing, or no longer has {name}; put it back, or remove {folder} and restart to begin with no records"
+    );
+    StoreError::damaged(&database_file(sidecar.state_dir()), problem)
+}
+
+impl SqliteStore {
+    pub(crate) fn new(
+        database: Arc<Database>,
+        owner: Owner,
+        declaration: Arc<Declaration>,
+        retention: Retention,
+    ) -> Self {
+        let tables = Tables::new(&declaration.name);
+        Self {
+            database,
+            owner,
+            declaration,
+            retention,
+            tables,
+            loaded: None,
+            reached: 0,
+        }
+    }
+
+    /// Runs `work` in a transaction, unless someone else has changed the database since its check.
+    fn transact(
+        &mut self,
+        work: impl FnOnce(&Tables, &Connection, &mut Loaded) -> Result<()>,
+    ) -> Result<()> {
+        let mut loaded = self.loaded.take().ok_or(StoreError::Stale)?;
+        let done = self.database.with(|db, generation| {
+            loaded.verified.take_if(|verified| *verified != generation);
+            loaded.verified.ok_or(StoreError::Stale)?;
+            db.transact(|| work(&self.tables, db, &mut loaded))
+        });
+        if matches!(done, Ok(()) | Err(StoreError::Stale)) {
+            self.loaded = Some(loaded);
+        }
+        done
+    }
+}
+
+impl Store for SqliteStore {
+    fn load(&mut self) -> Result<History> {
+        self.loaded = None;
+        let lock = self.owner.register()?;
+        let (sidecar, tables, declaration) =
+            (self.owner.sidecar(), &self.tables, &*self.declaration);
+        sidecar.sweep(&lock)?;
+        drop(lock);
+        let was_created = sidecar.has_note::<InDatabase>()?;
+        if was_created && self.database.is_missing()? {
+            return Err(loss(sidecar));
+        }
+        let generation = self.database.with(|db, generation| {
+            db.transact(|| match tables.find(db, &declaration.aliases)? {
+                true => Ok(()),
+                false if was_created || self.reached > 0 => Err(loss(sidecar)),
+                false => tables.create(db),
+            })?;
+            tables.follow_secrets(db, declaration).map(|()| generation)
+        })?;
+        if !was_created {
+            sidecar.write_note(&InDatabase {})?;
+        }
+        let (history, chain) = read(
+            sidecar,
+            tables,
+            declaration,
+            declaration.replay_window.events,
+        )?;
+        if let Standing::Sound { .. } = history.standing {
+            if history.ledger.nseq < self.reached {
+                let problem = "was rewound under the daemon; restart it to go on from there";
+                return Err(StoreError::damaged(&self.database.path, problem));
+            }
+            self.reached = history.ledger.nseq;
+            let keeps_tombstones = history.ledger.keeps_tombstones();
+            self.loaded = Some(Loaded {
+                chain,
+                keeps_tombstones,
+                verified: Some(generation),
+            });
+        }
+        Ok(history)
+    }
+
+    fn is_loaded(&mut self, depth: Depth) -> Result<bool> {
+        let Some(mut loaded) = self.loaded.take() else {
+            return Ok(false);
+        };
+        // A commit looks for itself.
+        if depth > Depth::Quick || loaded.verified.is_none() {
+            let generation = Some(self.database.with(|_, generation| Ok(generation))?);
+            if !self.owner.is_registered()? {
+                return Ok(false);
+            }
+            if depth == Depth::Chain || loaded.verified != generation {
+                let (_, chain, damage) = verify(self.owner.sidecar(), &self.tables)?;
+                if damage.is_some() || chain.tip != loaded.chain.tip {
+                    return Ok(false);
+                }
+                loaded.verified = generation;
+            }
+        }
+        self.loaded = Some(loaded);
+        Ok(true)
+    }
+
+    fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
+        self.transact(
+            |tables,
+             db,
+             Loaded {
+                 chain,
+                 keeps_tombstones,
+                 ..
+             }| {
+                chain.tip =
+                    tables.append(db, &chain.key, chain.tip, transitions, *keeps_tombstones)?;
+                Ok(())
+            },
+        )?;
+        self.reached = transitions
+            .last()
+            .map_or(self.reached, |last| last.event.nseq);
+        Ok(())
+    }
+
+    fn begin_new_history(
+        &mut self,
+        _: Option<&RecordText>,
+        records: Vec<(String, Map)>,
+        origin: &Origin,
+    ) -> Result<()> {
+        let (lock, sidecar, tables) = (
+            &self.owner.lock_commits()?,
+            self.owner.sidecar(),
+            &self.tables,
+        );
+        let (db, chain, _) = verify(sidecar, tables)?;
+        let (last, events) = tables.dump_events(&db)?;
+        let mut reached = HighWater::of(&tables.ledger(&db, &self.declaration)?);
+        reached.nseq = last.max(self.reached).max(chain.trimmed_to);
+        reached.salvage(events.as_bytes());
+        let time = sidecar.time_prefix();
+        sidecar.set_aside(lock, &format!("{time}events.txt"), events.as_bytes())?;
+        sidecar.set_aside(lock, &format!("{time}audit.key"), chain.key.as_bytes())?;
+        let now = sidecar.host().clock.timestamp();
+        let new = NewHistory::after(reached, &self.declaration, records, origin, now)?;
+        drop(db);
+        self.database
+            .with(|db, _| db.transact(|| tables.start_over(db, &new)))
+    }
+
+    fn maintain(&mut self, ledger: &Ledger, _: Scope, _: Instant) -> Result<Option<Instant>> {
+        // The last event always stays: the counters are read from it.
+        let keep = self
+            .retention
+            .events
+            .max(self.declaration.replay_window.events)
+            .max(1) as u64;
+        let kept = self
+            .loaded
+            .as_ref()
+            .map(|it| ledger.nseq.saturating_sub(it.chain.trimmed_to));
+        if kept.is_some_and(|kept| kept > keep + keep / 8) {
+            let now = self.owner.sidecar().host().clock.timestamp();
+            self.transact(|tables, db, loaded| {
+                loaded.chain.trimmed_to = ledger.nseq - keep;
+                tables.trim_events(db, ledger.nseq - keep)?;
+                tables.forget_tombstones(db, |key| !ledger.is_buried(key, now))
+            })?;
+        }
+        Ok(None)
+    }
+
+    fn watched_paths(&self) -> Option<WatchedPaths> {
+        let (sidecar, database) = (self.owner.sidecar(), &self.database.path);
+        let log = log_files(sidecar.disk(), database).into_iter().flatten();
+        Some(WatchedPaths {
+            file: None,
+            companions: vec![
+                sidecar.note_file::<Acknowledgement>(),
+                sidecar.declaration_file(),
+            ],
+            fence: sidecar.owner_lock_file(),
+            polled: log.chain([database.clone()]).collect(),
+        })
+    }
+
+    fn owner(&mut self) -> Option<&mut Owner> {
+        Some(&mut self.owner)
+    }
+}

@@ -1,0 +1,50 @@
+//! Every wait and interval that the stores, the watcher and the operator's commands go by.
+
+use std::time::Duration;
+
+/// How long a commit, or an operator's command, waits for a lock that another process holds.
+pub const LOCK_WAIT: Duration = Duration::from_secs(10);
+/// How long to wait for a lock where there is a way on without it.
+pub const SHORT_LOCK_WAIT: Duration = Duration::from_millis(250);
+/// `flock` has no timeout. A busy daemon leaves only short gaps, so they are looked for often.
+pub const LOCK_POLL: Duration = Duration::from_micros(250);
+
+/// How long a displaced file is kept for a writer who may have it open.
+pub const LINGER: Duration = Duration::from_millis(500);
+/// The same once it has been written to, since that writer may be slow.
+pub const LINGER_AFTER_WRITE: Duration = Duration::from_secs(30);
+/// How long the copy of the accepted text may lag, so that a run of writes rewrites it once.
+pub const COPY_LAG: Duration = Duration::from_secs(1);
+/// An expired tombstone has no effect, so the scan that frees its memory can be rare.
+pub const TOMBSTONE_SCAN: Duration = Duration::from_secs(60);
+/// The least time between two rounds of put-off work, so that each does that of many commits.
+pub const MAINTENANCE_GAP: Duration = Duration::from_millis(250);
+/// How often to look for what no notification told of, and to try again what failed.
+pub const SLOW_CHECK: Duration = Duration::from_secs(2);
+
+/// How long a file must be left alone before it is read.
+pub const QUIET: Duration = Duration::from_millis(50);
+/// A file that is missing or empty is most often in the middle of a save. The kernel also shows a
+/// truncation before it reports it, by as long as the disk takes.
+pub const QUIET_WHEN_VACANT: Duration = Duration::from_millis(500);
+/// How long a writer that keeps the file open, or keeps saving, is waited for.
+pub const WRITER_WAIT: Duration = Duration::from_secs(5);
+/// How long to wait for a notification of our own making before concluding that its watch is lost.
+pub const FENCE_WAIT: Duration = Duration::from_secs(1);
+/// A commit raises some fifteen notifications, and pays for waking their reader at each. So after
+/// one of no interest, the rest are left to gather for this long.
+pub const NOTIFICATION_PAUSE: Duration = Duration::from_millis(4);
+/// Notifications that have gathered are read closer together than this.
+pub const NOTIFICATION_BURST: Duration = Duration::from_micros(100);
+
+/// The longest that a writer waits for others to share its commit.
+pub const COMMIT_GATHER: Duration = Duration::from_millis(2);
+/// Ends a wait for a key in a cycle that we cannot see, as through a thread that a hook started.
+pub const KEY_WAIT: Duration = Duration::from_secs(300);
+
+/// How long a command gives a running daemon to take its change in.
+pub const DAEMON_WAIT: Duration = Duration::from_secs(3);
+/// The pause between two looks of a command that waits, if a look is quick.
+pub const SHORTEST_STATUS_POLL: Duration = Duration::from_millis(25);
+/// The same if a look is slow.
+pub const LONGEST_STATUS_POLL: Duration = Duration::from_secs(1);

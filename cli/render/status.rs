@@ -1,0 +1,71 @@
+//! The table of `mixprops status`, and the advice under it.
+
+use mixprops_admin::{Health, Status};
+
+use super::output::{ERROR, GOOD, Output, WARNING, escaped, paint};
+use super::table::Table;
+use crate::failure::Failure;
+
+pub(crate) fn print(output: &mut Output, namespaces: &[Status]) -> Result<(), Failure> {
+    table(namespaces).print(output)?;
+    namespaces
+        .iter()
+        .try_for_each(|status| advise(status, output))
+}
+
+fn table(namespaces: &[Status]) -> Table {
+    let headings = "NAMESPACE STATE DAEMON RECORDS PENDING NSEQ EPOCH CONFLICTS";
+    let mut table = Table::new(headings.split(' '));
+    let if_any = |count: usize| Some(count).filter(|&n| n > 0).map(|n| n.to_string());
+    for status in namespaces {
+        table.row([
+            name(status),
+            state(status),
+            String::from(if status.daemon_running { "up" } else { "down" }),
+            status.records.to_string(),
+            if_any(status.pending).unwrap_or_default(),
+            status.nseq.to_string(),
+            status.audit_epoch.to_string(),
+            if_any(status.conflict_copies.len()).unwrap_or_default(),
+        ]);
+    }
+    table
+}
+
+fn advise(status: &Status, output: &mut Output) -> Result<(), Failure> {
+    if let Some(message) = &status.message {
+        output.line(format_args!("\n{} is {}", name(status), state(status)))?;
+        message
+            .lines()
+            .try_for_each(|line| output.line(format_args!("  {}", escaped(line))))?;
+    }
+    for warning in &status.warnings {
+        let (label, warning) = (paint(WARNING, "warning:"), escaped(warning));
+        output.line(format_args!("\n{label} {}: {warning}", name(status)))?;
+    }
+    if !status.conflict_copies.is_empty() {
+        output.line(format_args!(
+            "\n{} has saves that a write of the daemon displaced. Take what you need from each, \
+             then remove it",
+            name(status)
+        ))?;
+    }
+    status
+        .conflict_copies
+        .iter()
+        .try_for_each(|copy| output.line(format_args!("  {}", escaped(&copy.to_string_lossy()))))
+}
+
+fn name(status: &Status) -> String {
+    let name = format!("{}.{}", status.service, status.namespace);
+    escaped(name.trim_start_matches('.')).into_owned()
+}
+
+fn state(status: &Status) -> String {
+    let style = match status.state {
+        Health::Clean => GOOD,
+        Health::Broken => ERROR,
+        _ => WARNING,
+    };
+    paint(style, status.state).to_string()
+}

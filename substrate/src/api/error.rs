@@ -1,0 +1,219 @@
+//! The one error type, in the shape that the wire gives it.
+
+use std::fmt;
+
+use mixprops_admin::{AdminError, ErrorKind};
+use mixprops_backends::StoreError;
+use mixprops_schema::{CodecError, Violation};
+use serde::{Deserialize, Serialize};
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The caller lacks a capability, or the verb is above the conformance level.
+    AuthDenied,
+    /// There is no such record, namespace or path.
+    NotFound,
+    /// The request, the record or the declaration is not valid. See [`Error::violations`].
+    ValidationError,
+    /// Another record has the value of a `unique` field.
+    Conflict,
+    /// The record is not at the version that the write expected.
+    VersionMismatch,
+    /// The events asked for are no longer kept. List again, and watch from there.
+    ReplayWindowExceeded,
+    /// The disk or the database failed.
+    StorageError,
+    /// A hook refused the write, or failed.
+    HookError,
+    /// The namespace is held, broken or closed, or another process owns the service.
+    Unavailable,
+    /// One that only a later release knows, as a client may be sent.
+    #[serde(other)]
+    Unknown,
+}
+
+impl ErrorCode {
+    /// The `rc` of a reply: 10 if the request is at fault, 20 if the service is.
+    #[doc(hidden)]
+    pub fn rc(self) -> u8 {
+        match self {
+            Self::StorageError | Self::HookError | Self::Unavailable => 20,
+            _ => 10,
+        }
+    }
+}
+
+/// Why a call failed. It never holds a value from a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Error(Box<Body>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Body {
+    error_code: ErrorCode,
+    message: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    validation_errors: Vec<Violation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    expected_version: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    current_version: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    since_nseq: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    oldest_nseq: Option<u64>,
+}
+
+impl Error {
+    /// An error with no details.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        let message = message.into();
+        let whole = (code == ErrorCode::ValidationError)
+            .then(|| Violation::new(mixdata::Path::root(), &message));
+        Self(Box::new(Body {
+            error_code: code,
+            message,
+            validation_errors: Vec::from_iter(whole),
+            expected_version: None,
+            current_version: None,
+            since_nseq: None,
+            oldest_nseq: None,
+        }))
+    }
+
+    /// Its kind.
+    pub fn code(&self) -> ErrorCode {
+        self.0.error_code
+    }
+
+    /// Everything that is wrong, for a [`ValidationError`](ErrorCode::ValidationError).
+    pub fn violations(&self) -> &[Violation] {
+        &self.0.validation_errors
+    }
+
+    /// The version of the record or its tombstone, or else 0, for a
+    /// [`VersionMismatch`](ErrorCode::VersionMismatch).
+    pub fn current_version(&self) -> Option<u64> {
+        self.0.current_version
+    }
+
+    /// The first event that can still be replayed, for a
+    /// [`ReplayWindowExceeded`](ErrorCode::ReplayWindowExceeded).
+    pub fn oldest_nseq(&self) -> Option<u64> {
+        self.0.oldest_nseq
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::ValidationError, message)
+    }
+
+    pub(crate) fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Unavailable, message)
+    }
+
+    pub(crate) fn storage(error: StoreError) -> Self {
+        Self::new(ErrorKind::of(&error).into(), error.to_string())
+    }
+
+    /// Puts what was being done in front of the message.
+    pub(crate) fn during(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn version_mismatch(expected: u64, current: u64, exists: bool) -> Self {
+        let message = match (exists, current) {
+            (true, _) => format!("the record is at version {current}, not {expected}"),
+            (false, 0) => format!("the record does not exist, so it is not at version {expected}"),
+            (false, _) => format!("the record was deleted at version {current}, not {expected}"),
+        };
+        let mut error = Self::new(ErrorCode::VersionMismatch, message);
+        (error.0.expected_version, error.0.current_version) = (Some(expected), Some(current));
+        error
+    }
+
+    pub(crate) fn deleted_since(read_at: u64, expected: Option<u64>, current: u64) -> Self {
+        let message =
+            format!("the record may have been deleted since it was read at nseq {read_at}");
+        let mut error = Self::new(ErrorCode::VersionMismatch, message);
+        (error.0.expected_version, error.0.current_version) = (expected, Some(current));
+        error
+    }
+
+    pub(crate) fn outside_window(since: u64, oldest: u64) -> Self {
+        let message = format!(
+            "the events after {since} are no longer kept (the oldest is {oldest}); list again and watch from there"
+        );
+        let mut error = Self::new(ErrorCode::ReplayWindowExceeded, message);
+        (error.0.since_nseq, error.0.oldest_nseq) = (Some(since), Some(oldest));
+        error
+    }
+}
+
+impl From<Vec<Violation>> for Error {
+    fn from(violations: Vec<Violation>) -> Self {
+        const LISTED: usize = 10;
+        let mut parts: Vec<_> = violations
+            .iter()
+            .take(LISTED)
+            .map(ToString::to_string)
+            .collect();
+        if violations.len() > LISTED {
+            parts.push(format!("and {} more", violations.len() - LISTED));
+        }
+        let mut error = Self::invalid(parts.join("; "));
+        error.0.validation_errors = violations;
+        error
+    }
+}
+
+impl From<Violation> for Error {
+    fn from(violation: Violation) -> Self {
+        vec![violation].into()
+    }
+}
+
+#[doc(hidden)]
+impl From<ErrorKind> for ErrorCode {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::Denied => Self::AuthDenied,
+            ErrorKind::NotFound => Self::NotFound,
+            ErrorKind::Invalid => Self::ValidationError,
+            ErrorKind::Conflict => Self::Conflict,
+            ErrorKind::Unavailable => Self::Unavailable,
+            ErrorKind::Storage => Self::StorageError,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<AdminError> for Error {
+    fn from(error: AdminError) -> Self {
+        Self::new(error.kind.into(), error.message)
+    }
+}
+
+impl From<CodecError> for Error {
+    fn from(error: CodecError) -> Self {
+        match error {
+            CodecError::Unfit(summary, misfits) => Self::from(misfits).during(summary),
+            CodecError::Unreadable(summary, fault) => Self::from(fault).during(summary),
+            CodecError::NoRecord(message) => Self::new(ErrorCode::NotFound, message),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}

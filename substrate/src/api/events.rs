@@ -1,0 +1,207 @@
+//! What watchers are told. Each serializes as it appears on the wire.
+
+use mixdata::{Map, Value};
+use mixprops_backends::{Change, Event, Lifecycle, Timestamp, Verb};
+use mixprops_schema::{Declaration, SubscribePayload};
+use serde::{Deserialize, Serialize};
+
+/// What happened to a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A set made it.
+    Created,
+    /// A set wrote it, perhaps with the values that it had.
+    Updated,
+    /// A delete removed it.
+    Deleted,
+    /// Its saga ended.
+    Completed,
+    /// It was added, changed or removed by hand. See [`RecordEvent::change`].
+    Reconciled,
+    /// One that only a later release knows, as a client may be sent.
+    #[serde(other)]
+    Unknown,
+}
+
+/// A change to one record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RecordEvent {
+    /// The namespace's name.
+    pub namespace: String,
+    /// The record's key.
+    pub key: String,
+    /// What happened.
+    pub kind: EventKind,
+    /// Such as `maild.props.set`.
+    pub verb: String,
+    /// Its place in the namespace's history. There are no gaps.
+    pub nseq: u64,
+    /// The version of the record, or of its tombstone, afterwards.
+    pub version: u64,
+    /// How many records have been changed by hand so far.
+    pub audit_epoch: u64,
+    /// `operator:uid-<n>`, `daemon:<service>` or `daemon:reconciliation`.
+    pub actor: String,
+    /// When. The clock may step back, so order by `nseq`.
+    pub ts: Timestamp,
+    /// The fields that differ, apart from the secret ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields_changed: Vec<String>,
+    /// How many secret fields differ.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub secret_fields_changed_count: usize,
+    /// Where the record's saga stands afterwards, in a Saga namespace.
+    #[serde(flatten, with = "super::wire_lifecycle")]
+    pub lifecycle: Option<Lifecycle>,
+    /// Why, in the writer's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// What a hand edit did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// Who let a hand edit of a held namespace through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledged_by: Option<String>,
+    /// The record afterwards, if the namespace has [`SubscribePayload::Full`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Map>,
+}
+
+/// A change to one record, as an auditor sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AuditEvent {
+    /// The namespace's name.
+    pub namespace: String,
+    /// The record's key.
+    pub key: String,
+    /// Such as `maild.props.set`.
+    pub verb: String,
+    /// The version of the record, or of its tombstone, afterwards.
+    pub version: u64,
+    /// Its place in the namespace's history.
+    pub nseq: u64,
+    /// How many records have been changed by hand so far.
+    pub audit_epoch: u64,
+    /// `operator:uid-<n>`, `daemon:<service>` or `daemon:reconciliation`.
+    pub actor: String,
+    /// When.
+    pub at: Timestamp,
+    /// An HMAC of the change under the namespace's audit key, in hex.
+    pub audit_digest: String,
+    /// The fields that differ, apart from the secret ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields_changed: Vec<String>,
+    /// Why, in the writer's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// Who let a hand edit of a held namespace through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledged_by: Option<String>,
+}
+
+/// A change to a leaf of the flat tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PathEvent {
+    /// The leaf.
+    pub path: String,
+    /// Its value before, masked if it is sensitive.
+    pub old: Value,
+    /// Its value now, masked if it is sensitive.
+    pub new: Value,
+    /// When.
+    pub ts: Timestamp,
+    /// Why, in the writer's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+/// A change anywhere in a service.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum ServiceEvent {
+    /// In a namespace.
+    Record(Box<RecordEvent>),
+    /// In the flat tree.
+    Path(PathEvent),
+}
+
+impl RecordEvent {
+    /// A stored event as watchers get it.
+    #[doc(hidden)]
+    pub fn of(event: &Event, service: &str, declaration: &Declaration) -> Self {
+        let fields_changed = public_changes(event, declaration);
+        let inline = declaration.subscribe_payload == SubscribePayload::Full;
+        let payload = event.new.as_ref().filter(|_| inline);
+        Self {
+            namespace: declaration.name.clone(),
+            key: event.key.clone(),
+            kind: match (event.verb, event.change) {
+                (Verb::Reconcile, _) => EventKind::Reconciled,
+                (Verb::Complete, _) => EventKind::Completed,
+                (Verb::Delete, _) => EventKind::Deleted,
+                (Verb::Set, Change::Created) => EventKind::Created,
+                (Verb::Set, _) => EventKind::Updated,
+            },
+            verb: verb_name(service, event.verb),
+            nseq: event.nseq,
+            version: event.version,
+            audit_epoch: event.audit_epoch,
+            actor: event.actor.clone(),
+            ts: event.at,
+            secret_fields_changed_count: event.changed.len() - fields_changed.len(),
+            fields_changed,
+            lifecycle: event.new.as_ref().and_then(|new| new.lifecycle.clone()),
+            cause: event.cause.clone(),
+            change: (event.verb == Verb::Reconcile).then_some(event.change),
+            acknowledged_by: event.acknowledged_by.clone(),
+            fields: payload.map(|new| super::project(declaration, &event.key, new, None)),
+        }
+    }
+}
+
+impl AuditEvent {
+    pub(crate) fn of(event: &Event, service: &str, declaration: &Declaration) -> Self {
+        Self {
+            namespace: declaration.name.clone(),
+            key: event.key.clone(),
+            verb: verb_name(service, event.verb),
+            version: event.version,
+            nseq: event.nseq,
+            audit_epoch: event.audit_epoch,
+            actor: event.actor.clone(),
+            at: event.at,
+            audit_digest: event.audit_digest.to_string(),
+            fields_changed: public_changes(event, declaration),
+            cause: event.cause.clone(),
+            acknowledged_by: event.acknowledged_by.clone(),
+        }
+    }
+}
+
+fn public_changes(event: &Event, declaration: &Declaration) -> Vec<String> {
+    let public = event
+        .changed
+        .iter()
+        .filter(|name| declaration.schema.is_public(name));
+    public.cloned().collect()
+}
+
+fn verb_name(service: &str, verb: Verb) -> String {
+    let verb = match verb {
+        Verb::Set => "set",
+        Verb::Delete => "delete",
+        Verb::Complete => "complete",
+        Verb::Reconcile => "reconcile",
+    };
+    [service, ".props.", verb].concat()
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}

@@ -1,0 +1,18 @@
+//! What goes into the verbs and what comes out: options, replies, events and errors.
+
+mod error;
+mod events;
+mod options;
+mod outage;
+mod projection;
+mod replies;
+mod wire_lifecycle;
+
+pub use error::{Error, ErrorCode, Result};
+pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
+pub use options::{GetOptions, ListOptions, WriteOptions};
+pub use outage::{Outage, OutageKind};
+pub(crate) use projection::project;
+pub use replies::{
+    Completion, DeleteReply, GetReply, ListReply, ListedRecord, SetReply, ValidateReply,
+};

@@ -1,0 +1,175 @@
+//! The state that readers see. Every change to it passes through here, and is told to the listener.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use mixdata::Map;
+use mixprops_backends::{History, Record, Transition};
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use super::rules::Rules;
+use super::state::{Phase, State};
+use crate::api::{Error, Outage, OutageKind, Result};
+
+/// What an engine tells its listener. Writes wait meanwhile.
+pub(crate) enum Notice<'a> {
+    /// There are new events, or there will be no more.
+    Advanced,
+    /// The record of a flat singleton is now this, for this cause.
+    Flat(Option<&'a Record>, Option<&'a str>),
+    /// These records were changed by hand, and any saga may be open with nobody to end it.
+    FollowUp(Vec<Reconciled>),
+    /// The outage began, changed or ended.
+    Outage(Option<&'a Outage>),
+    /// There is work for the background at this time.
+    WorkDue(Instant),
+}
+
+/// A record that a hand edit changed.
+pub(crate) struct Reconciled {
+    pub(crate) key: String,
+    pub(crate) old: Option<Arc<Record>>,
+    pub(crate) new: Option<Arc<Record>>,
+}
+
+type Listener = Box<dyn Fn(Notice<'_>) + Send + Sync>;
+
+pub(crate) struct Published {
+    pub(super) rules: Arc<Rules>,
+    state: RwLock<State>,
+    listener: Listener,
+}
+
+impl Published {
+    pub(super) fn new(rules: Arc<Rules>, listener: Listener) -> Self {
+        let state = RwLock::new(State::new(&rules.declaration));
+        Self {
+            rules,
+            state,
+            listener,
+        }
+    }
+
+    /// The state, whatever its phase.
+    pub(crate) fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read()
+    }
+
+    /// The state, if there is a good one to read.
+    pub(crate) fn readable(&self) -> Result<RwLockReadGuard<'_, State>> {
+        let state = self.state.read();
+        match (state.phase, &state.outage) {
+            (Phase::Open, _) => Ok(state),
+            (Phase::Starting, Some(outage)) => Err(Error::unavailable(&outage.message)),
+            _ => Err(self.closed()),
+        }
+    }
+
+    /// The state, if the namespace takes writes.
+    pub(crate) fn writable(&self) -> Result<RwLockReadGuard<'_, State>> {
+        let state = self.readable()?;
+        match &state.outage {
+            Some(outage) => Err(Error::unavailable(&outage.message)),
+            None => Ok(state),
+        }
+    }
+
+    /// A record recovered after a failed write has its secrets only once the file has been read.
+    pub(crate) fn require_secrets(&self, record: &Record, state: &State) -> Result<()> {
+        match &state.outage {
+            _ if !record.is_masked() => Ok(()),
+            Some(outage) => Err(Error::unavailable(&outage.message)),
+            None => Err(Error::unavailable(format!(
+                "{} is recovering; try again",
+                self.rules.qualified
+            ))),
+        }
+    }
+
+    pub(super) fn closed(&self) -> Error {
+        Error::unavailable(format!("{} is closed", self.rules.qualified))
+    }
+
+    pub(super) fn tell(&self, notice: Notice<'_>) {
+        (self.listener)(notice);
+    }
+
+    /// Replaces everything with what the store holds. A commit whose outcome was unknown may have
+    /// turned out to count.
+    pub(super) fn install(&self, history: History) {
+        let now = self.rules.clock.timestamp();
+        self.state
+            .write()
+            .install(history, &self.rules.declaration, now);
+        self.tell(Notice::Advanced);
+        self.tell_flat();
+    }
+
+    /// Shows a durable commit.
+    pub(super) fn apply(&self, transitions: Vec<Transition>) {
+        let flat = transitions.iter().filter(|_| self.rules.declaration.flat);
+        let flat = Vec::from_iter(flat.map(|it| (it.record.clone(), it.event.cause.clone())));
+        self.state
+            .write()
+            .apply(transitions, &self.rules.declaration);
+        for (record, cause) in &flat {
+            self.tell(Notice::Flat(record.as_deref(), cause.as_deref()));
+        }
+        self.tell(Notice::Advanced);
+    }
+
+    /// Gives these records the secrets that the journal has only the masks of.
+    pub(super) fn reveal(&self, records: Vec<(String, Map)>) {
+        if !records.is_empty() {
+            self.state.write().reveal(records);
+        }
+    }
+
+    pub(super) fn expire_tombstones(&self) {
+        let now = self.rules.clock.timestamp();
+        self.state.write().ledger.expire_tombstones(now);
+    }
+
+    /// Takes writes from now on. The hooks of the `reconciled` records must find it doing so.
+    pub(super) fn serve(&self, reconciled: Vec<Reconciled>) {
+        let was_serving = self.read().is_serving();
+        if !was_serving {
+            let mut state = self.state.write();
+            state.phase = Phase::Open;
+            let had_outage = state.outage.take().is_some();
+            drop(state);
+            if had_outage {
+                tracing::info!("{} is serving", self.rules.qualified);
+                self.tell(Notice::Outage(None));
+            }
+            self.tell_flat();
+        }
+        if !was_serving || !reconciled.is_empty() {
+            self.tell(Notice::FollowUp(reconciled));
+        }
+    }
+
+    /// Refuses writes from now on.
+    pub(super) fn refuse(&self, kind: OutageKind, cause: &str) {
+        let message = format!("{} is {kind}: {cause}", self.rules.qualified);
+        let outage = Outage { kind, message };
+        if self.read().outage.as_ref() != Some(&outage) {
+            self.state.write().outage = Some(outage.clone());
+            tracing::warn!("{outage}");
+            self.tell(Notice::Outage(Some(&outage)));
+        }
+    }
+
+    pub(super) fn close(&self) {
+        self.state.write().phase = Phase::Closed;
+        self.tell(Notice::Advanced);
+    }
+
+    fn tell_flat(&self) {
+        let (state, declaration) = (self.read(), &self.rules.declaration);
+        if declaration.flat && state.phase == Phase::Open {
+            let record = state.ledger.records().next();
+            self.tell(Notice::Flat(record.map(|(_, record)| &**record), None));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The holder of the store: it takes requests through a commit, and does the work that commits put
+//! off.
+
+use std::slice;
+use std::sync::Arc;
+use std::time::Instant;
+
+use mixprops_backends::timing::{SLOW_CHECK, TOMBSTONE_SCAN};
+use mixprops_backends::{Scope, Store, StoreError};
+use mixprops_reconcile::{Gate, lookalike_warnings};
+
+use super::ingest::{Ingest, MAX_ATTEMPTS, Occasion};
+use super::published::{Notice, Published};
+use super::request::{Action, Applied, Request};
+use crate::api::{Error, Result};
+
+pub(super) struct Writer {
+    published: Arc<Published>,
+    store: Box<dyn Store>,
+    gate: Option<Gate>,
+    /// When to try again after a failure, whose end no change to a file will tell of.
+    retry_at: Option<Instant>,
+    tombstone_scan_at: Instant,
+}
+
+impl Writer {
+    pub(super) fn new(
+        published: Arc<Published>,
+        store: Box<dyn Store>,
+        gate: Option<Gate>,
+    ) -> Self {
+        let tombstone_scan_at = published.rules.clock.now() + TOMBSTONE_SCAN;
+        Self {
+            published,
+            store,
+            gate,
+            retry_at: None,
+            tombstone_scan_at,
+        }
+    }
+
+    pub(super) fn start(&mut self) -> Result<(), StoreError> {
+        if let Some(store) = self.store.editable() {
+            for warning in
+                lookalike_warnings(store.file()).unwrap_or_else(|error| vec![error.to_string()])
+            {
+                tracing::warn!("{}: {warning}", self.published.rules.qualified);
+            }
+        }
+        self.refresh(Occasion::Write)?;
+        self.maintain_later();
+        Ok(())
+    }
+
+    /// Afterwards the namespace serves what its store holds, or has an outage.
+    pub(super) fn refresh(&mut self, occasion: Occasion) -> Result<(), StoreError> {
+        let (published, store, gate) = (&*self.published, &mut *self.store, self.gate.as_ref());
+        let refreshed = Ingest {
+            published,
+            store,
+            gate,
+            occasion,
+        }
+        .run();
+        self.retry_at = refreshed
+            .is_err()
+            .then(|| published.rules.clock.now() + SLOW_CHECK);
+        if let Some(time) = self.retry_at {
+            published.tell(Notice::WorkDue(time));
+        }
+        refreshed
+    }
+
+    /// Answers each request, or fails them all.
+    pub(super) fn commit(&mut self, requests: &[Request]) -> Result<Vec<Result<Applied>>> {
+        let (published, mut last_error) = (self.published.clone(), StoreError::Changed);
+        let rules = &published.rules;
+        for _ in 0..MAX_ATTEMPTS {
+            self.refresh(Occasion::Write).map_err(Error::storage)?;
+            let state = published.writable()?;
+            let mut batch = rules.batch(&state)?;
+            let answers = Vec::from_iter(
+                requests
+                    .iter()
+                    .map(|it| rules.apply(&state, &mut batch, it)),
+            );
+            let transitions = batch.finish();
+            drop(state);
+            if transitions.is_empty() {
+                return Ok(answers);
+            }
+            match self.store.commit(&transitions) {
+                Ok(()) => {
+                    published.apply(transitions);
+                    self.maintain_later();
+                    return Ok(answers);
+                }
+                Err(error) if error.calls_for_retry() => last_error = error,
+                // One request that the file cannot take must not sink the others.
+                Err(StoreError::Unstorable(_)) if requests.len() > 1 => {
+                    let mut alone = |request| {
+                        self.commit(slice::from_ref(request))
+                            .unwrap_or_else(|error| vec![Err(error)])
+                    };
+                    return Ok(requests.iter().flat_map(&mut alone).collect());
+                }
+                Err(error) => return Err(self.recover_from(error, requests)),
+            }
+        }
+        Err(Error::storage(last_error))
+    }
+
+    fn recover_from(&mut self, error: StoreError, requests: &[Request]) -> Error {
+        tracing::error!(
+            "{}: a write failed: {error}",
+            self.published.rules.qualified
+        );
+        // At once: until the journal is rewritten, the page cache hides what was lost. A failure
+        // becomes the namespace's outage.
+        let _ = self.refresh(Occasion::Write);
+        self.published
+            .tell(Notice::WorkDue(self.published.rules.clock.now()));
+        let has_set = requests
+            .iter()
+            .any(|request| matches!(request.action, Action::Set(_)));
+        if has_set && matches!(error, StoreError::OutcomeUnknown(_)) {
+            // A set that turned out to count has a saga that nobody runs.
+            self.published.tell(Notice::FollowUp(Vec::new()));
+        }
+        Error::storage(error)
+    }
+
+    pub(super) fn attend(&mut self, have_files_changed: bool) -> Option<Instant> {
+        let now = self.published.rules.clock.now();
+        if have_files_changed || self.retry_at.is_some_and(|at| at <= now) {
+            // A failure becomes the namespace's outage.
+            let _ = self.refresh(Occasion::Background);
+        }
+        self.maintain(Scope::Due)
+    }
+
+    /// Does what cannot wait, and has the background do the rest.
+    fn maintain_later(&mut self) {
+        if let Some(time) = self.maintain(Scope::Urgent) {
+            self.published.tell(Notice::WorkDue(time));
+        }
+    }
+
+    /// Does work that commits put off, and says when there will be more.
+    pub(super) fn maintain(&mut self, scope: Scope) -> Option<Instant> {
+        let (published, now) = (&self.published, self.published.rules.clock.now());
+        if scope != Scope::Urgent && self.tombstone_scan_at <= now {
+            published.expire_tombstones();
+            self.tombstone_scan_at = now + TOMBSTONE_SCAN;
+        }
+        let ledger = &published.read().ledger;
+        let next = self
+            .store
+            .maintain(ledger, scope, now)
+            .unwrap_or_else(|error| {
+                if !error.calls_for_retry() {
+                    tracing::warn!(
+                        "{}: housekeeping failed, and will be tried again: {error}",
+                        published.rules.qualified
+                    );
+                }
+                Some(*self.retry_at.insert(now + SLOW_CHECK))
+            });
+        let scan = ledger.tombstones().next().map(|_| self.tombstone_scan_at);
+        [next, scan, self.retry_at].into_iter().flatten().min()
+    }
+}

@@ -1,0 +1,243 @@
+//! Takes a write through its hooks and the engine, and works off the backlog.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::thread;
+
+use mixprops_backends::Record;
+use mixprops_schema::LifecycleMode;
+
+use super::backlog::{Backlog, Job};
+use super::key_locks::{KeyGuard, KeyLocks};
+use super::saga::Saga;
+use super::table::{HookFailure, HookTable, Stage};
+use crate::api::{Completion, Result};
+use crate::auth::Peer;
+use crate::engine::{Action, Applied, Basis, Engine, Reconciled, Request, Written};
+
+/// One namespace's hooks at run time.
+pub(crate) struct Hooks {
+    pub(crate) engine: Engine,
+    table: HookTable,
+    /// Those of the whole service, and this namespace's place in it.
+    key_locks: Arc<KeyLocks>,
+    position: usize,
+    backlog: Backlog,
+}
+
+/// A write that is durable, and what came of its `after` hook.
+pub(crate) struct Finished {
+    pub(crate) written: Written,
+    pub(crate) completion: Option<Completion>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Hooks {
+    pub(crate) fn new(
+        engine: Engine,
+        table: HookTable,
+        key_locks: Arc<KeyLocks>,
+        position: usize,
+    ) -> Self {
+        Self {
+            engine,
+            table,
+            key_locks,
+            position,
+            backlog: Backlog::default(),
+        }
+    }
+
+    /// Commits a set or a delete between its hooks.
+    pub(crate) fn write(&self, mut request: Request, peer: Option<&Peer>) -> Result<Finished> {
+        let (before, after) = match request.action {
+            Action::Delete => (Stage::BeforeDelete, Stage::AfterDelete),
+            _ => (Stage::BeforeSet, Stage::AfterSet),
+        };
+        // Without hooks there is nothing to keep apart, and writes to one key can share a commit.
+        let needs_lock = !self.table.is_empty() || self.is_saga();
+        let key = needs_lock
+            .then(|| self.key_locks.lock(self.position, &request.key, peer))
+            .transpose()?;
+        // Exactly the change that the `before` hook has been shown is committed.
+        let written = loop {
+            if let Some(key) = key.as_ref().filter(|_| self.table.has(before)) {
+                self.engine.catch_up()?;
+                request.basis = None;
+                if let Applied::Done(Written { old, new, .. }) = self.engine.rehearse(&request)? {
+                    self.run(before, key, [old.as_deref(), new.as_deref()])?;
+                    request.basis = Some(Basis::of(old.as_deref()));
+                }
+            }
+            if let Applied::Done(written) = self.engine.submit(request.clone())? {
+                break written;
+            }
+        };
+        let (mut completion, mut warnings) = (None, Vec::new());
+        match &key {
+            Some(key) if self.is_saga() && after == Stage::AfterSet => {
+                completion = Some(self.saga(key, |saga| saga.run(&written))?);
+            }
+            Some(key) if self.table.has(after) => {
+                let failure = self.run_after(
+                    after,
+                    key,
+                    written.nseq,
+                    [written.old.as_deref(), written.new.as_deref()],
+                );
+                warnings.extend(failure.map(|failure| failure.to_string()));
+            }
+            _ => {}
+        }
+        Ok(Finished {
+            written,
+            completion,
+            warnings,
+        })
+    }
+
+    /// Lets the backlog run, now and from now on.
+    pub(crate) fn start(self: &Arc<Self>) {
+        self.backlog.start();
+        self.follow_up(Vec::new());
+    }
+
+    /// Queues `after_reconcile` for these records, and then the replay of every open saga.
+    pub(crate) fn follow_up(self: &Arc<Self>, reconciled: Vec<Reconciled>) {
+        let (nseq, is_wanted) = (
+            self.engine.published.read().ledger.nseq,
+            self.table.has(Stage::AfterReconcile),
+        );
+        let edits = reconciled
+            .into_iter()
+            .filter(|_| is_wanted)
+            .map(|edit| (nseq, edit));
+        self.backlog.add(edits, self.is_saga(), || {
+            let (hooks, worker) = (
+                self.clone(),
+                thread::Builder::new().name("mixprops-hooks".into()),
+            );
+            let spawned = worker.spawn(move || hooks.work_off_backlog());
+            spawned
+                .inspect_err(|error| tracing::error!("cannot run hooks yet: {error}"))
+                .is_ok()
+        });
+    }
+
+    /// Tries again what a failure left undone.
+    pub(crate) fn retry(self: &Arc<Self>) {
+        if self.backlog.is_stalled() && self.engine.published.writable().is_ok() {
+            self.follow_up(Vec::new());
+        }
+    }
+
+    /// Waits for the hooks that are due.
+    pub(crate) fn wait(&self) {
+        self.backlog.wait();
+    }
+
+    /// Closes the engine, and starts no more hooks.
+    pub(crate) fn close(&self) {
+        self.engine.close();
+        if let untold @ 1.. = self.backlog.abandon() {
+            let name = &self.engine.rules.qualified;
+            tracing::warn!(
+                "{name} closed before after_reconcile had run for {untold} of its records"
+            );
+        }
+    }
+
+    fn work_off_backlog(&self) {
+        while let Some(job) = self.backlog.next_job() {
+            let done = match job {
+                Job::Edit { key, nseq } => self.with_key(&key, |key| self.tell_of_edits(key, nseq)),
+                Job::Replay => self.replay_sagas(),
+            };
+            if let Err(error) = done {
+                tracing::warn!(
+                    "{}: {error}; its later hooks go on waiting",
+                    self.engine.rules.qualified
+                );
+                self.backlog
+                    .add(std::iter::empty(), self.is_saga(), || true);
+            }
+        }
+    }
+
+    fn replay_sagas(&self) -> Result<()> {
+        let mut keys: BTreeSet<_> = self.engine.published.read().open_sagas().collect();
+        // Also so that the result for a record that has moved on is dropped.
+        keys.extend(self.backlog.keys_with_results());
+        // A hand edit that has not been noticed yet comes first. The end of an outage replays.
+        if keys.is_empty() || self.engine.catch_up().is_err() {
+            return Ok(());
+        }
+        // A saga whose hook is running has this lock, and is over by the time we get it.
+        keys.iter()
+            .try_for_each(|key| self.with_key(key, |key| self.saga(key, |saga| saga.replay())))
+    }
+
+    fn with_key(&self, key: &str, work: impl FnOnce(&KeyGuard<'_>)) -> Result<()> {
+        self.key_locks
+            .lock(self.position, key, None)
+            .map(|key| work(&key))
+    }
+
+    fn saga<T>(&self, key: &KeyGuard<'_>, work: impl FnOnce(Saga<'_>) -> T) -> T {
+        let after_set = &|nseq, old: Option<&Record>, new: &Record| {
+            self.run_after(Stage::AfterSet, key, nseq, [old, Some(new)])
+                .map(|failure| failure.reason)
+        };
+        work(Saga {
+            engine: &self.engine,
+            backlog: &self.backlog,
+            key: key.key(),
+            after_set,
+        })
+    }
+
+    /// Runs the hook that follows the commit of `nseq`, without overtaking the `after_reconcile`
+    /// of an earlier edit.
+    fn run_after(
+        &self,
+        stage: Stage,
+        key: &KeyGuard<'_>,
+        nseq: u64,
+        records: [Option<&Record>; 2],
+    ) -> Option<HookFailure> {
+        self.tell_of_edits(key, nseq);
+        self.run_logged(stage, key, records)
+    }
+
+    fn tell_of_edits(&self, key: &KeyGuard<'_>, nseq: u64) {
+        while let Some(Reconciled { old, new, .. }) = self.backlog.take_edit(key.key(), nseq) {
+            self.run_logged(Stage::AfterReconcile, key, [old.as_deref(), new.as_deref()]);
+        }
+    }
+
+    /// A failure after a commit undoes nothing.
+    fn run_logged(
+        &self,
+        stage: Stage,
+        key: &KeyGuard<'_>,
+        records: [Option<&Record>; 2],
+    ) -> Option<HookFailure> {
+        let failure = self.run(stage, key, records).err()?;
+        tracing::warn!("{} {:?}: {failure}", self.engine.rules.qualified, key.key());
+        Some(failure)
+    }
+
+    fn run(
+        &self,
+        stage: Stage,
+        key: &KeyGuard<'_>,
+        records: [Option<&Record>; 2],
+    ) -> Result<(), HookFailure> {
+        self.table
+            .run(stage, &self.engine.rules.declaration, key, records)
+    }
+
+    fn is_saga(&self) -> bool {
+        self.engine.rules.declaration.lifecycle == LifecycleMode::Saga
+    }
+}

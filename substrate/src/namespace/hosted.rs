@@ -1,0 +1,79 @@
+//! All that a service has of one namespace, whoever is calling.
+
+use std::sync::Arc;
+
+use mixprops_backends::Event;
+use mixprops_schema::{ConformanceLevel, Declaration, SchemaPublic};
+
+use crate::auth::{AuthPolicy, Peer};
+use crate::engine::{Phase, Published, Rules};
+use crate::hooks::Hooks;
+use crate::watch::{Feed, Next, Signal};
+
+pub(crate) struct Hosted {
+    pub(crate) hooks: Arc<Hooks>,
+    pub(crate) auth: AuthPolicy,
+    /// The lower of its own and its service's.
+    pub(crate) level: ConformanceLevel,
+    /// Wakes its watchers.
+    pub(crate) signal: Arc<Signal>,
+}
+
+/// Gives an event, of a service with this name, the shape that a watcher gets.
+pub(crate) type Present<T> = fn(&Event, &str, &Declaration) -> T;
+
+impl Hosted {
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.hooks.engine.rules
+    }
+
+    pub(crate) fn published(&self) -> &Published {
+        &self.hooks.engine.published
+    }
+
+    /// Whether `peer` must not learn that the namespace exists.
+    pub(crate) fn is_hidden_from(&self, peer: &Peer) -> bool {
+        self.rules().declaration.schema_public == SchemaPublic::Deny
+            && !peer.is_owner()
+            && !self.auth.allows_anything(peer)
+    }
+
+    /// The events after `nseq`.
+    pub(crate) fn feed<T: 'static>(
+        self: &Arc<Self>,
+        nseq: u64,
+        present: Present<T>,
+    ) -> Box<dyn Feed<T>> {
+        Box::new(LogFeed {
+            hosted: self.clone(),
+            nseq,
+            present,
+        })
+    }
+}
+
+struct LogFeed<T> {
+    hosted: Arc<Hosted>,
+    /// The last event delivered.
+    nseq: u64,
+    present: Present<T>,
+}
+
+impl<T> Feed<T> for LogFeed<T> {
+    fn next(&mut self) -> Next<T> {
+        let (state, rules) = (self.hosted.published().read(), self.hosted.rules());
+        match state.event_after(self.nseq) {
+            Some(Ok(event)) => {
+                self.nseq = event.nseq;
+                Next::Event((self.present)(event, &rules.service, &rules.declaration))
+            }
+            Some(Err(error)) => Next::Lost(error),
+            None if state.phase == Phase::Closed => Next::Closed,
+            None => Next::Nothing,
+        }
+    }
+
+    fn signal(&self) -> Arc<Signal> {
+        self.hosted.signal.clone()
+    }
+}

@@ -1,0 +1,197 @@
+//! Everything that a daemon says about a namespace.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mixdata::Map;
+use mixprops_schema::{
+    Cardinality, ConformanceLevel, Declaration, DeleteMode, ExternalEditPolicy, Field,
+    LifecycleMode, ReplayWindow, Schema, SchemaPublic, SchemaVersion, Storage, SubscribePayload,
+    Violation,
+};
+
+use super::HookCall;
+use crate::auth::AuthPolicy;
+use crate::engine::Validators;
+use crate::hooks::{HookResult, Stage};
+
+/// A namespace to register: its schema, its policies, and the daemon's code for it.
+///
+/// Derive [`Property`](crate::Property) to get one from a struct, or list the fields:
+///
+/// ```
+/// use mixprops::{Field, FieldType, NamespaceSpec, Storage};
+///
+/// let spec = NamespaceSpec::collection(
+///     "peers",
+///     "host",
+///     [
+///         Field::new("host", FieldType::String),
+///         Field::new("weight", FieldType::U64).default(1).max(100),
+///     ],
+/// )
+/// .storage(Storage::Toml);
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct NamespaceSpec {
+    pub(super) declaration: Declaration,
+    pub(super) auth: AuthPolicy,
+    /// A later one for a stage takes the place of an earlier.
+    pub(super) hooks: Vec<(Stage, Hook)>,
+    pub(super) validators: Validators,
+}
+
+type Hook = Arc<dyn Fn(&HookCall<'_>) -> HookResult + Send + Sync>;
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.declaration.$name = $name;
+            self
+        }
+    )*};
+}
+
+macro_rules! hook_setters {
+    ($($(#[$doc:meta])* $name:ident: $stage:ident,)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, hook: impl Fn(&HookCall<'_>) -> HookResult + Send + Sync + 'static) -> Self {
+            self.hooks.push((Stage::$stage, Arc::new(hook)));
+            self
+        }
+    )*};
+}
+
+impl NamespaceSpec {
+    /// Any number of records, keyed by the field `primary_key`.
+    pub fn collection(
+        name: impl Into<String>,
+        primary_key: impl Into<String>,
+        fields: impl IntoIterator<Item = Field>,
+    ) -> Self {
+        Self::of(Declaration::new(
+            name,
+            Schema::new(Cardinality::collection(primary_key), fields),
+        ))
+    }
+
+    /// At most one record, whose key is `current`.
+    pub fn singleton(name: impl Into<String>, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self::of(Declaration::new(
+            name,
+            Schema::new(Cardinality::singleton(), fields),
+        ))
+    }
+
+    pub(super) fn of(declaration: Declaration) -> Self {
+        Self {
+            declaration,
+            auth: AuthPolicy::default(),
+            hooks: Vec::new(),
+            validators: Validators::default(),
+        }
+    }
+
+    setters! {
+        /// Where the records are kept. The default is a `.mix` file.
+        storage: Storage,
+        /// What a hand edit leads to. By default it takes effect.
+        external_edit_policy: ExternalEditPolicy,
+        /// Whether a set is a saga, which `after_set` completes.
+        lifecycle: LifecycleMode,
+        /// What a delete leaves behind. The default is a tombstone.
+        delete_mode: DeleteMode,
+        /// How long a tombstone is kept. The default is 7 days.
+        tombstone_ttl: Duration,
+        /// Whether every write must give `if_version`.
+        require_version: bool,
+        /// Whether a singleton's fields also appear in the flat tree, which anyone may read.
+        flat: bool,
+        /// How far back a watch may start. The default is 1024 events or an hour.
+        replay_window: ReplayWindow,
+        /// Whether events carry the record.
+        subscribe_payload: SubscribePayload,
+        /// Whether the schema has a public view.
+        schema_public: SchemaPublic,
+        /// Which verbs peers may use. The daemon's own handle is not limited by it.
+        conformance_level: ConformanceLevel,
+    }
+
+    /// The version of the schema. Raise it when a field becomes, or stops being, secret.
+    pub fn since_version(mut self, version: impl Into<SchemaVersion>) -> Self {
+        self.declaration.since_version = version.into();
+        self
+    }
+
+    /// The key that a singleton's record has in replies and events. A collection ignores it.
+    pub fn canonical_key(mut self, key: impl Into<String>) -> Self {
+        let schema = &mut self.declaration.schema;
+        if schema.canonical_key().is_some() {
+            let canonical_key = key.into();
+            *schema = Schema::new(
+                Cardinality::Singleton { canonical_key },
+                schema.fields().to_vec(),
+            );
+        }
+        self
+    }
+
+    /// An earlier name that still reaches the namespace. Its files move to the new name.
+    pub fn alias(mut self, name: impl Into<String>) -> Self {
+        self.declaration.aliases.push(name.into());
+        self
+    }
+
+    /// What the namespace is for. A new file opens with it.
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.declaration.help = help.into();
+        self
+    }
+
+    /// What peers may do.
+    pub fn auth(mut self, policy: AuthPolicy) -> Self {
+        self.auth = policy;
+        self
+    }
+
+    /// Adds a check of whole records, for writes, `validate` and hand edits alike. It is given a
+    /// record that fits the schema, with its primary key and defaults filled in.
+    ///
+    /// It must be pure, and must not call the service: it may run more than once, and other writes
+    /// wait for it.
+    pub fn validator(
+        mut self,
+        check: impl Fn(&Map) -> Vec<Violation> + Send + Sync + 'static,
+    ) -> Self {
+        self.validators.push(Arc::new(check));
+        self
+    }
+
+    hook_setters! {
+        /// Runs after validation and before the commit, and may refuse the set. A [`Violation`]
+        /// refuses it as a `validation_error`. It runs again if a hand edit gets in between.
+        before_set: BeforeSet,
+        /// Runs once the set is durable, before the reply. A failure is a warning; in a Saga
+        /// namespace it makes the record failed. There it must be idempotent, as it runs again
+        /// after a crash.
+        after_set: AfterSet,
+        /// Runs before the commit, and may refuse the delete.
+        before_delete: BeforeDelete,
+        /// Runs once the delete is durable, before the reply. A failure is a warning.
+        after_delete: AfterDelete,
+        /// Runs once for each record that a hand edit changed, before the hooks of any later write
+        /// of that record. No caller waits for its result: a failure is logged.
+        after_reconcile: AfterReconcile,
+    }
+}
+
+impl fmt::Debug for NamespaceSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NamespaceSpec")
+            .field("name", &self.declaration.name)
+            .finish_non_exhaustive()
+    }
+}
