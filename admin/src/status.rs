@@ -140,10 +140,7 @@ impl Status {
         let (namespace, ledger, judgement) = (view.namespace, &view.history.ledger, view.judge());
         let (state, message) = health_of(view, &judgement);
         let (conflict_copies, warnings) = namespace.as_owner(|| {
-            let warnings = namespace
-                .file
-                .as_ref()
-                .map(|file| warnings(namespace, file));
+            let warnings = namespace.file.as_ref().map(|file| warnings(view, file));
             Ok((
                 namespace.sidecar.conflict_copies()?,
                 warnings.unwrap_or_default(),
@@ -229,15 +226,15 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
     (health, Some(message))
 }
 
-fn warnings(namespace: &StoredNamespace, file: &RecordFile) -> Vec<String> {
-    let mut warnings = Vec::new();
+fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
+    let (namespace, mut warnings) = (view.namespace, Vec::new());
     // A tool that replaces the file, as git does, gives it the mode of any new file.
     let is_exposed = namespace
         .sidecar
         .disk()
         .info(file.path())
         .is_ok_and(|it| it.mode & 0o004 != 0);
-    if is_exposed && namespace.declaration.schema.has_secret() {
+    if is_exposed && view.bytes().is_some() && namespace.declaration.schema.has_secret() {
         let path = quoted(file.path());
         warnings.push(format!(
             "its file may hold secrets, but is readable by all; run `chmod o-r {path}`"

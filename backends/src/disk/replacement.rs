@@ -2,6 +2,7 @@
 //! staged one stands in: it is locked while the command lives, and has the hashes of both texts.
 //! So whoever finds the pair later can tell a leftover copy from an operator's save.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -86,14 +87,16 @@ impl Replacement<'_> {
     pub fn clear_abandoned(&self) -> Result<Vec<PathBuf>> {
         let (disk, folder) = (&*self.host.disk, folder_of(self.target));
         let mut rescued = Vec::new();
-        for name in disk.list(folder).at("list", folder)? {
-            let Some(tag) = tag_of(self.target, &name).and_then(|it| it.strip_suffix(INTENT))
-            else {
-                continue;
-            };
-            let path = folder.join(&name);
+        let names = disk.list(folder).at("list", folder)?;
+        let tags = names.iter().filter_map(|name| {
+            let tag = tag_of(self.target, name)?;
+            tag.strip_suffix(INTENT).or(tag.strip_suffix(TEXT))
+        });
+        for tag in BTreeSet::from_iter(tags) {
+            let path = self.path(tag, INTENT);
             match disk.try_lock(&path, LockKind::Exclusive).if_present() {
-                Ok(Some(Some(_lock))) => rescued.extend(self.clear(tag)?),
+                // A power cut before the exchange may leave the text with no intent.
+                Ok(Some(Some(_)) | None) => rescued.extend(self.clear(tag)?),
                 // Another user's command, whose next run clears it.
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
                 lock => drop(lock.at("lock", &path)?),

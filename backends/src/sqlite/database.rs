@@ -39,7 +39,10 @@ impl Database {
     }
 
     pub(crate) fn close(&self) {
-        self.link.lock().take();
+        if let Some(link) = self.link.lock().take() {
+            // For what it does about a replaced file. Nobody is left to hear of that.
+            drop(self.check_identity(&link));
+        }
     }
 
     /// Runs `work` on the connection, making the database if need be.

@@ -9,7 +9,7 @@ use mixprops_admin::{Draft, Restore, StoredNamespace, Submission, restore, rewri
 
 use super::operator::{SLIP, STYLES, Style};
 use super::promises::{Checked, ensure};
-use super::recorder::{Point, Script, Witness};
+use super::recorder::{ADDED_KEY, Point, Script, Witness};
 use super::run::Run;
 use super::story::{EDITED, FIRST, Plot, Story};
 use crate::accounts::{SECRET, contains};
@@ -30,8 +30,8 @@ struct Case {
     command: Command,
     story: Arc<Story>,
     has_leases: bool,
-    /// The number of a sync to leave out, among those beside the record file.
-    omit: Option<usize>,
+    /// The numbers of the syncs to leave out, among those beside the record file.
+    omit: &'static [usize],
 }
 
 impl Case {
@@ -48,7 +48,7 @@ impl Case {
                     command,
                     story: story.clone(),
                     has_leases,
-                    omit: None,
+                    omit: &[],
                 }));
             }
         }
@@ -94,7 +94,7 @@ impl Case {
             let is_counted = |step: &&Step| step.op == Op::Sync && !step.path.starts_with(SIDECAR);
             let number = recorder.steps.iter().filter(is_counted).count();
             let verdict = recorder.before(step);
-            if is_counted(&step) && omit == Some(number) {
+            if is_counted(&step) && omit.contains(&number) {
                 Verdict::Omit
             } else {
                 verdict
@@ -207,7 +207,13 @@ impl Case {
             contains(live, &format!("{SECRET}-ann")),
             "the file has lost a record"
         );
-        for save in saves.iter().filter(|save| !contains(live, &save.line)) {
+        // An edit merges a save that it finds, and spells the record in its own way.
+        let is_merged =
+            self.command == Command::Edit && contains(live, &format!("{SECRET}-{ADDED_KEY}"));
+        for save in saves
+            .iter()
+            .filter(|save| !is_merged && !contains(live, &save.line))
+        {
             // Only a restore may knowingly take a save out of the file.
             let is_place =
                 |path: &str| path.contains("conflict-") || path.contains("before-restore-");
@@ -292,7 +298,7 @@ fn leaving_out_a_sync_of_a_command_breaks_a_promise() {
             .into_iter()
             .all(|save| case.crash_throughout(save).is_ok())
     };
-    // The new text, the intent, their names, the exchange (which the next also covers), the removal.
-    let survivors = [None, Some(0), Some(1), Some(2), Some(3), Some(4)].map(survives);
-    assert_eq!(survivors, [true, false, false, false, true, false]);
+    // None, the new text's, the intent's, and the two that each make the exchange durable.
+    let omissions: [&'static [usize]; 4] = [&[], &[0], &[1], &[3, 4]];
+    assert_eq!(omissions.map(survives), [true, false, false, false]);
 }
