@@ -83,7 +83,7 @@ impl Adder<'_> {
         if before.last_line.is_none() && layout.form != Form::Body {
             context.indent = &deeper;
         }
-        let spaced = last > 0 && before.blank_above.is_some();
+        let spaced = last > 0 && before.set_off;
         let new_line = context.style.line_ending.repeat(1 + usize::from(spaced));
         let needs_comma = layout.form != Form::Body || (before.comma.is_some() && !heredoc);
         let inline_comma = after.comma.is_some() && after.later_comma().is_none();

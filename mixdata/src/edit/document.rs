@@ -161,7 +161,7 @@ impl Document {
     }
 
     /// Removes the entry at `path`, with the comments directly above it and on its line, and
-    /// returns its value if there was one.
+    /// returns its value if there was one. Settings that are commented out above it stay.
     ///
     /// # Errors
     /// The path is the root.

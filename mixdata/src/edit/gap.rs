@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::commented_out::{CommentLine, CommentRun};
 use crate::syntax::lexer::{Token, tokens};
 
 #[derive(Default)]
@@ -12,10 +13,12 @@ pub(super) struct Gap {
     pub(super) first_break: Option<Range<usize>>,
     /// The start of the later entry's line, if the earlier entry is not on it.
     pub(super) last_line: Option<usize>,
-    /// The start of the comment lines directly above the later entry, or else of its own line.
+    /// The start of the prose directly above the later entry, or else of its own line.
     pub(super) lead: usize,
     /// The start of a blank line directly above `lead`.
     pub(super) blank_above: Option<usize>,
+    /// Whether a blank line lies above the later entry and all comment lines directly above it.
+    pub(super) set_off: bool,
     /// The end of a blank line directly below `first_break`.
     pub(super) blank_below: Option<usize>,
     /// Whether a comment follows the earlier entry on its line.
@@ -35,6 +38,7 @@ impl Gap {
         };
         let (mut comment, mut comma) = (false, false);
         let mut in_opening = opens_file;
+        let mut run = CommentRun::mix();
         for (token, range) in tokens(&text[..span.end], span.start) {
             match token {
                 Token::Comma => (gap.comma, comma) = (Some(range.start), true),
@@ -50,8 +54,16 @@ impl Gap {
                                 Some(range.start - usize::from(carriage_return)..range.end);
                             gap.lead = range.end;
                         }
-                        Some(_) if comment && !comma && !in_opening => {}
-                        Some(line) => gap.detach(line..range.end, comment, !comment && !comma),
+                        Some(line) if comment && !comma && !in_opening => {
+                            if run.read(&text[line..range.start]) != CommentLine::Prose {
+                                gap.detach(line..range.end, true, false);
+                            }
+                        }
+                        Some(line) => {
+                            gap.set_off = !comment && !comma;
+                            gap.detach(line..range.end, comment, gap.set_off);
+                            run = CommentRun::mix();
+                        }
                     }
                     in_opening &= comment || !gap.any_comment;
                     gap.last_line = Some(range.end);

@@ -3,6 +3,7 @@
 mod add;
 mod align;
 mod change;
+mod commented_out;
 mod context;
 mod document;
 mod gap;
@@ -16,6 +17,7 @@ mod revise;
 use std::ops::Range;
 
 pub use align::{Source, align};
+pub use commented_out::{CommentLine, CommentRun};
 pub use document::Document;
 
 /// Text to put in place of a range.

@@ -57,6 +57,9 @@ impl Belongings {
 /// The comments that only a comma at the start of a line parts from the entry after `gap`. Once
 /// that comma is gone they are the entry's, and would be removed with it.
 fn beyond_comma(text: &str, gap: &Gap) -> Vec<Range<usize>> {
+    if gap.later_comma().is_none() {
+        return Vec::new();
+    }
     let start = gap.first_break.as_ref().map_or(gap.lead, |first| first.end);
     let (mut comments, mut is_blank) = (Vec::new(), true);
     for (token, span) in tokens(&text[..gap.lead], start) {

@@ -264,3 +264,30 @@ fn spans_point_at_keys_and_values() {
     assert_eq!(source(document.key_span(path("b c.d.1"))), None);
     assert_eq!(source(document.span(path("a.x"))), None);
 }
+
+#[test]
+fn commented_out_settings_outlive_their_neighbours() {
+    assert_remove(
+        "a: 1\n# The spare.\n# relay: 'x'\n# About b.\nb: 2\nc: 3\n",
+        "b",
+        "a: 1\n# The spare.\n# relay: 'x'\nc: 3\n",
+    );
+    let old = "  -- old: {\n  --   k: 1,\n  -- },\n";
+    let before = format!("m: {{\n{old}  a: 1,\n  # b: 0,\n  b: 2,\n}}\n");
+    assert_remove(&before, "m.a", &before.replace("  a: 1,\n", ""));
+    assert_set(&before, "m", "{}", &format!("m: {{\n{old}  # b: 0,\n}}\n"));
+    let list = "l: [\n  'a',\n  # 'b',\n  'c',\n  'd',\n]\n";
+    assert_set(list, "l", "[a, d]", &list.replace("  'c',\n", ""));
+    assert_set(
+        list,
+        "l",
+        "[a, d, c]",
+        "l: [\n  'a',\n  # 'b',\n  'd',\n  'c',\n]\n",
+    );
+}
+
+#[test]
+fn a_commented_out_setting_does_not_hide_the_blank_line_between_entries() {
+    let before = "a: 1\n\n# b: 0\nb: 2\n";
+    assert_set(before, "c", "3", &format!("{before}\nc: 3\n"));
+}

@@ -234,3 +234,69 @@ fn a_table_that_moves_in_its_array_takes_its_text_along() {
     let zed = zed.replace("true", "false");
     assert_eq!(text.as_str(), format!("top = 1\n\n{amy}\n{bob}\n{zed}"));
 }
+
+#[test]
+fn commented_out_settings_outlive_their_neighbours() {
+    let before = "x = 1\n# relay = 'a'\n# About y.\ny = 2\n\n[t]\nk = 1\n# limit = 9\n[v]\nk = 2\n";
+    removes(before, "y", &before.replace("# About y.\ny = 2\n", ""));
+    removes(before, "v", &before.replace("[v]\nk = 2\n", ""));
+    edits(before, "t", "{}", &before.replace("k = 1\n", ""));
+    removes(
+        "[a]\n# [old]\n# k = [\n#   1,\n# ]\n[b]\n",
+        "b",
+        "[a]\n# [old]\n# k = [\n#   1,\n# ]\n",
+    );
+    let list = "l = [\n  'a',\n  # 'b',\n  'c',\n]\n";
+    edits(list, "l", "[a]", &list.replace("  'c',\n", ""));
+}
+
+#[test]
+fn a_removed_table_takes_only_the_commented_out_settings_that_touch_it() {
+    removes(
+        "[a]\n\n[b]\nk = 1\n# limit = 9\n# [old]\n# k = 2\n\n[c]\n",
+        "b",
+        "[a]\n\n# [old]\n# k = 2\n\n[c]\n",
+    );
+    removes("[a]\n\n[b]\n\n# k = 2\n", "b", "[a]\n\n# k = 2\n");
+}
+
+#[test]
+fn a_new_table_comes_after_the_comments_that_end_its_sibling() {
+    for tail in ["# x = 2\n", "\n# Why.\n# x = 2\n", "# A remark.\n"] {
+        for rest in ["", "\n# About z.\n[z]\n", "\n# [old]\n# x = 3\n"] {
+            for (first, new, added) in [
+                ("[m.a]", "{ a: { k: 1 }, b: {} }", "[m.b]"),
+                ("[m.a]", "{ a: { k: 1 }, n: 1 }", "[m]\nn = 1"),
+                ("[[m]]", "[{ k: 1 }, {}]", "[[m]]"),
+                ("[[m.l]]", "{ l: [{ k: 1 }, {}] }", "[[m.l]]"),
+            ] {
+                let table = format!("{first}\nk = 1\n{tail}");
+                let after = format!("{table}\n{added}\n{rest}");
+                edits(&format!("{table}{rest}"), "m", new, &after);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_table_that_moves_takes_its_commented_out_settings() {
+    let [a, b, c] = ["a", "b", "c"].map(|n| format!("[[l]]\nn = '{n}'\n\n# x = '{n}'\n"));
+    let (before, after) = (format!("{c}\n{a}\n{b}"), format!("{a}\n{b}\n{c}"));
+    edits(
+        &format!("k = 1\n\n{before}"),
+        "l",
+        "[{ n: a }, { n: b }, { n: c }]",
+        &format!("k = 1\n\n{after}"),
+    );
+}
+
+#[test]
+fn a_new_top_level_pair_stays_out_of_a_commented_out_table() {
+    let tables = "# Spare.\n# [old]\n# k = 1\n\n[t]\n";
+    edits(
+        &format!("# head\n\n{tables}"),
+        "y",
+        "2",
+        &format!("# head\n\ny = 2\n\n{tables}"),
+    );
+}

@@ -85,7 +85,17 @@ impl Generator {
         let mut text = String::new();
         for line in 0..self.0.usize(..14) {
             let mut next = self
-                .pick(&["", "", "", "\n", "# above\n", "\n# apart\n\n", " \n  "])
+                .pick(&[
+                    "",
+                    "",
+                    "",
+                    "\n",
+                    "# above\n",
+                    "\n# apart\n\n",
+                    " \n  ",
+                    "# k = 1\n",
+                    "\n# [t]\n# k = 1\n",
+                ])
                 .to_owned();
             next += &match self.0.usize(..if line < 2 { 5 } else { 9 }) {
                 0..5 => self.pair(2),
@@ -101,7 +111,7 @@ impl Generator {
                 text += &next;
             }
         }
-        text += self.pick(&["", "", "\n", "# last\n"]);
+        text += self.pick(&["", "", "\n", "# last\n", "# k = 1\n"]);
         match self.0.u8(..6) {
             0 => text.replace('\n', "\r\n"),
             1 => format!("\u{feff}{text}"),
@@ -151,6 +161,7 @@ impl Generator {
             "\n  ",
             " # beside\n",
             "\n  # above\n  ",
+            "\n  # 1,\n  ",
         ];
         let mut text = self.pick(&gaps).to_owned();
         for left in (0..self.0.usize(..4)).rev() {

@@ -152,8 +152,10 @@ impl Document {
         new: Option<&Value>,
     ) -> Result<Vec<Draft>, Diagnostic> {
         let pieces = &self.pieces[key];
-        let ranges = pieces.iter().map(|piece| piece.range.clone());
-        let texts = editor.splices.apply(&self.text, ranges).into_iter();
+        let texts = editor
+            .splices
+            .apply(&self.text, self.reach(pieces))
+            .into_iter();
         prove(
             key,
             texts.zip(pieces.iter().map(|piece| piece.region)).collect(),
@@ -161,12 +163,24 @@ impl Document {
         )
     }
 
+    /// The text that an edit of `pieces` may change. The comments that end a table lie in the piece
+    /// after it.
+    fn reach(&self, pieces: &[Piece]) -> Vec<Range<usize>> {
+        let mut end = 0;
+        let widen = |piece: &Piece| {
+            let start = piece.range.start.max(end);
+            end = lines::table_end(&self.text, piece.range.end);
+            start..end
+        };
+        pieces.iter().map(widen).collect()
+    }
+
     /// Puts `drafts` in place of the pieces of `key`.
     fn replace(&mut self, key: &str, drafts: Vec<Draft>) {
         // From the back, so that the ranges still to be replaced stay true.
         let old = self.pieces.remove(key).unwrap_or_default();
-        for (piece, draft) in old.into_iter().zip(drafts).rev() {
-            self.place(key, piece.range, &draft);
+        for (range, draft) in self.reach(&old).into_iter().zip(drafts).rev() {
+            self.place(key, range, &draft);
         }
     }
 
@@ -175,13 +189,10 @@ impl Document {
         let ending = lines::ending(&draft.text);
         let last_end = |region| self.last_piece(region).map(|(_, piece)| piece.range.end);
         let last = last_end(draft.region);
-        let first_header = match (draft.region, last) {
-            (Region::Top, None) => Scanner::new(&self.text, 0..self.text.len())
-                .flatten()
-                .next(),
+        let first_lead = match (draft.region, last) {
+            (Region::Top, None) => self.first_table(),
             _ => None,
         };
-        let first_lead = first_header.map(|first| lines::lead(&self.text, 0, first.line.start));
         let at = match (draft.region, last, first_lead) {
             (Region::Top, Some(end), _) => end,
             (_, _, Some(lead)) => {
@@ -202,6 +213,17 @@ impl Document {
         draft.text = text;
         self.place(key, start..at, &draft);
         self.appended = (draft.region == Region::Sections).then(|| key.to_owned());
+    }
+
+    /// Where the first table starts in a text that has no pair above it. One that is commented out
+    /// counts, since it would take the pairs below it when it is put back.
+    fn first_table(&self) -> Option<usize> {
+        lines::commented_out_table(&self.text).or_else(|| {
+            let first = Scanner::new(&self.text, 0..self.text.len())
+                .flatten()
+                .next()?;
+            Some(lines::lead(&self.text, 0, first.line.start))
+        })
     }
 
     fn place(&mut self, key: &str, range: Range<usize>, draft: &Draft) {

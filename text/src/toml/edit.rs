@@ -70,7 +70,9 @@ impl<'e> Editor<'e> {
 
     pub(super) fn remove(&mut self, node: &Node<'_>) {
         match node {
-            Node::Pair(slot, _) => self.remove_slots(*slot, *slot),
+            Node::Pair(slot, _) => self
+                .splices
+                .remove_lines(self.lead(*slot)..self.lines[*slot].end),
             Node::Table(table) => self.remove_table(table),
             Node::Tables(tables) => tables
                 .iter()
@@ -80,14 +82,11 @@ impl<'e> Editor<'e> {
 
     fn remove_table(&mut self, table: &Table<'_>) {
         if let Form::Header(slot) = table.form {
-            self.remove_slots(slot, self.section_end(slot));
+            let last = &self.lines[self.section_end(slot)];
+            let end = lines::attached_settings_end(self.text, last.end);
+            self.splices.remove_lines(self.lead(slot)..end);
         }
         table.entries.iter().for_each(|(_, node)| self.remove(node));
-    }
-
-    fn remove_slots(&mut self, first: usize, last: usize) {
-        self.splices
-            .remove_lines(self.lead(first)..self.lines[last].end);
     }
 
     fn update_table(&mut self, table: &Table<'_>, route: Route<'_>, old: &Map, new: &Map) {
@@ -130,7 +129,7 @@ impl<'e> Editor<'e> {
             for (key, value) in sections {
                 style.sections(&mut text, &[route.keys, &[key]].concat(), value);
             }
-            self.splices.add_lines(self.lines[last].end, text);
+            self.splices.add_lines(self.table_end(last), text);
         }
     }
 
@@ -151,13 +150,15 @@ impl<'e> Editor<'e> {
             Form::Implied => self.style(after),
             _ => self.pair_style(after),
         };
+        let mut at = self.lines[after].end;
         if table.form == Form::Implied {
             style.header(&mut text, path);
+            at = self.table_end(after);
         }
         for (key, value) in pairs {
             style.pair(&mut text, &[prefix, &[key]].concat(), value);
         }
-        self.splices.add_lines(self.lines[after].end, text);
+        self.splices.add_lines(at, text);
     }
 
     fn update_tables(
@@ -192,6 +193,9 @@ impl<'e> Editor<'e> {
             if let Source::Moved(at) = source {
                 let mut sections = self.sections(tables[at]);
                 sections.sort_by_key(|section| section.start);
+                for section in &sections {
+                    self.splices.remove_lines(section.clone());
+                }
                 let sections = self.excerpts(sections, |editor| update(editor, at));
                 for section in sections.iter().filter(|section| !section.is_empty()) {
                     text.extend([style.gap, section]);
@@ -200,7 +204,7 @@ impl<'e> Editor<'e> {
                 style.element(&mut text, keys, new);
             }
             match previous {
-                Some(slot) => self.splices.add_lines(self.lines[slot].end, text),
+                Some(slot) => self.splices.add_lines(self.table_end(slot), text),
                 None => self.splices.insert(
                     self.lead(first),
                     text.split_off(style.gap.len()) + style.gap,
@@ -309,11 +313,11 @@ impl<'e> Editor<'e> {
         editor.splices.apply(self.text, parts)
     }
 
-    /// The lines under each header of `table`, with the comment above it.
+    /// The lines under each header of `table`, with the comments above and below them.
     fn sections(&self, table: &Table<'_>) -> Vec<Range<usize>> {
         let mut sections = Vec::new();
         if let Form::Header(slot) = table.form {
-            sections.push(self.lead(slot)..self.lines[self.section_end(slot)].end);
+            sections.push(self.lead(slot)..self.table_end(self.section_end(slot)));
         }
         for (_, node) in &table.entries {
             match node {
@@ -329,6 +333,11 @@ impl<'e> Editor<'e> {
 
     fn lead(&self, slot: usize) -> usize {
         lines::lead(self.text, self.lines[slot].floor, self.lines[slot].start)
+    }
+
+    /// Where a header may follow the section that ends in `slot`.
+    fn table_end(&self, slot: usize) -> usize {
+        lines::table_end(self.text, self.lines[slot].end)
     }
 
     /// The last statement before the header that follows `slot`.

@@ -1,5 +1,7 @@
 //! Questions about the lines around an offset.
 
+use mixdata::{CommentLine, CommentRun};
+
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const SPACES: [char; 2] = [' ', '\t'];
 
@@ -67,10 +69,89 @@ pub(super) fn blanks_below(text: &str, at: usize) -> usize {
     at + blanks.map(str::len).sum::<usize>()
 }
 
-/// Where the lines of the entry at `start` begin, with the comment directly above it. The file's
-/// opening comment belongs to no entry.
+/// Where the lines of the entry at `start` begin, with the prose directly above it. The file's
+/// opening comment belongs to no entry, and nor does a setting that is commented out.
 pub(super) fn lead(text: &str, floor: usize, start: usize) -> usize {
     let (own_line, top) = (before_spaces(text, start), content_start(text));
     let comment = climb(text, floor.max(top), own_line, |line| line.starts_with('#'));
-    if comment == top { own_line } else { comment }
+    if comment == top {
+        return own_line;
+    }
+    let settings = idle_lines(&text[..own_line], comment).filter(IdleLine::is_commented_out);
+    settings.last().map_or(comment, |line| line.end)
+}
+
+/// A line that holds no statement.
+struct IdleLine {
+    end: usize,
+    /// Nothing, if it is blank.
+    comment: Option<CommentLine>,
+}
+
+impl IdleLine {
+    fn is_commented_out(&self) -> bool {
+        self.comment.is_some_and(|line| line != CommentLine::Prose)
+    }
+}
+
+/// The comments and blank lines from the line that starts at `at` to the next statement.
+fn idle_lines(text: &str, at: usize) -> impl Iterator<Item = IdleLine> {
+    let (mut end, mut run) = (at, CommentRun::toml());
+    std::iter::from_fn(move || {
+        let start = after_spaces(text, end);
+        let comment = text[start..].starts_with(['#', '\r', '\n']).then(|| {
+            end = next_line(text, start);
+            text[start..end].trim_ascii()
+        })?;
+        if comment.is_empty() {
+            run = CommentRun::toml();
+        }
+        let comment = (!comment.is_empty()).then(|| run.read(comment));
+        Some(IdleLine { end, comment })
+    })
+}
+
+/// Where a table ends whose last statement ends at `at`. A header put any earlier would take the
+/// table's commented-out settings, or a remark that hangs below it.
+pub(super) fn table_end(text: &str, at: usize) -> usize {
+    let (mut end, mut previous, mut hangs) = (at, at, true);
+    for line in idle_lines(text, at) {
+        match line.comment {
+            Some(CommentLine::Header) => return end,
+            Some(CommentLine::Setting) => (end, hangs) = (line.end, true),
+            None if hangs => (end, hangs) = (previous, false),
+            Some(CommentLine::Prose) | None => {}
+        }
+        previous = line.end;
+    }
+    if hangs && previous == text.len() {
+        previous
+    } else {
+        end
+    }
+}
+
+/// The end of the commented-out settings that touch the table whose last statement ends at `at`.
+/// They leave with it, or they would fall into the table above.
+pub(super) fn attached_settings_end(text: &str, at: usize) -> usize {
+    let attached = idle_lines(text, at)
+        .take_while(|line| line.comment.is_some_and(|line| line != CommentLine::Header));
+    let settings = attached.filter(IdleLine::is_commented_out);
+    settings.last().map_or(at, |line| line.end)
+}
+
+/// The start of the first table above all statements that is commented out, with its prose. One in
+/// the file's opening comment is only an example.
+pub(super) fn commented_out_table(text: &str) -> Option<usize> {
+    let top = content_start(text);
+    let (mut start, mut in_opening) = (top, true);
+    for line in idle_lines(text, top) {
+        match line.comment {
+            Some(CommentLine::Header) if !in_opening => return Some(start),
+            Some(CommentLine::Setting) => start = line.end,
+            None => (start, in_opening) = (line.end, false),
+            Some(_) => {}
+        }
+    }
+    None
 }
