@@ -66,7 +66,7 @@ pub use check::first_rounded_integer;
 pub use de::{from_slice, from_str, from_value};
 pub use edit::Document;
 #[doc(hidden)]
-pub use edit::{CommentLine, CommentRun, Source, align};
+pub use edit::{CommentLine, CommentRun, Source, align, integer_like};
 pub use error::{Error, ErrorKind};
 pub use format::format;
 pub use path::{Path, Segment};

@@ -14,6 +14,7 @@ use crate::Error;
 use crate::syntax::Stop;
 use checker::Checker;
 pub use warnings::first_rounded_integer;
+pub(crate) use warnings::is_plain_word;
 
 /// The most errors, and the most warnings, that one check reports.
 const MAX_FINDINGS: usize = 100;

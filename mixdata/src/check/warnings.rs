@@ -10,15 +10,8 @@ use crate::syntax::{Item, number};
 
 pub(super) fn of_scalar(text: &str, item: &Item<'_>, span: Range<usize>) -> Option<Slip> {
     let source = &text[span.clone()];
-    let is_any = |words: &[&str]| words.iter().any(|word| source.eq_ignore_ascii_case(word));
     match item {
-        Item::String(_) if source == "None" || is_any(&["null", "nil", "undefined"]) => {
-            Some(Slip::LooksLikeNil)
-        }
-        Item::String(_) if is_any(&["true", "false", "yes", "no", "on", "off"]) => {
-            Some(Slip::LooksLikeBool)
-        }
-        Item::String(_) if is_any(&["nan", "inf", "infinity"]) => Some(Slip::LooksLikeFloat),
+        Item::String(_) => of_word(source),
         Item::Number(number) if is_rounded(*number, source) => Some(Slip::Rounded),
         Item::Number(_)
             if source.starts_with("- ") && indent_before(text, span.start).is_some() =>
@@ -27,6 +20,24 @@ pub(super) fn of_scalar(text: &str, item: &Item<'_>, span: Range<usize>) -> Opti
         }
         _ => None,
     }
+}
+
+fn of_word(word: &str) -> Option<Slip> {
+    let is_any = |words: &[&str]| words.iter().any(|other| word.eq_ignore_ascii_case(other));
+    if word == "None" || is_any(&["null", "nil", "undefined"]) {
+        Some(Slip::LooksLikeNil)
+    } else if is_any(&["true", "false", "yes", "no", "on", "off"]) {
+        Some(Slip::LooksLikeBool)
+    } else if is_any(&["nan", "inf", "infinity"]) {
+        Some(Slip::LooksLikeFloat)
+    } else {
+        None
+    }
+}
+
+/// Whether `word` can stand without quotes and draw no warning.
+pub(crate) fn is_plain_word(word: &str) -> bool {
+    of_word(word).is_none()
 }
 
 /// The first integer of a valid text that needs more than 64 bits, however many warnings precede it.

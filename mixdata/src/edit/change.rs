@@ -30,10 +30,8 @@ impl Change<'_> {
             Self::Replace { old, new } => {
                 let range = layout.value_span(text, index)?;
                 let context = context.of_entry(text, layout, index);
-                Splice {
-                    text: revise(&text[range.clone()], old, new, context)?,
-                    range,
-                }
+                let revised = revise(&text[range.clone()], old, new, context)?;
+                Splice::value(text, range, revised)
             }
             Self::Add(entry) => Splice::join(
                 text,

@@ -4,6 +4,8 @@
 //! its own right. Only the shape of a line can tell them apart, so a doubt counts as a setting:
 //! that errs towards keeping text.
 
+use crate::syntax::starts_comment;
+
 /// What a comment line holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommentLine {
@@ -121,7 +123,7 @@ fn is_header(body: &str) -> bool {
 /// Whether no more than a comma and a comment is left.
 fn is_spent(rest: &str) -> bool {
     let rest = rest.trim_start_matches([',', ' ', '\t']);
-    rest.is_empty() || rest.starts_with('#') || rest.starts_with("--")
+    rest.is_empty() || starts_comment(rest)
 }
 
 fn starts_literal(text: &str) -> bool {

@@ -12,13 +12,17 @@ mod moved;
 mod outline;
 mod place;
 mod remove;
+mod respell;
 mod revise;
 
 use std::ops::Range;
 
+use crate::syntax::starts_comment;
+
 pub use align::{Source, align};
 pub use commented_out::{CommentLine, CommentRun};
 pub use document::Document;
+pub use respell::integer_like;
 
 /// Text to put in place of a range.
 struct Splice {
@@ -32,6 +36,16 @@ impl Splice {
             range: at..at,
             text: text.into(),
         }
+    }
+
+    /// A new value for the one at `range`. A comment that touched the old one is set off from a
+    /// word or a number, which it would seem to cut short.
+    fn value(source: &str, range: Range<usize>, mut text: String) -> Self {
+        let is_unquoted = text.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        if is_unquoted && starts_comment(&source[range.end..]) {
+            text.push(' ');
+        }
+        Self { range, text }
     }
 
     fn delete(range: Range<usize>) -> Self {

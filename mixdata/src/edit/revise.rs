@@ -7,6 +7,7 @@ use super::context::Context;
 use super::layout::Layout;
 use super::moved::{Belongings, hand_back};
 use super::remove::remove;
+use super::respell::scalar_like;
 use crate::syntax::{Stop, line_end};
 use crate::{Map, Value};
 
@@ -37,7 +38,10 @@ pub(super) fn revise(
     let plan = match (old, new) {
         (Value::Map(old), Value::Map(new)) => Plan::for_map(old, new),
         (Value::List(old), Value::List(new)) => Plan::for_list(old, new),
-        _ => return Ok(context.write(None, new) + heredoc_comment(source)),
+        _ => {
+            let alike = scalar_like(source, new, context.style.line_ending);
+            return Ok(alike.unwrap_or_else(|| context.write(None, new) + heredoc_comment(source)));
+        }
     };
     let mut text = source.to_owned();
     let layout = Layout::of_root(source)?;
@@ -48,7 +52,7 @@ pub(super) fn revise(
             same if old == new => same.to_owned(),
             other => revise(other, old, new, context.of_entry(source, &layout, index))?,
         };
-        Ok(Splice { range, text })
+        Ok(Splice::value(source, range, text))
     };
     let changed = plan.changed.iter();
     let mut splices: Vec<_> = (changed.map(|&(index, old, new)| respell(index, old, new)))

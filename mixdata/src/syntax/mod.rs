@@ -33,3 +33,8 @@ pub(crate) fn line_start(text: &str, at: usize) -> usize {
 pub(crate) fn line_end(text: &str, at: usize) -> usize {
     memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |n| at + n)
 }
+
+/// Whether `text` begins with a comment mark.
+pub(crate) fn starts_comment(text: &str) -> bool {
+    text.starts_with('#') || text.starts_with("--")
+}

@@ -62,12 +62,7 @@ fn a_changed_value_keeps_its_comments() {
         "2",
         "# head\n\n# why\na:   2 # note\n# b: 2\n",
     );
-    assert_set(
-        "a: <<T -- why\nx\nT\nb: 1",
-        "a",
-        "'y'",
-        "a: \"y\" -- why\nb: 1",
-    );
+    assert_set("a: <<T -- why\nx\nT\nb: 1", "a", "2", "a: 2 -- why\nb: 1");
     assert_set("a: 1 # note\n", "a", "{b: 2}", "a: {\n  b: 2,\n} # note\n");
 }
 
@@ -203,7 +198,7 @@ fn setting_a_list_moves_no_comment_to_another_item() {
         "[b, c, d]",
         "l: [\n  'b', # B\n  'c', # C\n  \"d\",\n]\n",
     );
-    assert_set(before, "l", "[a, x, c]", &before.replace("'b'", "\"x\""));
+    assert_set(before, "l", "[a, x, c]", &before.replace("'b'", "'x'"));
 }
 
 #[test]
@@ -290,4 +285,43 @@ fn commented_out_settings_outlive_their_neighbours() {
 fn a_commented_out_setting_does_not_hide_the_blank_line_between_entries() {
     let before = "a: 1\n\n# b: 0\nb: 2\n";
     assert_set(before, "c", "3", &format!("{before}\nc: 3\n"));
+}
+
+#[test]
+fn a_changed_string_keeps_its_kind_of_quotes_where_it_can() {
+    for (old, new, expected) in [
+        ("info", "debug", "debug"),
+        ("info", "'two words'", "\"two words\""),
+        ("info", "'true'", "\"true\""),
+        ("info", "'null'", "\"null\""),
+        ("info", "'send'", "\"send\""),
+        ("nil", "word", "\"word\""),
+        ("\"a\"", "word", "\"word\""),
+        ("'a'", r#""^\\d+'\\""#, r"'^\d+\'\\'"),
+        ("'a'", r#""b\nc""#, r#""b\nc""#),
+        ("'a\nb'", r#""b\nc""#, "'b\nc'"),
+        ("\"a\nb\"", r#""b\n\"c""#, "\"b\n\\\"c\""),
+        (
+            "<<T -- why\na\n  T",
+            r"'${x}\n\d'",
+            "<<T -- why\n\\${x}\\\\n\\d\n  T",
+        ),
+        ("<<T\na\nT", r#""b\nc\n""#, "<<T\nb\nc\n\nT"),
+        ("<<T -- why\na\nT", "T", "\"T\" -- why"),
+    ] {
+        let file = |value| format!("m: {{\n  l: [\n    {value}\n  ],\n}}\n");
+        assert_set(&file(old), "m.l.0", new, &file(expected));
+        assert_set(
+            &file(old),
+            "m",
+            &format!("{{ l: [{new}] }}"),
+            &file(expected),
+        );
+    }
+}
+
+#[test]
+fn a_comment_never_comes_to_touch_a_new_word_or_number() {
+    assert_set("a: tiger#42\n", "a", "lion", "a: lion #42\n");
+    assert_set("m: { a: 'x'# c\n}", "m", "{ a: 2 }", "m: { a: 2 # c\n}");
 }

@@ -239,3 +239,78 @@ fn a_sorted_list_keeps_each_item_as_it_was_written() {
         }
     }
 }
+
+fn pair(format: Format, value: &str) -> String {
+    let sign = if format == Format::Mix { ":" } else { " =" };
+    format!("k{sign} {value}\n")
+}
+
+#[test]
+fn a_changed_integer_keeps_its_radix_and_its_groups() {
+    for (old, new, expected) in [
+        ("0o640", "384", "0o600"),
+        ("0o0640", "8", "0o0010"),
+        ("0xff", "171", "0xab"),
+        ("0xFF", "171", "0xAB"),
+        ("0xdead_beef", "1048576", "0x10_0000"),
+        ("0b0000_0101", "2", "0b0000_0010"),
+        ("2_000", "-1234567", "-1_234_567"),
+        ("2_000", "500", "500"),
+        ("2024_01_31", "20250101", "20250101"),
+        ("0", "12000", "12000"),
+        ("0x10", "1.5", "1.5"),
+        ("1_000.5", "2000", "2000"),
+    ] {
+        for format in FORMATS {
+            let mut text = parse(format, &pair(format, old));
+            text.put("k", &value(new)).unwrap();
+            assert_eq!(text.as_str(), pair(format, expected));
+        }
+    }
+    for (format, expected) in [(Format::Mix, "-0x1f"), (Format::Toml, "-31")] {
+        let mut text = parse(format, &pair(format, "0x10"));
+        text.put("k", &value("-31")).unwrap();
+        assert_eq!(text.as_str(), pair(format, expected));
+    }
+}
+
+#[test]
+fn any_string_can_take_the_place_of_any_kind_of_string() {
+    let pieces = [
+        "a", "T", "n", " ", "'", "\"", "\\", "\n", "\r", "\t", "$", "{", "~", "#", "\0",
+    ];
+    let kinds = [
+        (
+            Format::Mix,
+            ["word", "'a'", "'a\nb'", "\"a\nb\"", "<<T\na\nT"],
+        ),
+        (
+            Format::Toml,
+            [
+                "'a'",
+                "'''a'''",
+                "'''\na'''",
+                "\"\"\"a\"\"\"",
+                "\"\"\"\na\"\"\"",
+            ],
+        ),
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..1000 {
+        let new: String = (0..random.usize(..7))
+            .filter_map(|_| random.choice(pieces))
+            .collect();
+        let ending = if random.bool() { "\n" } else { "\r\n" };
+        for (format, olds) in kinds {
+            for old in olds {
+                let mut text = parse(format, &pair(format, old).replace('\n', ending));
+                let put = text.put("k", &new.as_str().into());
+                assert_eq!(put, Ok(()), "{new:?} for {old:?}");
+                assert_eq!(
+                    entries(format, text.as_str()).get("k"),
+                    Some(&new.as_str().into())
+                );
+            }
+        }
+    }
+}

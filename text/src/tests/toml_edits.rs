@@ -300,3 +300,28 @@ fn a_new_top_level_pair_stays_out_of_a_commented_out_table() {
         &format!("# head\n\ny = 2\n\n{tables}"),
     );
 }
+
+#[test]
+fn a_changed_string_keeps_its_kind_of_quotes_where_it_can() {
+    for (old, new, expected) in [
+        ("'a'", r"'C:\dir'", r"'C:\dir'"),
+        ("'a'", r#""it's""#, r#""it's""#),
+        ("'a'", r#""b\nc""#, r#""b\nc""#),
+        ("'''\na\n'''", r#""it's\n\\d\n""#, "'''\nit's\n\\d\n'''"),
+        ("'''a'''", r#""\nb""#, "'''\n\nb'''"),
+        ("'''\na'''", r#""b'''\nc""#, "\"\"\"\nb'''\nc\"\"\""),
+        (
+            "\"\"\"\na\n\"\"\"",
+            r#""a \"b\"\n""#,
+            "\"\"\"\na \"b\"\n\"\"\"",
+        ),
+    ] {
+        let file = |value| format!("[t]\nl = [{{ k = {value} }}]\n");
+        edits(
+            &file(old),
+            "t",
+            &format!("{{ l: [{{ k: {new} }}] }}"),
+            &file(expected),
+        );
+    }
+}

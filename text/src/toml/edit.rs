@@ -7,6 +7,7 @@ use toml_datetime::Datetime;
 
 use super::brackets::{Brackets, Step};
 use super::lines;
+use super::respell::scalar_like;
 use super::scan::Line;
 use super::splices::Splices;
 use super::tree::{Form, Item, Literal, Node, Shape, Table};
@@ -257,7 +258,12 @@ impl<'e> Editor<'e> {
             (Shape::Date(_), _, Value::String(new)) if new.parse::<Datetime>().is_ok() => {
                 return self.splices.replace(span, new);
             }
-            _ => return self.splices.replace(span, spelled(new)),
+            _ => {
+                let alike = scalar_like(&self.text[span.clone()], new, ending);
+                return self
+                    .splices
+                    .replace(span, alike.unwrap_or_else(|| spelled(new)));
+            }
         };
         let text = self.text;
         Brackets {

@@ -11,6 +11,7 @@ mod edit;
 mod lines;
 mod mistakes;
 mod read;
+mod respell;
 mod scalar;
 mod scan;
 mod splices;

@@ -161,18 +161,20 @@ pub(super) fn literal(out: &mut String, value: &Value) {
     }
 }
 
-/// Escapes more than TOML demands, so that printing the file cannot drive a terminal.
 fn string(out: &mut String, text: &str) {
     out.push('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            '\n' => out.push_str("\\n"),
-            '\r' => out.push_str("\\r"),
-            '\t' => out.push_str("\\t"),
-            c if is_unprintable(c) => drop(write!(out, "\\u{:04X}", u32::from(c))),
-            c => out.push(c),
-        }
-    }
+    text.chars().for_each(|c| character(out, c));
     out.push('"');
+}
+
+/// Escapes more than TOML demands, so that printing the file cannot drive a terminal.
+pub(super) fn character(out: &mut String, c: char) {
+    match c {
+        '"' | '\\' => out.extend(['\\', c]),
+        '\n' => out.push_str("\\n"),
+        '\r' => out.push_str("\\r"),
+        '\t' => out.push_str("\\t"),
+        c if is_unprintable(c) => drop(write!(out, "\\u{:04X}", u32::from(c))),
+        c => out.push(c),
+    }
 }
