@@ -6,6 +6,8 @@ use clap::Args;
 use mixdata::{Map, Value};
 use mixprops::{Description, Field, FieldType};
 use mixprops_bus::Request;
+use mixprops_schema::Violation;
+use mixprops_text::{Argument, argument_misreads};
 
 use super::Daemon;
 use crate::failure::Failure;
@@ -74,15 +76,19 @@ impl WriteArguments {
             let first =
                 key.take_if(|key| description.primary_key_field.is_none() && key.contains('='));
             self.refuse_missing_key(key, &description, &body)?;
+            let mut misreads = Vec::new();
             for word in first
                 .into_iter()
                 .chain(self.assignments.iter().map(String::as_str))
             {
-                let (name, value) = assignment(word, &description)?;
+                let (name, value) = assignment(word, &description, &mut misreads)?;
                 advice.extend(
                     field(&description, name).and_then(|field| quoting_advice(field, &value)),
                 );
                 given.push((name, value));
+            }
+            if !misreads.is_empty() {
+                return Err(daemon.invalid(&misreads));
             }
         }
         for (name, value) in given {
@@ -135,16 +141,25 @@ fn field<'d>(description: &'d Description, name: &str) -> Option<&'d Field> {
 }
 
 /// What cannot be read by its type goes as text, so that the daemon reports all faults together.
-fn assignment<'w>(word: &'w str, description: &Description) -> Result<(&'w str, Value), Failure> {
+/// What would be misread is noted in `misreads`, since the daemon never sees its spelling.
+fn assignment<'w>(
+    word: &'w str,
+    description: &Description,
+    misreads: &mut Vec<Violation>,
+) -> Result<(&'w str, Value), Failure> {
     // The word is not quoted: it may be the second half of a secret.
     let (name, text) = word.split_once('=').ok_or_else(|| {
         Failure::usage("each word after the key must be FIELD=VALUE, and one has no `=`")
             .hint("put no spaces around `=`, and quote a value that has spaces in it")
     })?;
-    let is_text =
-        field(description, name).is_none_or(|field| field.field_type().without_option().is_text());
-    let value = if is_text { None } else { json_or_mix(text) };
-    Ok((name, value.unwrap_or_else(|| text.into())))
+    let Some(field) = field(description, name) else {
+        return Ok((name, text.into()));
+    };
+    let is_text = field.field_type().is_text();
+    let typed = if is_text { None } else { json_or_mix(text) };
+    let (value, argument) = typed.unwrap_or_else(|| (text.into(), Argument::Text(text)));
+    misreads.extend(argument_misreads(field, argument));
+    Ok((name, value))
 }
 
 /// A shell takes the quotes out of `aliases=["a@example.org"]`, and what is left is no list.
@@ -160,12 +175,13 @@ fn quoting_advice(field: &Field, value: &Value) -> Option<String> {
     ))
 }
 
-fn json_or_mix(text: &str) -> Option<Value> {
-    json::read(text.as_bytes()).ok().or_else(|| {
-        // A lone scalar is no Mix document.
-        let [value] = mixdata::from_str(&format!("[{text}\n]")).ok()?;
-        Some(value)
-    })
+fn json_or_mix(text: &str) -> Option<(Value, Argument<'_>)> {
+    if let Ok(value) = json::read(text.as_bytes()) {
+        return Some((value, Argument::Json(text)));
+    }
+    // A lone scalar is no Mix document.
+    let [value] = mixdata::from_str(&format!("[{text}\n]")).ok()?;
+    Some((value, Argument::Mix(text)))
 }
 
 fn read_body(path: &Path) -> Result<Map, Failure> {

@@ -62,16 +62,18 @@ mod value;
 
 pub use check::check;
 #[doc(hidden)]
-pub use check::first_rounded_integer;
+pub use check::{first_rounded_integer, looks_like_nil};
 pub use de::{from_slice, from_str, from_value};
 pub use edit::Document;
 #[doc(hidden)]
-pub use edit::{CommentLine, CommentRun, Source, align, integer_like};
+pub use edit::{CommentLine, CommentRun, Parts, Source, Written, align, integer_like};
 pub use error::{Error, ErrorKind};
 pub use format::format;
 pub use path::{Path, Segment};
 pub use ser::{to_string, to_string_pretty, to_value};
 #[doc(hidden)]
 pub use spell::is_unprintable;
+#[doc(hidden)]
+pub use syntax::starts_comment;
 pub use syntax::{MAX_DEPTH, decode_utf8};
 pub use value::{Map, MapIntoIter, MapIter, Number, Value};

@@ -317,3 +317,21 @@ fn streams_replay_then_follow_until_the_daemon_goes() {
     }
     sandbox.snapshot("streams");
 }
+
+#[test]
+fn an_argument_that_would_be_misread_is_refused() {
+    let sandbox = Sandbox::new();
+    let _daemon = sandbox.serve_mail();
+    for command in [
+        format!("set {ANN} username=ann quota_mb=5--3"),
+        format!("set {ANN} username=null quota_mb=1.000"),
+        format!("validate {ANN} username=ann 'aliases=[None]'"),
+    ] {
+        sandbox.run(&command).exits(1);
+    }
+    sandbox.run_quietly(&format!("get {ANN}")).exits(1);
+    sandbox
+        .run(&format!("set {ANN} username=a--b quota_mb=1_000"))
+        .succeeds();
+    sandbox.snapshot("misread_arguments");
+}

@@ -8,6 +8,7 @@ mod diagnostic;
 mod format;
 mod layout;
 mod limits;
+mod misread;
 mod new_file;
 mod record_text;
 #[cfg(test)]
@@ -17,5 +18,6 @@ mod toml;
 pub use diagnostic::{Diagnostic, Severity};
 pub use format::Format;
 pub use layout::Layout;
+pub use misread::{Argument, argument_misreads, misreads};
 pub use new_file::new_file;
 pub use record_text::RecordText;

@@ -1,9 +1,10 @@
 //! The text of a record file, edited one top-level entry at a time.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use mixdata::{Map, Path, Segment, Value};
+use mixdata::{Map, Path, Segment, Value, Written};
 use mixprops_schema::Violation;
 
 use crate::diagnostic::Positions;
@@ -89,6 +90,14 @@ impl RecordText {
         }
     }
 
+    /// A top-level entry, with the places of all its parts.
+    pub(crate) fn written(&self, key: &str) -> Option<Written> {
+        match &self.document {
+            Document::Mix(document) => document.written(key),
+            Document::Toml(document) => document.written(key),
+        }
+    }
+
     /// Makes the entry under `key` read as `value`. A new entry goes last. TOML leaves out the
     /// entries of a map that are nil.
     pub fn put(&mut self, key: &str, value: &Value) -> Result<(), Diagnostic> {
@@ -139,11 +148,16 @@ impl RecordText {
             }),
             Document::Toml(document) => document.locate(path),
         };
+        self.place_at(span.unwrap_or_default(), violation)
+    }
+
+    /// An error at these bytes.
+    pub(crate) fn place_at(&self, span: Range<usize>, violation: Violation) -> Diagnostic {
         let positions = self.positions.get_or_init(|| Positions::of(self.as_str()));
         let diagnostic = Diagnostic {
             path: violation.field_path,
             hint: violation.hint,
-            ..Diagnostic::new(violation.message).at(span.unwrap_or_default())
+            ..Diagnostic::new(violation.message).at(span)
         };
         positions.place(self.as_str(), diagnostic)
     }

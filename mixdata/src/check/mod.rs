@@ -13,8 +13,8 @@ mod warnings;
 use crate::Error;
 use crate::syntax::Stop;
 use checker::Checker;
-pub use warnings::first_rounded_integer;
 pub(crate) use warnings::is_plain_word;
+pub use warnings::{first_rounded_integer, looks_like_nil};
 
 /// The most errors, and the most warnings, that one check reports.
 const MAX_FINDINGS: usize = 100;

@@ -35,6 +35,11 @@ fn of_word(word: &str) -> Option<Slip> {
     }
 }
 
+/// Whether `word` is how some language says that there is no value.
+pub fn looks_like_nil(word: &str) -> bool {
+    matches!(of_word(word), Some(Slip::LooksLikeNil))
+}
+
 /// Whether `word` can stand without quotes and draw no warning.
 pub(crate) fn is_plain_word(word: &str) -> bool {
     of_word(word).is_none()

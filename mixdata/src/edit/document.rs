@@ -12,6 +12,7 @@ use super::context::Context;
 use super::outline::Outline;
 use super::place::Place;
 use super::revise::revise;
+use super::written::Written;
 use crate::check::first_error;
 use crate::ser::{check_entries, check_writable, to_document_value};
 use crate::syntax::{Form, MAX_DEPTH, Stop, Walker};
@@ -108,6 +109,14 @@ impl Document {
     pub fn key_span(&self, path: impl Into<Path>) -> Option<Range<usize>> {
         let (place, index) = self.entry(&path.into())?;
         place.layout.key_span(&self.text, index)
+    }
+
+    /// The entry at `path`, with the places of all its parts.
+    #[doc(hidden)]
+    pub fn written(&self, path: impl Into<Path>) -> Option<Written> {
+        let (place, index) = self.entry(&path.into())?;
+        let mut reader = place.layout.value_reader(&self.text, index).ok()?;
+        Written::read(&mut reader, place.layout.slots[index].start()).ok()
     }
 
     /// Makes the value at `path` equal `value`, changing only the parts that differ. A new key

@@ -14,6 +14,7 @@ mod place;
 mod remove;
 mod respell;
 mod revise;
+mod written;
 
 use std::ops::Range;
 
@@ -23,6 +24,7 @@ pub use align::{Source, align};
 pub use commented_out::{CommentLine, CommentRun};
 pub use document::Document;
 pub use respell::integer_like;
+pub use written::{Parts, Written};
 
 /// Text to put in place of a range.
 struct Splice {

@@ -35,6 +35,6 @@ pub(crate) fn line_end(text: &str, at: usize) -> usize {
 }
 
 /// Whether `text` begins with a comment mark.
-pub(crate) fn starts_comment(text: &str) -> bool {
+pub fn starts_comment(text: &str) -> bool {
     text.starts_with('#') || text.starts_with("--")
 }

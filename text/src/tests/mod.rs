@@ -1,4 +1,5 @@
 mod both_formats;
+mod misreads;
 mod toml_edits;
 mod toml_generator;
 mod toml_properties;

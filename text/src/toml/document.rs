@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mixdata::{Map, Path, Segment, Value};
+use mixdata::{Map, Path, Segment, Value, Written};
 
 use super::edit::{self, Editor, Route};
 use super::lines;
@@ -10,6 +10,7 @@ use super::read::{self, Entry, Piece, Pieces, Region};
 use super::scan::Scanner;
 use super::tree::{Form, Node, Shape};
 use super::write::{self, Style};
+use super::written;
 use crate::Diagnostic;
 use crate::diagnostic::Positions;
 
@@ -79,6 +80,11 @@ impl Document {
 
     pub(crate) fn get(&self, key: &str) -> Option<Value> {
         self.entry(key)?.into_value()
+    }
+
+    pub(crate) fn written(&self, key: &str) -> Option<Written> {
+        let Entry { root, lines } = self.entry(key)?;
+        written::entries(root, &lines).pop().map(|(_, entry)| entry)
     }
 
     /// The span of the key or item at `path`, or of its nearest ancestor.

@@ -17,6 +17,7 @@ mod scan;
 mod splices;
 mod tree;
 mod write;
+mod written;
 
 use mixdata::{MAX_DEPTH, Map, Value};
 

@@ -1,0 +1,231 @@
+//! Valid text that would be read as something other than what the person meant.
+
+use std::ops::Range;
+
+use mixdata::{Document, Parts, Path, Segment, Value, Written, looks_like_nil, starts_comment};
+use mixprops_schema::{Field, FieldType, Schema, Violation};
+
+use crate::{Diagnostic, Format, Layout, RecordText};
+
+/// The errors of this kind in the record at `key`, in order. It costs time in the size of that
+/// record. Fields that the schema lacks are left to validation.
+pub fn misreads(text: &RecordText, schema: &Schema, key: &str) -> Vec<Diagnostic> {
+    let notation = match text.format() {
+        Format::Mix => Notation::Mix,
+        Format::Toml => Notation::Strict,
+    };
+    let mut search = Search::new(text.as_str(), notation);
+    let layout = Layout::of(schema);
+    match layout {
+        Layout::Collection { .. } => {
+            if let Some(Parts::Map(entries)) = text.written(key).map(|record| record.parts) {
+                search.members(schema.fields(), &entries);
+            }
+        }
+        Layout::Singleton { .. } => {
+            for field in schema.fields() {
+                if let Some(written) = text.written(field.name()) {
+                    search.field(field, &written);
+                }
+            }
+        }
+    }
+    search.found.sort_by_key(|found| found.span.start);
+    let place = |found: Found| {
+        let path = layout.path(key, &found.path);
+        text.place_at(found.span, found.misread.at(path))
+    };
+    search.found.into_iter().map(place).collect()
+}
+
+/// The value in a `FIELD=VALUE` argument, and how it was read.
+#[derive(Clone, Copy)]
+pub enum Argument<'a> {
+    /// As text, whole.
+    Text(&'a str),
+    /// As a JSON value.
+    Json(&'a str),
+    /// As a Mix value.
+    Mix(&'a str),
+}
+
+/// The same faults as [`misreads`] finds, in an argument for `field`. Paths start at the record.
+pub fn argument_misreads(field: &Field, argument: Argument<'_>) -> Vec<Violation> {
+    let (source, notation) = match argument {
+        Argument::Text(text) if is_nil_for_text(text, field.field_type()) => {
+            let name = field.name();
+            let hint = format!("write `--unset {name}`; if you mean the text, give it in --body");
+            return vec![Misread::NilAsText.at(name.into()).with_hint(hint)];
+        }
+        Argument::Text(_) => return Vec::new(),
+        // JSON is Mix, but for the strings that Mix would expand. Strings do not matter here.
+        Argument::Json(text) => (text.replace(['$', '~'], "_"), Notation::Strict),
+        Argument::Mix(text) => (text.to_owned(), Notation::Mix),
+    };
+    // A lone scalar is no Mix document.
+    let Ok(list) = Document::parse(format!("[{source}\n]")) else {
+        return Vec::new();
+    };
+    let mut search = Search::new(list.as_str(), notation);
+    if let Some(written) = list.written(Path::root().index(0)) {
+        search.field(field, &written);
+    }
+    let found = search.found.into_iter();
+    found.map(|found| found.misread.at(found.path)).collect()
+}
+
+#[derive(Clone, Copy)]
+enum Misread {
+    TextCutByComment,
+    ValueCutByComment,
+    NilAsText,
+    DottedThousands,
+}
+
+impl Misread {
+    fn at(self, path: Path) -> Violation {
+        let (message, hint) = match self {
+            Self::ValueCutByComment => (
+                "a comment mark cuts this value short",
+                "write one value, with a space before the `#` or `--` of a comment",
+            ),
+            Self::TextCutByComment => (
+                "a comment mark cuts this unquoted text short",
+                "put the whole text in quotes, or a space before the `#` or `--` of a comment",
+            ),
+            Self::NilAsText => (
+                "this word would be read as text, not as no value",
+                "write `nil`, or put it in double quotes if you mean the text",
+            ),
+            Self::DottedThousands => (
+                "the dot in this whole number would be read as a decimal point",
+                "write only digits, with `_` between the thousands if you like",
+            ),
+        };
+        Violation::new(path, message).with_hint(hint)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Notation {
+    /// A word is a string, and `--` starts a comment.
+    Mix,
+    /// TOML or JSON, where text always has quotes.
+    Strict,
+}
+
+struct Found {
+    misread: Misread,
+    path: Path,
+    span: Range<usize>,
+}
+
+/// A walk over written values and their types together.
+struct Search<'t> {
+    text: &'t str,
+    notation: Notation,
+    steps: Vec<Segment>,
+    /// Inside a secret field, the number of steps that lead to it. Deeper keys are part of it.
+    secret_depth: Option<usize>,
+    found: Vec<Found>,
+}
+
+impl<'t> Search<'t> {
+    fn new(text: &'t str, notation: Notation) -> Self {
+        Self {
+            text,
+            notation,
+            steps: Vec::new(),
+            secret_depth: None,
+            found: Vec::new(),
+        }
+    }
+
+    fn members(&mut self, fields: &[Field], entries: &[(String, Written)]) {
+        for (name, written) in entries {
+            if let Some(field) = fields.iter().find(|field| field.name() == name) {
+                self.field(field, written);
+            }
+        }
+    }
+
+    fn field(&mut self, field: &Field, written: &Written) {
+        let outer = self.secret_depth;
+        self.secret_depth = outer.or(field.is_secret().then_some(self.steps.len() + 1));
+        self.step(
+            Segment::Key(field.name().to_owned()),
+            field.field_type(),
+            written,
+        );
+        self.secret_depth = outer;
+    }
+
+    fn step(&mut self, segment: Segment, field_type: &FieldType, written: &Written) {
+        self.steps.push(segment);
+        match (field_type.without_option(), &written.parts) {
+            (FieldType::Struct(fields), Parts::Map(entries)) => self.members(fields, entries),
+            (FieldType::Map(inner), Parts::Map(entries)) => {
+                for (key, entry) in entries {
+                    self.step(Segment::Key(key.clone()), inner, entry);
+                }
+            }
+            (FieldType::List(inner), Parts::List(items)) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.step(Segment::Index(index), inner, item);
+                }
+            }
+            (field_type, Parts::Scalar(value)) => {
+                if let Some(misread) = self.judge(field_type, value, written.span.clone()) {
+                    let shown = &self.steps[..self.secret_depth.unwrap_or(self.steps.len())];
+                    self.found.push(Found {
+                        misread,
+                        path: shown.iter().cloned().collect(),
+                        span: written.span.clone(),
+                    });
+                }
+            }
+            _ => {}
+        }
+        self.steps.pop();
+    }
+
+    fn judge(&self, field_type: &FieldType, value: &Value, span: Range<usize>) -> Option<Misread> {
+        let (source, rest) = (&self.text[span.clone()], &self.text[span.end..]);
+        let is_bare_mix = self.notation == Notation::Mix && !source.starts_with(['"', '\'', '<']);
+        if is_bare_mix && starts_comment(rest) {
+            Some(match field_type.is_text() {
+                true => Misread::TextCutByComment,
+                false => Misread::ValueCutByComment,
+            })
+        } else if is_bare_mix && !value.is_nil() && is_nil_for_text(source, field_type) {
+            Some(Misread::NilAsText)
+        } else if matches!(field_type, FieldType::I64 | FieldType::U64)
+            && has_dotted_thousands(source)
+        {
+            Some(Misread::DottedThousands)
+        } else {
+            None
+        }
+    }
+}
+
+/// A variant of an enum means itself, whatever it is called.
+fn is_nil_for_text(word: &str, field_type: &FieldType) -> bool {
+    let is_variant = match field_type.without_option() {
+        FieldType::Enum(variants) => variants.iter().any(|variant| variant == word),
+        _ => false,
+    };
+    field_type.is_text() && looks_like_nil(word) && !is_variant
+}
+
+/// With a second dot it is no number at all, and so is refused already.
+fn has_dotted_thousands(source: &str) -> bool {
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let unsigned = source.trim_start_matches(['-', '+', ' ']);
+    unsigned.split_once('.').is_some_and(|(thousands, units)| {
+        matches!((thousands.len(), units.len()), (1..=3, 3))
+            && !thousands.starts_with('0')
+            && is_digits(thousands)
+            && is_digits(units)
+    })
+}
