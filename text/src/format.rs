@@ -81,6 +81,11 @@ impl Format {
         }
     }
 
+    /// Whether an entry with this value is written at all. TOML has no nil.
+    pub(crate) fn stores(self, value: &Value) -> bool {
+        self == Self::Mix || !value.is_nil()
+    }
+
     fn grammar(self) -> Grammar {
         match self {
             Self::Mix => Grammar::MIX,

@@ -10,7 +10,9 @@ mod layout;
 mod limits;
 mod misread;
 mod new_file;
+mod opening;
 mod record_text;
+mod revision;
 #[cfg(test)]
 mod tests;
 mod toml;
@@ -21,3 +23,4 @@ pub use layout::Layout;
 pub use misread::{Argument, argument_misreads, misreads};
 pub use new_file::new_file;
 pub use record_text::RecordText;
+pub use revision::{Revision, revision_of};

@@ -9,7 +9,8 @@ use mixprops_schema::Violation;
 
 use crate::diagnostic::Positions;
 use crate::format::mix_errors;
-use crate::{Diagnostic, Format, toml};
+use crate::revision::{Lifted, revision_lines};
+use crate::{Diagnostic, Format, Revision, opening, toml};
 
 /// A blank file counts as damage, so this stays behind when the last entry leaves.
 const PLACEHOLDER: &str = "# This comment tells an empty file from a damaged one.";
@@ -75,11 +76,8 @@ impl RecordText {
 
     /// Whether it has only white space, and not even a comment.
     pub fn is_blank(&self) -> bool {
-        self.after_byte_order_mark().trim_start().is_empty()
-    }
-
-    fn after_byte_order_mark(&self) -> &str {
-        self.as_str().trim_start_matches('\u{feff}')
+        let text = self.as_str();
+        text[opening::start(text)..].trim_start().is_empty()
     }
 
     /// The value of a top-level entry.
@@ -101,36 +99,92 @@ impl RecordText {
     /// Makes the entry under `key` read as `value`. A new entry goes last. TOML leaves out the
     /// entries of a map that are nil.
     pub fn put(&mut self, key: &str, value: &Value) -> Result<(), Diagnostic> {
-        self.positions.take();
-        match &mut self.document {
-            Document::Mix(document) => Ok(document.set(key, value)?),
-            Document::Toml(_) if value.is_nil() => self.remove(key),
-            Document::Toml(document) => document.put(key, value),
-        }
+        self.edit(key, Some(value))
     }
 
     /// Removes the entry under `key`, if there is one, with the comments that belong to it. What is
     /// left is never blank.
     pub fn remove(&mut self, key: &str) -> Result<(), Diagnostic> {
+        self.edit(key, None)
+    }
+
+    fn edit(&mut self, key: &str, new: Option<&Value>) -> Result<(), Diagnostic> {
+        let new = new.filter(|new| self.format().stores(new));
+        let edit = |text: &mut Self| match (&mut text.document, new) {
+            (Document::Mix(document), Some(new)) => Ok(document.set(key, new)?),
+            (Document::Toml(document), Some(new)) => document.put(key, new),
+            (_, None) => text.never_blank(|document| match document {
+                Document::Mix(document) => Ok(document.remove(key).map(drop)?),
+                Document::Toml(document) => document.remove(key),
+            }),
+        };
+        let meets_opening = match &self.document {
+            Document::Mix(document) => document.keys().next().is_none_or(|first| first == key),
+            Document::Toml(document) => document.edit_meets_opening(key, new),
+        };
         self.positions.take();
-        let is_crlf = self
-            .as_str()
-            .split_once('\n')
-            .is_some_and(|(line, _)| line.ends_with('\r'));
-        let ending = if is_crlf { "\r\n" } else { "\n" };
-        match &mut self.document {
-            Document::Mix(document) => drop(document.remove(key)?),
-            Document::Toml(document) => document.remove(key)?,
+        if meets_opening {
+            self.without_revision_line(edit)
+        } else {
+            edit(self)
         }
+    }
+
+    /// Makes `edit`, and leaves a comment if it leaves nothing else.
+    fn never_blank(
+        &mut self,
+        edit: impl FnOnce(&mut Document) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let ending = opening::line_ending(self.as_str());
+        edit(&mut self.document)?;
         if self.is_blank() {
-            let mark = &self.as_str()[..self.as_str().len() - self.after_byte_order_mark().len()];
-            let emptied = Self::parse(
-                self.format(),
-                [mark, PLACEHOLDER, ending].concat().into_bytes(),
-            );
-            (*self, _) = emptied.map_err(|mut errors| errors.swap_remove(0))?;
+            let all = opening::start(self.as_str())..self.as_str().len();
+            self.replace_opening(all, &[PLACEHOLDER, ending].concat())?;
         }
         Ok(())
+    }
+
+    /// Makes `edit` with the revision line out of the way. In place, it would count as the file's
+    /// opening comment, or as a comment of the first entry.
+    fn without_revision_line(
+        &mut self,
+        edit: impl FnOnce(&mut Self) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let Some((lifted, range, rest)) = Lifted::out_of(self.as_str()) else {
+            return edit(self);
+        };
+        self.replace_opening(range, &rest)?;
+        let outcome = edit(self);
+        let (range, head) = lifted.restore(self.as_str());
+        self.replace_opening(range, &head).and(outcome)
+    }
+
+    /// Makes the revision line name `revision`, or removes the line. One that is there keeps its
+    /// place and its words, and then the cost does not depend on the size of the text.
+    pub fn set_revision(&mut self, revision: Option<Revision>) {
+        let text = self.as_str();
+        let mut lines = revision_lines(text);
+        let mut splices = Vec::new();
+        if let Some(revision) = revision {
+            splices.push(match lines.next() {
+                Some(line) => (line.token, revision.to_string()),
+                None => revision.insertion(text),
+            });
+        }
+        splices.extend(lines.map(|line| (line.span, String::new())));
+        for (range, comments) in splices.into_iter().rev() {
+            // These are whole comments, so only a text at the limit of 4 GiB could refuse them.
+            let outcome = self.replace_opening(range, &comments);
+            debug_assert_eq!(outcome, Ok(()));
+        }
+    }
+
+    fn replace_opening(&mut self, range: Range<usize>, comments: &str) -> Result<(), Diagnostic> {
+        self.positions.take();
+        match &mut self.document {
+            Document::Mix(document) => Ok(document.replace_opening(range, comments)?),
+            Document::Toml(document) => document.replace_opening(range, comments),
+        }
     }
 
     /// An error at the key or list item that the violation's path leads to from the top of the

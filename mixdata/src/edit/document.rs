@@ -1,5 +1,6 @@
 //! The editable document.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::str::FromStr;
 use std::{fmt, mem};
@@ -15,7 +16,7 @@ use super::revise::revise;
 use super::written::Written;
 use crate::check::first_error;
 use crate::ser::{check_entries, check_writable, to_document_value};
-use crate::syntax::{Form, MAX_DEPTH, Stop, Walker};
+use crate::syntax::{Form, MAX_DEPTH, Reader, Stop, Walker, content_start};
 use crate::{Error, ErrorKind, Map, Path, Segment, Value, to_value};
 
 /// A valid Mix text that can be edited without disturbing its comments, spellings or layout.
@@ -211,6 +212,48 @@ impl Document {
             Ok((outline, read_back)) if read_back == new => *self = Self { text, outline },
             _ => return Err(unproven(Stop)),
         }
+        Ok(())
+    }
+
+    /// The keys of the outermost map, in order.
+    pub fn keys(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let root = &self.outline.layout;
+        let count = if root.form.has_keys() {
+            root.slots.len()
+        } else {
+            0
+        };
+        (0..count).map(|index| root.key(&self.text, index))
+    }
+
+    /// Puts `comments` in place of `range`, among the comments and blank lines that open the text.
+    /// If the length stays the same, the rest of the text is neither read nor moved.
+    ///
+    /// # Errors
+    /// Either of them holds anything else, or the first entry would become part of a comment.
+    pub fn replace_opening(&mut self, range: Range<usize>, comments: &str) -> Result<(), Error> {
+        let first_token = |text: &str| {
+            let mut reader = Reader::new(text);
+            reader.skip_space();
+            reader.at
+        };
+        let refusal = || misfit("only the comments that open the text can be replaced");
+        let (start, end) = (content_start(&self.text), first_token(&self.text));
+        if range.start < start || range.end > end || self.text.get(range.clone()).is_none() {
+            return Err(refusal());
+        }
+        let text = comments.to_owned();
+        let splice = Splice { range, text };
+        let growth = splice.growth();
+        check_size(self.text.len().wrapping_add_signed(growth))?;
+        let undo = splice.apply(&mut self.text);
+        if content_start(&self.text) != start
+            || first_token(&self.text) != end.wrapping_add_signed(growth)
+        {
+            undo.apply(&mut self.text);
+            return Err(refusal());
+        }
+        self.outline.opening_changed(growth);
         Ok(())
     }
 

@@ -133,6 +133,14 @@ impl Outline {
         });
     }
 
+    /// Notes that the text above the first token has grown.
+    pub(super) fn opening_changed(&mut self, growth: isize) {
+        if self.layout.form != Form::Body {
+            self.layout.inner.start = self.layout.inner.start.wrapping_add_signed(growth);
+        }
+        self.shift_from(0, growth);
+    }
+
     fn shift_from(&mut self, index: usize, growth: isize) {
         if growth != 0 {
             self.layout.slots[index..]

@@ -325,3 +325,24 @@ fn a_comment_never_comes_to_touch_a_new_word_or_number() {
     assert_set("a: tiger#42\n", "a", "lion", "a: lion #42\n");
     assert_set("m: { a: 'x'# c\n}", "m", "{ a: 2 }", "m: { a: 2 # c\n}");
 }
+
+#[test]
+fn only_comments_can_replace_the_opening_comments() {
+    for body in ["a: 1\n", "{ a: 1 }\n"] {
+        let mut document = Document::parse(format!("# x\n{body}")).unwrap();
+        for (range, new) in [
+            (0..4, "b: 2\n"),
+            (0..4, "# y"),
+            (0..5, ""),
+            (0..0, "\u{feff}"),
+        ] {
+            assert!(document.replace_opening(range, new).is_err());
+        }
+        document.replace_opening(2..3, "one\n# two").unwrap();
+        document.set("a", &2).unwrap();
+        assert_eq!(
+            document.as_str(),
+            format!("# one\n# two\n{}", body.replace('1', "2"))
+        );
+    }
+}

@@ -1,5 +1,6 @@
 mod both_formats;
 mod misreads;
+mod revisions;
 mod toml_edits;
 mod toml_generator;
 mod toml_properties;

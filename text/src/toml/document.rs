@@ -11,8 +11,8 @@ use super::scan::Scanner;
 use super::tree::{Form, Node, Shape};
 use super::write::{self, Style};
 use super::written;
-use crate::Diagnostic;
 use crate::diagnostic::Positions;
+use crate::{Diagnostic, opening};
 
 #[derive(Clone)]
 pub(crate) struct Document {
@@ -118,6 +118,42 @@ impl Document {
         let blanks = top..lines::blanks_below(&self.text, top);
         if !began_blank && !blanks.is_empty() {
             self.splice(blanks, "", 0);
+        }
+        Ok(())
+    }
+
+    /// Whether the opening comments have a bearing on making `key` read as `new`.
+    pub(crate) fn edit_meets_opening(&self, key: &str, new: Option<&Value>) -> bool {
+        let top = lines::content_start(&self.text);
+        let first_piece = self.pieces.get(key).and_then(|pieces| pieces.first());
+        let may_go_above_all = || {
+            let end = opening::lines(&self.text)
+                .last()
+                .map_or(top, |line| line.end);
+            self.text[end..].trim_ascii_start().starts_with('[')
+        };
+        self.pieces.is_empty()
+            || first_piece.is_some_and(|piece| piece.range.start == top)
+            || new.is_some_and(|new| !write::suits_headers(new) && may_go_above_all())
+    }
+
+    /// Puts `comments` in place of `range`. Both must be opening comments and blank lines.
+    pub(crate) fn replace_opening(
+        &mut self,
+        range: Range<usize>,
+        comments: &str,
+    ) -> Result<(), Diagnostic> {
+        if self.pieces.is_empty() {
+            // The last line may be among them, and with it the ending that is only ours.
+            let mut text = self.as_str().to_owned();
+            text.replace_range(range, comments);
+            (*self, _) = Self::parse(text).map_err(|mut errors| errors.swap_remove(0))?;
+        } else if range.len() == comments.len() {
+            self.text.replace_range(range, comments);
+        } else {
+            let top = lines::content_start(&self.text);
+            let head = [&self.text[top..range.start], comments].concat();
+            self.splice(top..range.end, &head, 0);
         }
         Ok(())
     }

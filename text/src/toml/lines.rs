@@ -2,12 +2,9 @@
 
 use mixdata::{CommentLine, CommentRun};
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-const SPACES: [char; 2] = [' ', '\t'];
+pub(super) use crate::opening::start as content_start;
 
-pub(super) fn content_start(text: &str) -> usize {
-    text.len() - text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).len()
-}
+const SPACES: [char; 2] = [' ', '\t'];
 
 /// The line ending that `text` ends with, or LF.
 pub(super) fn ending(text: &str) -> &'static str {
