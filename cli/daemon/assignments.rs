@@ -88,7 +88,8 @@ impl WriteArguments {
                 given.push((name, value));
             }
             if !misreads.is_empty() {
-                return Err(daemon.invalid(&misreads));
+                let failure = daemon.invalid(&misreads);
+                return Err(failure.body(&mixprops::Error::from(misreads)));
             }
         }
         for (name, value) in given {

@@ -329,6 +329,9 @@ fn an_argument_that_would_be_misread_is_refused() {
     ] {
         sandbox.run(&command).exits(1);
     }
+    let refusal = sandbox.run_quietly(&format!("validate {ANN} quota_mb=1.000 --json"));
+    let violation = &refusal.exits(1).json()["validation_errors"][0];
+    assert_eq!(violation["field_path"][0], "quota_mb");
     sandbox.run_quietly(&format!("get {ANN}")).exits(1);
     sandbox
         .run(&format!("set {ANN} username=a--b quota_mb=1_000"))
