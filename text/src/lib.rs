@@ -4,6 +4,7 @@
 //! a time. A [`Layout`] says how those entries make up records, and a [`Diagnostic`] says what is
 //! wrong, and where. Nothing here does I/O.
 
+mod batch;
 mod diagnostic;
 mod format;
 mod layout;

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use mixdata::{Map, Path, Segment, Value, Written};
 use mixprops_schema::Violation;
 
+use crate::batch::Batch;
 use crate::diagnostic::Positions;
 use crate::format::mix_errors;
 use crate::revision::{Lifted, revision_lines};
@@ -14,6 +15,9 @@ use crate::{Diagnostic, Format, Revision, opening, toml};
 
 /// A blank file counts as damage, so this stays behind when the last entry leaves.
 const PLACEHOLDER: &str = "# This comment tells an empty file from a damaged one.";
+
+/// Up to this many edits are quicker one by one than a batch, which reads the whole text again.
+const FEW_EDITS: usize = 16;
 
 /// One document whose top-level keys are the records of a collection, or the fields of a singleton.
 ///
@@ -29,6 +33,22 @@ pub struct RecordText {
 enum Document {
     Mix(mixdata::Document),
     Toml(toml::Document),
+}
+
+impl Document {
+    fn apply(&mut self, batch: Batch) -> Result<(), Diagnostic> {
+        match self {
+            Self::Mix(document) => {
+                let mut value = document.to_value();
+                if let Value::Map(entries) = &mut value {
+                    batch.apply_to(entries);
+                }
+                document.update(&value)?;
+            }
+            Self::Toml(document) => *document = document.after(batch)?,
+        }
+        Ok(())
+    }
 }
 
 impl RecordText {
@@ -106,6 +126,34 @@ impl RecordText {
     /// left is never blank.
     pub fn remove(&mut self, key: &str) -> Result<(), Diagnostic> {
         self.edit(key, None)
+    }
+
+    /// Makes all of `edits` or none, in time linear in the text and the edits. An edit with a value
+    /// is a [`put`](Self::put), and one without is a [`remove`](Self::remove).
+    ///
+    /// The entries are those that the edits give one by one. The layout may differ a little: changes
+    /// come first, then additions, then removals, so a new entry can copy the habits of one that
+    /// goes, and neighbours that go together take the blank lines between them.
+    pub fn apply(&mut self, edits: Vec<(String, Option<Value>)>) -> Result<(), Diagnostic> {
+        let mut draft = self.clone();
+        if edits.len() <= FEW_EDITS {
+            for (key, new) in &edits {
+                draft.edit(key, new.as_ref())?;
+            }
+        } else {
+            let format = self.format();
+            let stored =
+                |(key, new): (_, Option<Value>)| (key, new.filter(|new| format.stores(new)));
+            let batches = Batch::series(edits.into_iter().map(stored));
+            let edit = |document: &mut Document| {
+                let mut batches = batches.into_iter().filter(|batch| !batch.is_empty());
+                batches.try_for_each(|batch| document.apply(batch))
+            };
+            draft.positions.take();
+            draft.without_revision_line(|text| text.never_blank(edit))?;
+        }
+        *self = draft;
+        Ok(())
     }
 
     fn edit(&mut self, key: &str, new: Option<&Value>) -> Result<(), Diagnostic> {

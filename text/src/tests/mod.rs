@@ -1,3 +1,4 @@
+mod batches;
 mod both_formats;
 mod misreads;
 mod revisions;

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use mixdata::{Map, Path, Segment, Value, Written};
 
-use super::edit::{self, Editor, Route};
+use super::edit::{self, Editor};
+use super::habits::Habits;
 use super::lines;
 use super::read::{self, Entry, Piece, Pieces, Region};
 use super::scan::Scanner;
-use super::tree::{Form, Node, Shape};
-use super::write::{self, Style};
+use super::write;
 use super::written;
 use crate::diagnostic::Positions;
 use crate::{Diagnostic, opening};
@@ -72,10 +72,18 @@ impl Document {
     }
 
     pub(crate) fn as_str(&self) -> &str {
-        let shown = self.text.strip_suffix(lines::ending(&self.text));
-        shown
-            .filter(|_| self.hides_last_ending)
-            .unwrap_or(&self.text)
+        self.shown(&self.text)
+    }
+
+    /// The text that spans refer to, in which the last line too is ended.
+    pub(super) fn ended_text(&self) -> &str {
+        &self.text
+    }
+
+    /// `ended`, less its last line ending if the file has none.
+    pub(super) fn shown<'t>(&self, ended: &'t str) -> &'t str {
+        let shown = ended.strip_suffix(lines::ending(ended));
+        shown.filter(|_| self.hides_last_ending).unwrap_or(ended)
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<Value> {
@@ -112,10 +120,9 @@ impl Document {
         let Some(drafts) = self.draft_removal(key).transpose()? else {
             return Ok(());
         };
-        let top = lines::content_start(&self.text);
-        let began_blank = lines::blanks_below(&self.text, top) > top;
+        let began_blank = !lines::opening_blanks(&self.text).is_empty();
         self.replace(key, drafts);
-        let blanks = top..lines::blanks_below(&self.text, top);
+        let blanks = lines::opening_blanks(&self.text);
         if !began_blank && !blanks.is_empty() {
             self.splice(blanks, "", 0);
         }
@@ -158,7 +165,7 @@ impl Document {
         Ok(())
     }
 
-    fn entry(&self, key: &str) -> Option<Entry<'_>> {
+    pub(super) fn entry(&self, key: &str) -> Option<Entry<'_>> {
         Entry::read(&self.text, self.pieces.get(key)?).ok()
     }
 
@@ -168,15 +175,7 @@ impl Document {
             .entry(key)
             .filter(|entry| edit::can_become(entry.node(), new))?;
         let mut editor = Editor::new(&self.text, &entry.lines);
-        editor.update(
-            entry.node(),
-            Route {
-                keys: &[key],
-                dotted: 1,
-            },
-            &self.get(key)?,
-            new,
-        );
+        editor.update_entry(entry.node(), key, &self.get(key)?, new);
         Some(self.redraft(key, editor, Some(new)))
     }
 
@@ -190,7 +189,7 @@ impl Document {
     fn redraft(
         &self,
         key: &str,
-        editor: Editor<'_>,
+        editor: Editor<'_, '_>,
         new: Option<&Value>,
     ) -> Result<Vec<Draft>, Diagnostic> {
         let pieces = &self.pieces[key];
@@ -224,6 +223,12 @@ impl Document {
         for (range, draft) in self.reach(&old).into_iter().zip(drafts).rev() {
             self.place(key, range, &draft);
         }
+    }
+
+    /// Adds the statements `text` as one piece, for a caller who reads the whole result back.
+    pub(super) fn append_unproven(&mut self, key: &str, text: String, region: Region) {
+        let end = Some(text.len());
+        self.append(key, Draft { text, end, region });
     }
 
     /// Adds a new entry after the last one of its region.
@@ -314,39 +319,28 @@ impl Document {
             .max_by_key(|(_, piece)| piece.range.end)
     }
 
-    /// Spells a new top-level entry in the manner of the one that it will follow.
+    pub(super) fn habits(&self) -> Habits<'_> {
+        let (top, section) = (
+            self.last_entry(Region::Top),
+            self.last_entry(Region::Sections),
+        );
+        Habits::new(&self.text, top, section)
+    }
+
+    fn last_entry(&self, region: Region) -> Option<Entry<'_>> {
+        self.entry(self.last_piece(region)?.0)
+    }
+
     fn spell_new(&self, key: &str, value: &Value) -> (String, Region) {
-        let last = |region| self.entry(self.last_piece(region)?.0);
-        let plain = Style::plain(lines::ending(&self.text));
-        let mut text = String::new();
-        if write::suits_headers(value)
-            && let Some(entry) = last(Region::Sections)
-        {
-            let style = Editor::new(&self.text, &entry.lines).style(entry.lines.len() - 1);
-            style.sections(&mut text, &[key], value);
-            return (text, Region::Sections);
-        }
-        let neighbour = last(Region::Top);
-        let style = neighbour.as_ref().map_or(plain, |entry| {
-            Editor::new(&self.text, &entry.lines).pair_style(0)
-        });
-        match (neighbour.as_ref().map(Entry::node), value) {
-            (Some(Node::Table(table)), Value::Map(map))
-                if matches!(table.form, Form::Dotted(_)) && !map.is_empty() =>
-            {
-                map.iter()
-                    .for_each(|(field, value)| style.pair(&mut text, &[key, field], value));
-            }
-            (Some(Node::Pair(_, literal)), _) if matches!(literal.shape, Shape::Inline(..)) => {
-                style.pair(&mut text, &[key], value);
-            }
-            _ if write::suits_headers(value) => {
-                style.sections(&mut text, &[key], value);
-                return (text, Region::Sections);
-            }
-            _ => style.pair(&mut text, &[key], value),
-        }
-        (text, Region::Top)
+        // The search for the last pair is spared where it cannot matter.
+        let section = self.last_entry(Region::Sections);
+        let follows_section = section.is_some() && write::suits_headers(value);
+        let top = if follows_section {
+            None
+        } else {
+            self.last_entry(Region::Top)
+        };
+        Habits::new(&self.text, top, section).spell(key, value)
     }
 }
 
@@ -390,14 +384,16 @@ fn prove(
     if is_sound && entry.into_value().as_ref() == intended {
         Ok(drafts)
     } else {
-        Err(Diagnostic::new(
-            "the new text would not read back as intended",
-        ))
+        Err(unproven())
     }
 }
 
+pub(super) fn unproven() -> Diagnostic {
+    Diagnostic::new("the new text would not read back as intended")
+}
+
 /// TOML has no nil, and an entry that is nil counts as unset.
-fn drop_nils(value: &mut Value) {
+pub(super) fn drop_nils(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(drop_nils),
         Value::Map(map) => map.retain(|_, value| {

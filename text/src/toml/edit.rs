@@ -13,8 +13,8 @@ use super::splices::Splices;
 use super::tree::{Form, Item, Literal, Node, Shape, Table};
 use super::write::{self, Style};
 
-pub(super) struct Editor<'e> {
-    text: &'e str,
+pub(super) struct Editor<'t, 'e> {
+    text: &'t str,
     /// The statements of the entry, by slot.
     lines: &'e [Line],
     pub(super) splices: Splices,
@@ -22,9 +22,9 @@ pub(super) struct Editor<'e> {
 
 /// The keys that lead to a table, and how many of them its pairs have to repeat.
 #[derive(Clone, Copy)]
-pub(super) struct Route<'k> {
-    pub(super) keys: &'k [&'k str],
-    pub(super) dotted: usize,
+struct Route<'k> {
+    keys: &'k [&'k str],
+    dotted: usize,
 }
 
 /// Whether `node` can take the value `new` and keep its form. A table that has no text of its own
@@ -40,8 +40,8 @@ pub(super) fn can_become(node: &Node<'_>, new: &Value) -> bool {
     }
 }
 
-impl<'e> Editor<'e> {
-    pub(super) fn new(text: &'e str, lines: &'e [Line]) -> Self {
+impl<'t, 'e> Editor<'t, 'e> {
+    pub(super) fn new(text: &'t str, lines: &'e [Line]) -> Self {
         let splices = Splices::default();
         Self {
             text,
@@ -50,8 +50,13 @@ impl<'e> Editor<'e> {
         }
     }
 
-    /// Changes `node`, which reads as `old` and [`can_become`] `new`.
-    pub(super) fn update(&mut self, node: &Node<'_>, route: Route<'_>, old: &Value, new: &Value) {
+    /// Changes `node`, the entry under `key`, which reads as `old` and [`can_become`] `new`.
+    pub(super) fn update_entry(&mut self, node: &Node<'_>, key: &str, old: &Value, new: &Value) {
+        let keys = &[key];
+        self.update(node, Route { keys, dotted: 1 }, old, new);
+    }
+
+    fn update(&mut self, node: &Node<'_>, route: Route<'_>, old: &Value, new: &Value) {
         match (node, old, new) {
             _ if old == new => {}
             (Node::Pair(slot, literal), ..) => {
@@ -355,7 +360,7 @@ impl<'e> Editor<'e> {
     }
 
     /// The habits of the statement in `slot`, for a pair that follows it.
-    pub(super) fn pair_style(&self, slot: usize) -> Style<'e> {
+    pub(super) fn pair_style(&self, slot: usize) -> Style<'t> {
         let line = &self.lines[slot];
         let mut style = Style::plain(lines::ending(&self.text[..line.end]));
         style.pair_indent = lines::indent(self.text, line.start).unwrap_or_default();
@@ -366,7 +371,7 @@ impl<'e> Editor<'e> {
     }
 
     /// The habits of the section that ends in `slot`, for a section that follows it.
-    pub(super) fn style(&self, slot: usize) -> Style<'e> {
+    pub(super) fn style(&self, slot: usize) -> Style<'t> {
         let mut style = self.pair_style(slot);
         if let Some(header) = self.lines[..=slot].iter().rposition(Line::is_header) {
             let Line { floor, start, .. } = self.lines[header];

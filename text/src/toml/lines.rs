@@ -1,5 +1,7 @@
 //! Questions about the lines around an offset.
 
+use std::ops::Range;
+
 use mixdata::{CommentLine, CommentRun};
 
 pub(super) use crate::opening::start as content_start;
@@ -64,6 +66,12 @@ pub(super) fn blanks_below(text: &str, at: usize) -> usize {
     let lines = text[at..].split_inclusive('\n');
     let blanks = lines.take_while(|line| line.trim_ascii().is_empty());
     at + blanks.map(str::len).sum::<usize>()
+}
+
+/// The blank lines at the very top.
+pub(super) fn opening_blanks(text: &str) -> Range<usize> {
+    let top = content_start(text);
+    top..blanks_below(text, top)
 }
 
 /// Where the lines of the entry at `start` begin, with the prose directly above it. The file's

@@ -5,9 +5,11 @@
 //! `document` reads only its pieces, has `edit` work out splices, and reads the result back before
 //! it keeps it.
 
+mod batch;
 mod brackets;
 mod document;
 mod edit;
+mod habits;
 mod lines;
 mod mistakes;
 mod read;

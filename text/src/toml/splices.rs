@@ -51,6 +51,16 @@ impl Splices {
         self.removed_lines.push(range);
     }
 
+    /// Takes on the splices of another entry of the same text.
+    pub(super) fn extend(&mut self, other: Self) {
+        self.list.extend(other.list);
+        self.removed_lines.extend(other.removed_lines);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.is_empty() && self.removed_lines.is_empty()
+    }
+
     /// The new text of each of `parts`, which are in order and hold every splice.
     pub(super) fn apply(
         mut self,
