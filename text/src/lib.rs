@@ -5,6 +5,7 @@
 //! wrong, and where. Nothing here does I/O.
 
 mod batch;
+mod carry;
 mod diagnostic;
 mod format;
 mod layout;
@@ -18,6 +19,7 @@ mod revision;
 mod tests;
 mod toml;
 
+pub use carry::carry_comments;
 pub use diagnostic::{Diagnostic, Severity};
 pub use format::Format;
 pub use layout::Layout;

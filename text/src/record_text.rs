@@ -1,5 +1,6 @@
 //! The text of a record file, edited one top-level entry at a time.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -105,6 +106,22 @@ impl RecordText {
         match &self.document {
             Document::Mix(document) => document.get(key),
             Document::Toml(document) => document.get(key),
+        }
+    }
+
+    /// The top-level keys, in no order.
+    pub(crate) fn keys(&self) -> Vec<Cow<'_, str>> {
+        match &self.document {
+            Document::Mix(document) => document.keys().collect(),
+            Document::Toml(document) => document.keys().map(Cow::from).collect(),
+        }
+    }
+
+    /// The bytes of each comment, in order.
+    pub(crate) fn comments(&self) -> Vec<Range<usize>> {
+        match &self.document {
+            Document::Mix(document) => document.comments().collect(),
+            Document::Toml(document) => toml::comments(document.as_str()).collect(),
         }
     }
 

@@ -16,6 +16,7 @@ use super::revise::revise;
 use super::written::Written;
 use crate::check::first_error;
 use crate::ser::{check_entries, check_writable, to_document_value};
+use crate::syntax::lexer::{Token, tokens};
 use crate::syntax::{Form, MAX_DEPTH, Reader, Stop, Walker, content_start};
 use crate::{Error, ErrorKind, Map, Path, Segment, Value, to_value};
 
@@ -224,6 +225,12 @@ impl Document {
             0
         };
         (0..count).map(|index| root.key(&self.text, index))
+    }
+
+    /// The bytes of each comment, in order. One on the first line of a heredoc is part of that value.
+    pub fn comments(&self) -> impl Iterator<Item = Range<usize>> {
+        let tokens = tokens(&self.text, content_start(&self.text));
+        tokens.filter_map(|(token, span)| (token == Token::Comment).then_some(span))
     }
 
     /// Puts `comments` in place of `range`, among the comments and blank lines that open the text.

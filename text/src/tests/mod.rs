@@ -1,5 +1,6 @@
 mod batches;
 mod both_formats;
+mod carrying;
 mod misreads;
 mod revisions;
 mod toml_edits;

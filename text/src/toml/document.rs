@@ -90,6 +90,11 @@ impl Document {
         self.entry(key)?.into_value()
     }
 
+    /// In no order.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.pieces.keys().map(|key| key.as_str())
+    }
+
     pub(crate) fn written(&self, key: &str) -> Option<Written> {
         let Entry { root, lines } = self.entry(key)?;
         written::entries(root, &lines).pop().map(|(_, entry)| entry)

@@ -21,7 +21,11 @@ mod tree;
 mod write;
 mod written;
 
+use std::ops::Range;
+
 use mixdata::{MAX_DEPTH, Map, Value};
+use toml_parser::Source;
+use toml_parser::lexer::TokenKind;
 
 pub(super) use document::Document;
 
@@ -30,6 +34,13 @@ pub(super) fn to_string(map: &Map) -> String {
     let mut text = String::new();
     write::Style::plain("\n").table_body(&mut text, &[], map);
     text.trim_start_matches('\n').to_owned()
+}
+
+/// The bytes of each comment of a valid text, in order.
+pub(super) fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let tokens = Source::new(text).lex();
+    let comments = tokens.filter(|token| token.kind() == TokenKind::Comment);
+    comments.map(|token| token.span().start()..token.span().end())
 }
 
 /// The line `key = value`, which may stand anywhere before the first header.
