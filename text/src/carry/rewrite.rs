@@ -20,6 +20,8 @@ pub(super) struct Rewrite<'c, 't> {
     commented_lines: HashSet<usize>,
     /// The ends of the runs of deleted lines that were walked already, by their starts.
     deleted_runs: HashMap<usize, usize>,
+    /// The start of our comment whose blank line the additions have passed.
+    set_off_from: Option<usize>,
     /// By the offset that each starts at.
     changes: BTreeMap<usize, Change>,
 }
@@ -51,6 +53,7 @@ impl<'c, 't> Rewrite<'c, 't> {
                 .map(|comment| comment.line.start)
                 .collect(),
             deleted_runs: HashMap::new(),
+            set_off_from: None,
             changes: BTreeMap::new(),
         }
     }
@@ -72,7 +75,7 @@ impl<'c, 't> Rewrite<'c, 't> {
             return;
         }
         let known = after
-            .map(|after| after.line.end)
+            .map(|after| self.below(after, comment))
             .or(self.blocks.get(&comment.anchor).copied());
         let Some(first) = known.or_else(|| self.place(comment.anchor)) else {
             return;
@@ -98,6 +101,18 @@ impl<'c, 't> Rewrite<'c, 't> {
         lines.extend([indent, comment.text, ending]);
         if comment.is_alone() && comment.blank_below && !is_blank_below {
             lines.push_str(ending);
+        }
+    }
+
+    /// Where `comment` goes if it follows our comment `after`: past a blank line, if they have one
+    /// between the two.
+    fn below(&mut self, after: &Comment<'_>, comment: &Comment<'_>) -> usize {
+        if comment.blank_above && after.blank_below {
+            self.set_off_from = Some(after.start);
+        }
+        match self.set_off_from == Some(after.start) {
+            true => self.line(after.line.end).end,
+            false => after.line.end,
         }
     }
 

@@ -163,3 +163,13 @@ fn each_new_comment_arrives_once_and_no_value_changes() {
         }
     }
 }
+
+#[test]
+fn equal_comments_on_many_records_are_told_apart() {
+    let file = |above: &str, beside: &str| -> String {
+        let record = |n| format!("# {above}\n# k: 0\nk{n}: 1 # {beside}\n\n# apart\n\n");
+        (0..5).map(record).collect()
+    };
+    let (base, theirs) = (file("a", "b"), file("c", "d"));
+    carries_in_both([&base, &theirs, &base], &theirs);
+}
