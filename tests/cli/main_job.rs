@@ -74,7 +74,7 @@ fn hand_edits_become_one_event_a_record_and_survive_the_next_write() {
     sandbox
         .run("set maild.accounts bob@example.org quota_mb=3000")
         .succeeds();
-    assert_eq!(sandbox.read(ACCOUNTS), edited.replace("2_000", "3000"));
+    assert_eq!(sandbox.read(ACCOUNTS), edited.replace("2_000", "3_000"));
     sandbox.show(ACCOUNTS);
     sandbox.snapshot("main_job");
 }

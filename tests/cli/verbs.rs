@@ -167,7 +167,7 @@ fn a_value_is_read_by_its_fields_type() {
     let _daemon = sandbox.serve("t.mix");
     for (field, typed, expected) in [
         ("text", "007", json!("007")),
-        ("text", "nil", json!("nil")),
+        ("text", "true", json!("true")),
         ("text", "", json!("")),
         ("text", "a=\"b\" ${c}", json!("a=\"b\" ${c}")),
         ("whole", "-9223372036854775808", json!(i64::MIN)),
@@ -187,7 +187,7 @@ fn a_value_is_read_by_its_fields_type() {
         let record = sandbox.run_quietly("get t.kinds k --json").json();
         assert_eq!(record["fields"][field], expected, "{field}={typed}");
     }
-    for typed in ["whole=1,2", "whole=", "flag=yes", "big=-1"] {
+    for typed in ["whole=1,2", "whole=", "flag=yes", "big=-1", "text=nil"] {
         sandbox
             .run_quietly(&format!("set t.kinds k {typed}"))
             .exits(1);
