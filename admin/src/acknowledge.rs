@@ -38,7 +38,9 @@ pub fn acknowledge(
         )));
     }
     let new_history = match &judgement.outcome {
-        Outcome::Refuse(Problem::Unacknowledged(_) | Problem::Unadopted) => Some(false),
+        Outcome::Refuse(Problem::Unacknowledged(_) | Problem::Stale(..) | Problem::Unadopted) => {
+            Some(false)
+        }
         Outcome::Refuse(Problem::HistoryDamaged(_)) if consent == Consent::NewHistory => Some(true),
         Outcome::Refuse(problem) => return Err(namespace.refusal(problem)),
         _ => None,

@@ -117,8 +117,3 @@ fn shown(schema: &Schema, content: &Content, name: &str) -> Value {
         _ => MASK.into(),
     }
 }
-
-/// Such as "1 record" or "2 records".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

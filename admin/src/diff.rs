@@ -30,16 +30,18 @@ pub struct Diff {
 
 /// Compares the file with the accepted records. It fails if the file cannot be used.
 pub fn diff(namespace: &StoredNamespace) -> Result<Diff> {
-    let (file, view) = (namespace.require_file()?, View::read(namespace, 0)?);
+    let view = View::read(namespace, 0)?;
     let judgement = view.judge_usable()?;
     let (state, mut message) = health_of(&view, &judgement);
     let token = view.evidence().token(&judgement.divergence);
-    if let (Outcome::Refuse(problem @ Problem::Unacknowledged(_)), Some(token)) =
-        (&judgement.outcome, &token)
+    if let (
+        Outcome::Refuse(problem @ (Problem::Unacknowledged(_) | Problem::Stale(..))),
+        Some(token),
+    ) = (&judgement.outcome, &token)
     {
         message = Some(format!(
             "{}\nAccept exactly this with {}, or undo it with {}",
-            problem.cause(file.path()),
+            problem.cause(&namespace.place()),
             namespace.command(&format!("--expect {token} --acknowledge-reconcile")),
             namespace.command("restore"),
         ));

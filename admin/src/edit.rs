@@ -4,10 +4,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use mixdata::Value;
-use mixprops_backends::{CommitLock, CopyKind, MAX_FILE_BYTES, RecordFile, StoreError};
-use mixprops_reconcile::{Clash, Problem, merge};
+use mixprops_backends::{
+    Accepted, CommitLock, CopyKind, MAX_FILE_BYTES, RecordFile, StoreError, trace,
+};
+use mixprops_reconcile::{Clash, Problem, Reading, merge};
 use mixprops_schema::{Schema, Violation};
-use mixprops_text::{Diagnostic, Format, Layout, RecordText};
+use mixprops_text::{Diagnostic, Format, Layout, RecordText, carry_comments, revision_of};
 
 use crate::check::emptiness;
 use crate::error::{ErrorKind, Result};
@@ -47,7 +49,7 @@ impl Draft {
     pub fn of(namespace: &StoredNamespace) -> Result<Self> {
         let file = namespace.require_file()?;
         let text = namespace
-            .locked(|lock| starting_text(&View::read_locked(namespace, lock, file, 0)?, file))?;
+            .locked(|lock| starting_text(&View::read_locked(namespace, lock, 0)?, file))?;
         Ok(Self::new(file, text.clone(), text))
     }
 
@@ -118,17 +120,17 @@ impl Draft {
         namespace.locked(|lock| {
             let mut effect = Effect::default();
             for _ in 0..MAX_ATTEMPTS {
-                let view = View::read_locked(namespace, lock, file, 0)?;
-                let obstacles = self.prepare(&view, file, &mut effect)?;
-                if !obstacles.is_empty() {
-                    return Ok(Submission::Returned(obstacles));
-                }
+                let view = View::read_locked(namespace, lock, 0)?;
+                let text = match self.prepare(&view, lock, file, &mut effect)? {
+                    Ok(text) => text,
+                    Err(obstacles) => return Ok(Submission::Returned(obstacles)),
+                };
                 // The daemon keeps only files that it accepted.
                 if let Some(bytes) = view.bytes().filter(|_| !view.is_accepted()) {
                     file.sidecar()
                         .keep_next(lock, CopyKind::BeforeEdit, self.format, bytes)?;
                 }
-                match file.replace(lock, view.bytes(), &self.text) {
+                match file.replace(lock, view.bytes(), text.as_str().as_bytes()) {
                     Err(StoreError::Changed) => continue,
                     displaced => (effect.written, effect.displaced) = (true, displaced?),
                 }
@@ -141,29 +143,55 @@ impl Draft {
         })
     }
 
-    /// Moves it onto the live text, and returns what the operator must look at first.
+    /// Moves it onto the live text. Returns the text to save, or what the operator must look at first.
     fn prepare(
         &mut self,
         view: &View<'_>,
+        lock: &CommitLock,
         file: &RecordFile,
         effect: &mut Effect,
-    ) -> Result<Vec<Diagnostic>> {
+    ) -> Result<Result<RecordText, Vec<Diagnostic>>> {
         let live = starting_text(view, file)?;
         if live != self.base {
             let obstacles = self.catch_up(&view.namespace.declaration.schema, file, live)?;
             if !obstacles.is_empty() {
-                return Ok(obstacles);
+                return Ok(Err(obstacles));
             }
             effect.notes = vec!["Merged with what was written while you edited".to_owned()];
         }
-        Ok(match view.compare(&self.text) {
-            Ok(divergence) => {
-                effect.changes = view.changes(divergence);
-                Vec::new()
+        // The line that it was opened with counts, even if the operator has deleted it.
+        let line_of = |text| revision_of(str::from_utf8(text).unwrap_or_default()).ok();
+        let traced = if line_of(&self.text) == Some(None) {
+            &self.base
+        } else {
+            &self.text
+        };
+        let ancestry = trace(lock, file, &view.history.ledger, traced)?;
+        let Reading {
+            save,
+            divergence,
+            doubt,
+        } = match view.read_save(&self.text, &ancestry) {
+            Ok(reading) => reading,
+            Err(Problem::Invalid(errors) | Problem::Unmergeable(errors)) => return Ok(Err(errors)),
+            Err(Problem::Cut(line)) => {
+                let cut = Diagnostic::new("the draft was cut off in the middle of this line");
+                return Ok(Err(vec![Diagnostic {
+                    line,
+                    ..cut.with_hint("if you meant that, end the line")
+                }]));
             }
-            Err(Problem::Invalid(errors)) => errors,
-            Err(_) => vec![emptiness("draft")],
-        })
+            Err(_) => Reading::default(),
+        };
+        let Some(mut text) = save.map(Accepted::into_text) else {
+            return Ok(Err(vec![emptiness("draft")]));
+        };
+        effect.changes = view.changes(divergence);
+        // With its old line it stays held, until someone says that it may undo writes.
+        if doubt.is_none() {
+            view.give_fresh_line(&mut text)?;
+        }
+        Ok(Ok(text))
     }
 
     fn catch_up(
@@ -173,11 +201,12 @@ impl Draft {
         live: Vec<u8>,
     ) -> Result<Vec<Diagnostic>> {
         let parse = |bytes: &[u8]| RecordText::parse(self.format, bytes.to_vec());
-        let (mut text, ours) = match parse(&self.text) {
+        let (text, ours) = match parse(&self.text) {
             Ok(parsed) => parsed,
             Err(errors) => return Ok(errors),
         };
-        let (Ok((_, base)), Ok((_, theirs))) = (parse(&self.base), parse(&live)) else {
+        let (Ok((base_text, base)), Ok((live_text, theirs))) = (parse(&self.base), parse(&live))
+        else {
             self.base = live;
             let path = file.path().display();
             let error = Diagnostic::new(format!(
@@ -187,14 +216,12 @@ impl Draft {
                 "look at that file; saving the draft again replaces it",
             )]);
         };
-        let merged = merge(file.layout(), &base, &ours, &theirs);
-        for (key, value) in merged.edits {
-            let edited = match value {
-                Some(value) => text.put(&key, &value),
-                None => text.remove(&key),
-            };
-            edited.map_err(|error| cannot_edit(file, &error))?;
-        }
+        let merged = merge(schema, &base, &ours, &theirs);
+        let mut text = text
+            .with(merged.edits)
+            .map_err(|error| cannot_edit(file, &error))?;
+        carry_comments(&base_text, &live_text, &mut text);
+        text.set_revision(revision_of(live_text.as_str()).unwrap_or_default());
         (self.text, self.base) = (text.as_str().into(), live);
         Ok(merged
             .clashes
@@ -214,7 +241,7 @@ fn explain(schema: &Schema, clash: &Clash) -> Violation {
         Some(value) if is_public => format!("set it to {value}"),
         Some(_) => "changed it".to_owned(),
     };
-    let (ours, theirs) = (action(&clash.draft), action(&clash.live));
+    let (ours, theirs) = (action(&clash.ours), action(&clash.theirs));
     Violation::new(
         &clash.path,
         format!("you {ours}, but meanwhile someone else {theirs}"),

@@ -1,7 +1,7 @@
 //! A namespace's history, with old and new values.
 
 use mixdata::Map;
-use mixprops_backends::{Change, Content, Event, Verb};
+use mixprops_backends::{Content, Event, History, Rewind};
 use mixprops_schema::Schema;
 
 use crate::changes::{FieldDiff, masked};
@@ -34,9 +34,14 @@ pub fn log(namespace: &StoredNamespace, key: Option<&str>) -> Result<Vec<LogEntr
             namespace.name
         )));
     }
-    let events = view.history.events.into_iter().rev();
-    let wanted = events.filter(|event| key.is_none_or(|key| key == event.key));
-    Ok(wanted
+    let History {
+        mut events, ledger, ..
+    } = view.history;
+    events.retain(|event| key.is_none_or(|key| key == event.key));
+    Rewind::new(&ledger).make_whole(&mut events);
+    Ok(events
+        .into_iter()
+        .rev()
         .map(|event| entry(&namespace.declaration.schema, event))
         .collect())
 }
@@ -46,11 +51,7 @@ fn entry(schema: &Schema, event: Event) -> LogEntry {
         &Content::default(),
         event.new.as_ref().map(|record| &record.content),
     );
-    let old = match (event.verb, event.change) {
-        (Verb::Complete, _) => new,
-        (_, Change::Created) => None,
-        _ => event.old.as_ref(),
-    };
+    let old = event.old.as_ref();
     let shown = |content| schema.with_key(&event.key, &masked(schema, content));
     let (before, after) = (old.unwrap_or(nothing), new.unwrap_or(nothing));
     // The event of a removal names no fields.

@@ -1,7 +1,7 @@
 //! One namespace of a state folder, seen from outside its daemon.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mixdata::Map;
@@ -13,7 +13,7 @@ use crate::error::{AdminError, ErrorKind, Result};
 use crate::owner::as_owner_of;
 
 /// More mistakes than this are only counted.
-const LISTED_MISTAKES: usize = 20;
+pub(crate) const LISTED_MISTAKES: usize = 20;
 
 /// A daemon's own checks, given a key and a stored record.
 pub type Checks = Arc<dyn Fn(&str, &Map) -> Vec<Violation> + Send + Sync>;
@@ -115,6 +115,14 @@ impl StoredNamespace {
         }
     }
 
+    /// The file that a pending edit is in.
+    pub(crate) fn place(&self) -> PathBuf {
+        self.file.as_ref().map_or_else(
+            || self.sidecar.restore_request_file(),
+            |file| file.path().to_owned(),
+        )
+    }
+
     /// A command on this namespace, in backticks and fit to paste.
     pub(crate) fn command(&self, words: &str) -> String {
         format!("`{}`", self.subject().command(words))
@@ -122,7 +130,7 @@ impl StoredNamespace {
 
     /// The cause of a `problem`, and then the command that helps, on lines of their own.
     pub(crate) fn describe(&self, problem: &Problem) -> String {
-        let path = self.subject().file.unwrap_or(self.sidecar.folder());
+        let path = &self.place();
         let mut lines = vec![problem.cause(path)];
         if let Problem::Invalid(errors) = problem {
             let listed = errors.iter().take(LISTED_MISTAKES);

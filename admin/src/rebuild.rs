@@ -1,11 +1,12 @@
 //! Makes the text of a record file from what the journal says and what the copies hold.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use mixdata::{Map, Value};
 use mixprops_backends::{Content, CopyKind, RecordFile, Standing, Vault};
 use mixprops_schema::{Schema, same_record};
-use mixprops_text::{Diagnostic, Format, RecordText};
+use mixprops_text::{Diagnostic, Format, Layout, RecordText};
 
 use crate::error::{AdminError, ErrorKind, Result};
 use crate::repair::LostSecret;
@@ -22,22 +23,23 @@ pub(crate) struct Version {
 }
 
 impl Version {
-    pub(crate) fn parse(file: &RecordFile, bytes: Vec<u8>) -> Option<Self> {
+    pub(crate) fn parse(view: &View<'_>, file: &RecordFile, bytes: Vec<u8>) -> Option<Self> {
         let parsed = RecordText::parse(file.format(), bytes).ok();
         parsed
             .filter(|(text, _)| !text.is_blank())
-            .map(|parsed| Self::new(file, parsed))
+            .map(|parsed| Self::new(&view.namespace.declaration.schema, parsed))
     }
 
-    fn new(file: &RecordFile, (text, entries): (RecordText, Map)) -> Self {
+    pub(crate) fn new(schema: &Schema, (text, entries): (RecordText, Map)) -> Self {
         Self {
             text,
-            records: file.layout().records(entries, |_| false),
+            records: Layout::of(schema).records(entries, |_| false),
         }
     }
 
     /// The newest that the daemon accepted, in the present format, which `is_wanted`.
     pub(crate) fn find_accepted(
+        view: &View<'_>,
         file: &RecordFile,
         is_wanted: impl Fn(&Self) -> bool,
     ) -> Result<Option<Self>> {
@@ -48,7 +50,7 @@ impl Version {
         for path in paths.iter().rev() {
             let bytes = sidecar.disk().read_if_present(path)?;
             if let Some(found) = bytes
-                .and_then(|bytes| Self::parse(file, bytes))
+                .and_then(|bytes| Self::parse(view, file, bytes))
                 .filter(&is_wanted)
             {
                 return Ok(Some(found));
@@ -58,10 +60,13 @@ impl Version {
     }
 
     /// The last one that the daemon accepted, or else that of a new file.
-    pub(crate) fn last_accepted(file: &RecordFile) -> Result<Self> {
-        match Self::find_accepted(file, |_| true)? {
+    pub(crate) fn last_accepted(view: &View<'_>, file: &RecordFile) -> Result<Self> {
+        match Self::find_accepted(view, file, |_| true)? {
             Some(found) => Ok(found),
-            None => Ok(Self::new(file, file.template()?)),
+            None => Ok(Self::new(
+                &view.namespace.declaration.schema,
+                file.template()?,
+            )),
         }
     }
 
@@ -84,7 +89,7 @@ impl Version {
         file: &RecordFile,
         wanted: &Wanted,
         only: Option<&str>,
-    ) -> Result<String> {
+    ) -> Result<RecordText> {
         let differing = wanted
             .iter()
             .filter(|(key, it)| !self.has(schema, key, &it.fields));
@@ -92,23 +97,17 @@ impl Version {
         let unwanted = self.records.keys().filter(|key| !wanted.contains_key(*key));
         let mut changes = Vec::from_iter(differing.chain(unwanted.map(|key| (key, None))));
         changes.retain(|(key, _)| only.is_none_or(|only| *key == only));
-        let mut text = self.text;
-        for (key, fields) in changes {
-            let written = self.records.get(key).and_then(Value::as_map);
-            let edited = match (written, fields) {
-                (Some(written), Some(fields)) if schema.contradicts_key(key, written) => {
-                    text.put(key, &fields.clone().into())
+        let edits = changes.into_iter().flat_map(|(key, fields)| {
+            match self.records.get(key).and_then(Value::as_map).zip(fields) {
+                Some((written, fields)) if schema.contradicts_key(key, written) => {
+                    vec![(key.to_owned(), Some(fields.clone().into()))]
                 }
-                _ => file.layout().write(
-                    &mut text,
-                    key,
-                    written.into_iter().flat_map(Map::keys),
-                    fields,
-                ),
-            };
-            edited.map_err(|error| cannot_edit(file, &error))?;
-        }
-        Ok(text.as_str().to_owned())
+                _ => file.layout().edits_among(&self.records, key, fields),
+            }
+        });
+        self.text
+            .with(edits.collect())
+            .map_err(|error| cannot_edit(file, &error))
     }
 }
 
@@ -129,42 +128,40 @@ pub(crate) fn accepted_records(view: &View<'_>) -> Wanted {
 
 /// What a draft is an edit of: the file's text or, if that is lost, the nearest thing to it.
 pub(crate) fn starting_text(view: &View<'_>, file: &RecordFile) -> Result<Vec<u8>> {
-    if let Some(text) = view.text() {
-        return Ok(text.to_vec());
+    if let Some(text) = view.merged_text().or(view.text().map(Cow::from)) {
+        return Ok(text.into_owned());
     }
-    let version = Version::last_accepted(file)?;
+    let version = Version::last_accepted(view, file)?;
     let Standing::Sound { .. } = view.history.standing else {
         return Ok(version.text.as_str().into());
     };
     let mut wanted = accepted_records(view);
-    unmask(view, file, &mut wanted)?;
-    Ok(version
-        .rewrite(&view.namespace.declaration.schema, file, &wanted, None)?
-        .into())
+    unmask(view, &mut wanted, |_, _| None)?;
+    let mut text = version.rewrite(&view.namespace.declaration.schema, file, &wanted, None)?;
+    view.give_present_line(&mut text);
+    Ok(text.as_str().into())
 }
 
 /// Gives each secret the value that its mask stands for. Returns those that are kept nowhere, which
-/// stay as the file has them now.
+/// stay as they are at `present`, given a key and a field.
 pub(crate) fn unmask(
     view: &View<'_>,
-    file: &RecordFile,
     wanted: &mut Wanted,
+    present: impl Fn(&str, &str) -> Option<Value>,
 ) -> Result<Vec<LostSecret>> {
-    Vault::unmask(file, &view.history.audit_key, wanted)?;
-    let is_masked = wanted.values().any(|content| !content.masks.is_empty());
-    let live = view
-        .text()
-        .filter(|_| is_masked)
-        .and_then(|text| Version::parse(file, text.to_vec()));
+    let namespace = view.namespace;
+    Vault::unmask(
+        &namespace.sidecar,
+        &namespace.declaration,
+        &view.history.audit_key,
+        wanted,
+    )?;
     let mut lost = Vec::new();
     for (key, content) in wanted {
         for field in std::mem::take(&mut content.masks).into_keys() {
-            let value = live
-                .as_ref()
-                .and_then(|live| live.records.get(key)?.get(&field));
             content
                 .fields
-                .extend(value.map(|value| (&field, value.clone())));
+                .extend(present(key, &field).map(|value| (&field, value)));
             lost.push(LostSecret {
                 key: key.clone(),
                 field,

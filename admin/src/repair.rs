@@ -9,9 +9,26 @@ use mixprops_backends::timing::DAEMON_WAIT;
 use serde::Serialize;
 
 use crate::changes::RecordDiff;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::namespace::StoredNamespace;
 use crate::status::{Health, Status, poll};
+
+/// Whether a command writes anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Run {
+    /// It does.
+    #[default]
+    ForReal,
+    /// It only says what it would do.
+    Dry,
+}
+
+impl Run {
+    /// From a `--dry-run` flag.
+    pub fn dry_if(is_dry: bool) -> Self {
+        if is_dry { Self::Dry } else { Self::ForReal }
+    }
+}
 
 /// What an acknowledgement, an edit or a restore did.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -28,6 +45,11 @@ pub struct Effect {
     /// The copies of saves that it displaced. The status lists them.
     #[serde(skip)]
     pub(crate) displaced: Vec<PathBuf>,
+    #[serde(skip)]
+    pub(crate) is_dry_run: bool,
+    /// The epoch of a database in which a restore was asked for.
+    #[serde(skip)]
+    pub(crate) requested_at_epoch: Option<u64>,
     /// What was done, for people.
     #[serde(skip)]
     pub(crate) notes: Vec<String>,
@@ -58,16 +80,25 @@ impl Effect {
         }
     }
 
+    pub(crate) fn note_lost(&mut self, secrets: Vec<LostSecret>) {
+        self.notes.extend(secrets.iter().map(ToString::to_string));
+        self.lost_secrets = secrets;
+    }
+
     /// Waits for a running daemon's answer, since only it can run its own checks.
     pub fn conclude(self, namespace: &StoredNamespace) -> Result<Repair> {
         let is_awaited = |status: &Status| {
             status.state == Health::Edited
                 && status.daemon_running
+                && !self.is_dry_run
                 && (self.written || status.pending == 0)
         };
         let is_final = |status: &Result<Status>| !status.as_ref().is_ok_and(is_awaited);
         let clock = &*namespace.sidecar.host().clock;
         let status = poll(clock, DAEMON_WAIT, || Status::of(namespace), is_final)?;
+        if status.state == Health::Clean && self.requested_at_epoch == Some(status.audit_epoch) {
+            return Err(ErrorKind::Invalid.because("the daemon's own checks refused those records, so nothing was restored; its log says why"));
+        }
         Ok(Repair {
             status,
             effect: self,
@@ -84,7 +115,9 @@ impl Repair {
             displaced,
             ..
         } = &self.effect;
-        self.status.state != Health::Broken && lost_secrets.is_empty() && displaced.is_empty()
+        (self.status.state != Health::Broken || self.effect.is_dry_run)
+            && lost_secrets.is_empty()
+            && displaced.is_empty()
     }
 }
 
@@ -110,6 +143,9 @@ impl fmt::Display for Repair {
             .notes
             .iter()
             .try_for_each(|note| writeln!(f, "{note}"))?;
+        if effect.is_dry_run {
+            writeln!(f, "Nothing was written, as this is a dry run")?;
+        }
         for copy in &effect.displaced {
             writeln!(
                 f,

@@ -4,17 +4,19 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use mixprops_backends::timing::{LONGEST_STATUS_POLL, SHORTEST_STATUS_POLL};
-use mixprops_backends::{Clock, Daemon, Host, RecordFile, Refusal, Sidecar, Vault};
-use mixprops_reconcile::{Judgement, Outcome, lookalike_warnings, quoted};
+use mixprops_backends::timing::{LONGEST_STATUS_POLL, ORPHAN_WARNING, SHORTEST_STATUS_POLL};
+use mixprops_backends::{
+    Clock, Daemon, Descent, Host, RecordFile, Refusal, SaveOutcome, Sidecar, Vault,
+};
+use mixprops_reconcile::{Judgement, Outcome, lookalike_warnings, orphan_warning, quoted};
 use mixprops_schema::ExternalEditPolicy;
 use serde::Serialize;
 
-use crate::changes::counted;
 use crate::error::{AdminError, ErrorKind, Result};
 use crate::namespace::{StoredNamespace, sidecars, unregistered};
 use crate::owner::as_owner_of;
 use crate::view::View;
+use mixprops_reconcile::counted;
 
 /// How a namespace's records stand to its history and its daemon.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -61,7 +63,10 @@ pub struct Status {
     pub nseq: u64,
     /// How many records have been changed by hand so far.
     pub audit_epoch: u64,
-    /// The saves that a swap displaced. They stay until someone removes them.
+    /// What became of the last hand edit, if it met writes that its author had not seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_save: Option<LastSave>,
+    /// The saves that are not in effect, or not all of them. They stay until someone removes them.
     pub conflict_copies: Vec<PathBuf>,
     /// Unless it is clean: the cause, then the command that helps.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +74,39 @@ pub struct Status {
     /// What deserves a look, whatever the state.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+/// A save that was merged with writes that its author had not seen, or that undid them.
+#[derive(Clone, Debug, Serialize)]
+pub struct LastSave {
+    outcome: SaveOutcome,
+    kept_writes: usize,
+    undone_writes: usize,
+    clashes: Vec<String>,
+    /// The save as it was before the merge, or else the file that it replaced.
+    copy: Option<PathBuf>,
+    /// What happened, then the command that has it the other way.
+    #[serde(skip)]
+    pub explanation: [String; 2],
+}
+
+impl LastSave {
+    fn of(view: &View<'_>) -> Option<Self> {
+        let (file, report) = (
+            view.namespace.file.as_ref()?,
+            view.history.lineage.as_ref()?.last_save.clone()?,
+        );
+        Some(Self {
+            explanation: view.namespace.subject().explain(file, &report),
+            outcome: report.outcome,
+            kept_writes: report.kept_writes,
+            undone_writes: report.undone_writes,
+            clashes: report.clashes,
+            copy: report
+                .copy
+                .map(|name| file.sidecar().copies_folder().join(name)),
+        })
+    }
 }
 
 /// The status of every namespace in a state folder, or of `only` one such as `maild.accounts`.
@@ -140,11 +178,14 @@ impl Status {
         let (namespace, ledger, judgement) = (view.namespace, &view.history.ledger, view.judge());
         let (state, message) = health_of(view, &judgement);
         let (conflict_copies, warnings) = namespace.as_owner(|| {
-            let warnings = namespace.file.as_ref().map(|file| warnings(view, file));
-            Ok((
-                namespace.sidecar.conflict_copies()?,
-                warnings.unwrap_or_default(),
-            ))
+            let mut found = namespace
+                .file
+                .as_ref()
+                .map_or_else(Vec::new, |file| warnings(view, file));
+            if let Err(error) = Vault::check(&namespace.sidecar) {
+                found.push(format!("{error}, so a restore cannot find former secrets"));
+            }
+            Ok((namespace.sidecar.conflict_copies()?, found))
         })?;
         Ok(Self {
             service: namespace.service.clone(),
@@ -155,6 +196,7 @@ impl Status {
             pending: judgement.divergence.changes.len(),
             nseq: ledger.nseq,
             audit_epoch: ledger.audit_epoch,
+            last_save: LastSave::of(view),
             conflict_copies,
             message,
             warnings,
@@ -193,7 +235,21 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
         Daemon::Down => "The daemon takes that in when it starts",
         _ => "The daemon is running, and has not taken that in yet",
     };
+    let path = namespace.place();
+    let (path, is_merged) = (
+        path.display(),
+        judgement
+            .save
+            .as_ref()
+            .is_some_and(|it| it.merged.is_some()),
+    );
     let (health, message) = match (&judgement.outcome, &view.refusal, view.daemon) {
+        _ if view.is_open && !view.is_accepted() => (
+            Health::Edited,
+            format!(
+                "Another program has {path} open for writing. It is read once that has closed it"
+            ),
+        ),
         (Outcome::Refuse(problem), ..) if !problem.is_held() => {
             (Health::Broken, namespace.describe(problem))
         }
@@ -202,6 +258,10 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
             format!("{cause}\nThe daemon recovers by itself once that is mended"),
         ),
         (Outcome::Refuse(problem), ..) => (Health::Held, namespace.describe(problem)),
+        (Outcome::Serve, ..) if is_merged => (
+            Health::Edited,
+            format!("{path} lacks some writes, which are to be put back. {when}"),
+        ),
         (Outcome::Serve, _, Daemon::Down | Daemon::Serving) => return (Health::Clean, None),
         (Outcome::Serve, _, Daemon::Unready) => {
             let message = "The records are in order, but the daemon does not serve them yet. If that lasts, see its log";
@@ -212,7 +272,6 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
             format!("A new history of {records} is acknowledged. {when}"),
         ),
         (Outcome::TakeIn { .. }, ..) => {
-            let path = namespace.subject().file.unwrap_or(Path::new("")).display();
             let kind = match namespace.declaration.external_edit_policy {
                 ExternalEditPolicy::ReconcileAndContinue => "a valid",
                 _ => "an acknowledged",
@@ -241,8 +300,15 @@ fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
         ));
     }
     warnings.extend(lookalike_warnings(file).unwrap_or_else(|error| vec![error.to_string()]));
-    if let Err(error) = Vault::check(file) {
-        warnings.push(format!("{error}, so a restore cannot find former secrets"));
+    let (now, lineage) = (
+        namespace.sidecar.host().clock.timestamp(),
+        view.history.lineage.as_ref(),
+    );
+    let is_recent = lineage
+        .and_then(|it| it.orphaned_at)
+        .is_some_and(|at| now.since(at) < ORPHAN_WARNING);
+    if is_recent || view.ancestry.descent == Descent::Orphan {
+        warnings.push(orphan_warning(file));
     }
     warnings
 }

@@ -6,10 +6,10 @@ use mixdata::Value;
 use mixprops_backends::{History, Standing};
 use serde::Serialize;
 
-use crate::changes::counted;
 use crate::error::Result;
 use crate::namespace::StoredNamespace;
 use crate::view::View;
+use mixprops_reconcile::counted;
 
 const LISTED_KEYS: usize = 20;
 
@@ -64,8 +64,13 @@ fn differing(view: &View<'_>) -> Result<Vec<String>, String> {
     match (&view.history.standing, &view.file) {
         (Standing::Absent, _) => Err("it has no journal".to_owned()),
         (_, None) => Ok(differing_in_database(&view.history)),
-        (_, file) => match view.evidence().compare(file.clone()) {
-            Ok((_, divergence)) => Ok(divergence.changes.into_iter().map(|it| it.key).collect()),
+        (_, file) => match view.evidence().read(file.clone()) {
+            Ok(reading) => Ok(reading
+                .divergence
+                .changes
+                .into_iter()
+                .map(|it| it.key)
+                .collect()),
             Err(problem) => Err(view.namespace.describe(&problem)),
         },
     }

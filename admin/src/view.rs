@@ -1,10 +1,14 @@
 //! A namespace's files at one moment, and what its daemon makes of them.
 
+use std::borrow::Cow;
+
 use mixprops_backends::{
-    Acknowledgement, CommitLock, Daemon, FileContent, History, Inspection, RecordFile, Refusal,
-    Standing, StoreError, inspect, inspect_locked,
+    Acknowledgement, Ancestry, CommitLock, Daemon, Descent, FileContent, History, Inspection,
+    Issuer, RecordFile, Refusal, RestoreRequest, Standing, StoreError, inspect, inspect_locked,
 };
-use mixprops_reconcile::{Divergence, Evidence, Judgement, Outcome, Problem, judge};
+use mixprops_reconcile::{Divergence, Evidence, Judgement, Outcome, Problem, Reading, judge};
+use mixprops_schema::StaleSaves;
+use mixprops_text::RecordText;
 
 use crate::changes::RecordDiff;
 use crate::error::Result;
@@ -15,7 +19,12 @@ pub(crate) struct View<'n> {
     pub(crate) history: History,
     /// `None` for a database.
     pub(crate) file: Option<FileContent>,
+    /// Whether someone has that file open for writing.
+    pub(crate) is_open: bool,
+    pub(crate) ancestry: Ancestry,
+    accepted_text: Vec<u8>,
     acknowledgement: Option<Acknowledgement>,
+    pub(crate) request: Option<RestoreRequest>,
     pub(crate) refusal: Option<Refusal>,
     pub(crate) daemon: Daemon,
 }
@@ -27,14 +36,16 @@ impl<'n> View<'n> {
         namespace.as_owner(|| Self::around(namespace, inspect))
     }
 
-    /// The same, for a command that goes on to write `file`.
+    /// The same, for a command that goes on to write.
     pub(crate) fn read_locked(
         namespace: &'n StoredNamespace,
         lock: &CommitLock,
-        file: &RecordFile,
         events: usize,
     ) -> Result<Self> {
-        let view = Self::around(namespace, || inspect_locked(lock, file, events))?;
+        let view = Self::around(namespace, || match &namespace.file {
+            Some(file) => inspect_locked(lock, file, events),
+            None => inspect(&namespace.sidecar, &namespace.declaration, events),
+        })?;
         match &view.file {
             Some(FileContent::Unreadable(cause)) => {
                 Err(namespace.refusal(&Problem::Unreadable(cause.clone())))
@@ -50,17 +61,41 @@ impl<'n> View<'n> {
         let sidecar = &namespace.sidecar;
         // Before the files, as the daemon removes it after it has used it.
         let acknowledgement = sidecar.acknowledgement()?;
-        let Inspection { history, file } = inspect()?;
+        let request = if namespace.file.is_none() {
+            sidecar.restore_request()?
+        } else {
+            None
+        };
+        let accepted_text = namespace
+            .file
+            .as_ref()
+            .map(RecordFile::accepted_copy)
+            .transpose()?;
+        let Inspection {
+            history,
+            file,
+            is_open,
+            ancestry,
+        } = inspect()?;
         // After them, as it serves what they hold only some time after it has written them.
         let (daemon, refusal) = (sidecar.daemon()?, sidecar.refusal()?);
-        Ok(Self {
+        let mut view = Self {
             namespace,
             history,
             file,
+            is_open,
+            ancestry,
+            accepted_text: accepted_text.unwrap_or_default(),
+            request,
             acknowledgement,
             refusal,
             daemon,
-        })
+        };
+        // The copy may lag.
+        if view.is_accepted() {
+            view.accepted_text = view.bytes().unwrap_or_default().to_vec();
+        }
+        Ok(view)
     }
 
     pub(crate) fn evidence(&self) -> Evidence<'_> {
@@ -69,6 +104,10 @@ impl<'n> View<'n> {
             standing: &self.history.standing,
             ledger: &self.history.ledger,
             audit_key: &self.history.audit_key,
+            accepted_text: &self.accepted_text,
+            ancestry: &self.ancestry,
+            is_starting: self.daemon == Daemon::Down,
+            request: self.request.as_ref(),
             acknowledgement: self.acknowledgement.as_ref(),
             check: &*self.namespace.checks,
             refusal: self.refusal.as_ref(),
@@ -77,10 +116,7 @@ impl<'n> View<'n> {
 
     /// The bytes of the record file, if there is one.
     pub(crate) fn bytes(&self) -> Option<&[u8]> {
-        match &self.file {
-            Some(FileContent::Bytes(bytes)) => Some(bytes),
-            _ => None,
-        }
+        self.file.as_ref()?.bytes()
     }
 
     /// The same, if they are something that a person wrote, valid or not.
@@ -113,10 +149,71 @@ impl<'n> View<'n> {
         }
     }
 
-    /// How the records would differ if the file held `bytes`, or why they could not go in.
-    pub(crate) fn compare(&self, bytes: &[u8]) -> Result<Divergence, Problem> {
-        let content = FileContent::Bytes(bytes.to_vec());
-        Ok(self.evidence().compare(Some(content))?.1)
+    /// Whether the file, as it is, stands for the records that its author wants.
+    pub(crate) fn has_no_stale_save(&self) -> bool {
+        matches!(
+            self.ancestry.descent,
+            Descent::Current | Descent::Orphan | Descent::Replacement
+        )
+    }
+
+    /// What a person wrote, as an edit of the accepted text: with the writes that it lacks, and that
+    /// text's line. `None` if the file is lost, or is stale and cannot be merged.
+    pub(crate) fn merged_text(&self) -> Option<Cow<'_, [u8]>> {
+        if self.has_no_stale_save() {
+            return self.text().map(Cow::from);
+        }
+        let evidence = Evidence {
+            is_starting: false,
+            refusal: None,
+            ..self.evidence()
+        };
+        let reading = evidence
+            .read(self.file.clone())
+            .ok()
+            .filter(|it| it.doubt.is_none())?;
+        let mut text = reading.save?.into_text();
+        self.give_present_line(&mut text);
+        Some(text.as_str().as_bytes().to_vec().into())
+    }
+
+    /// What would come of saving `bytes`, which have this ancestry.
+    pub(crate) fn read_save(&self, bytes: &[u8], ancestry: &Ancestry) -> Result<Reading, Problem> {
+        let evidence = Evidence {
+            ancestry,
+            is_starting: false,
+            ..self.evidence()
+        };
+        evidence.read(Some(FileContent::Bytes(bytes.to_vec())))
+    }
+
+    /// The same for an edit of the accepted text.
+    pub(crate) fn read_as_edit(&self, bytes: &[u8]) -> Result<Reading, Problem> {
+        self.read_save(bytes, &Ancestry::default())
+    }
+
+    /// Marks `text` as an edit of the accepted text.
+    pub(crate) fn give_present_line(&self, text: &mut RecordText) {
+        if let Some(lineage) = &self.history.lineage {
+            text.set_revision(lineage.line);
+        }
+    }
+
+    /// The same with a token of its own, so that a buffer from before cannot undo it. A history in
+    /// format 1 would not know it.
+    pub(crate) fn give_fresh_line(&self, text: &mut RecordText) -> Result<()> {
+        let merges = self.namespace.declaration.stale_saves == StaleSaves::Merge;
+        if merges
+            && self.history.lineage.is_some()
+            && self.history.standing.accepted_hash().is_some()
+        {
+            text.set_revision(Some(
+                self.history
+                    .audit_key
+                    .issue(Issuer::Command, self.history.ledger.nseq)?,
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn changes(&self, divergence: Divergence) -> Vec<RecordDiff> {

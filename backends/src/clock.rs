@@ -43,6 +43,10 @@ impl Timestamp {
         Self(jiff::Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now))
     }
 
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().map(Self)
+    }
+
     /// This moment and `duration` more, as far as time goes.
     #[doc(hidden)]
     #[must_use]

@@ -16,6 +16,7 @@ mod model;
 mod open;
 mod parallel;
 mod paths;
+mod purge;
 mod sidecar;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -28,15 +29,19 @@ pub use disk::{
     Replacement, is_staged_for,
 };
 pub use error::StoreError;
+pub use file::trace;
 pub use model::{
-    AuditKey, Batch, Change, Content, Digest, Event, Ledger, Lifecycle, Origin, Record, Retention,
-    Tombstone, Transition, Verb,
+    Ancestry, AuditKey, Base, Batch, Change, Content, Departures, Descent, Digest, Event, Former,
+    Issuer, Ledger, Lifecycle, Lineage, Origin, Record, Retention, Rewind, SaveOutcome, SaveReport,
+    Tombstone, Transition, Undo, Verb,
 };
 pub use open::{Stores, inspect, inspect_locked};
+pub use purge::Purge;
 pub use sidecar::{
     Acknowledgement, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,
-    Sidecar, Vault,
+    RestoreRequest, Sidecar, Vault,
 };
 pub use store::{
-    Accepted, Depth, EditableStore, History, Inspection, Scope, Standing, Store, WatchedPaths,
+    Accepted, Depth, EditableStore, History, Inspection, Merged, Scope, Standing, Store,
+    WatchedPaths,
 };

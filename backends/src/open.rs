@@ -159,6 +159,8 @@ fn inspect_database(
         return Ok(Inspection {
             history,
             file: None,
+            is_open: false,
+            ancestry: crate::model::Ancestry::default(),
         });
     }
     let _ = (sidecar, events);

@@ -1,14 +1,18 @@
 //! What every store does, and what it says of itself.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use mixdata::Map;
 use mixprops_schema::Declaration;
-use mixprops_text::RecordText;
+use mixprops_text::{RecordText, Revision};
 
 use crate::error::Result;
-use crate::model::{AuditKey, Digest, Event, Ledger, Origin, Transition};
+use crate::model::{
+    Ancestry, AuditKey, Departures, Descent, Digest, Event, Ledger, Lineage, Origin, SaveReport,
+    Transition,
+};
 use crate::sidecar::{FileContent, Owner, RecordFile};
 
 /// Keeps one namespace's records and history. The caller holds the records in a [`Ledger`], so
@@ -61,17 +65,61 @@ pub trait EditableStore {
     /// Whether the file is, byte for byte, as last accepted.
     fn is_unchanged(&self) -> Result<bool>;
 
-    /// Takes a text that was read from the file as the accepted one, with the events that lead to
-    /// it. No text means that there is no file, which is fine without records.
-    fn accept(&mut self, edit: Option<Accepted>, transitions: &[Transition]) -> Result<()>;
+    /// The text as last accepted or, before it has been read, its copy.
+    fn accepted_text(&self) -> Result<Cow<'_, [u8]>>;
+
+    /// Where a `save` comes from, given the present records.
+    fn trace(&self, save: &[u8], ledger: &Ledger) -> Result<Ancestry>;
+
+    /// Takes a save in, with the events that lead to it, and returns the report that is kept of it.
+    /// No save means that there is no file, which is fine without records.
+    fn accept(
+        &mut self,
+        save: Option<Accepted>,
+        transitions: &[Transition],
+    ) -> Result<Option<SaveReport>>;
+
+    /// Whether someone has written to a file after it was displaced, and closed it.
+    fn has_late_save(&self) -> bool;
+
+    /// The first such save, to accept or to shelve, with its ancestry if it has one.
+    fn late_save(&mut self, ledger: &Ledger) -> Result<Option<(Vec<u8>, Option<Ancestry>)>>;
+
+    /// Keeps that save as a conflict copy.
+    fn shelve_late_save(&mut self) -> Result<()>;
 }
 
-/// A text of the record file that is to count.
+/// A save that is to count.
 pub struct Accepted {
-    /// The text.
+    /// Its text.
     pub text: RecordText,
     /// Its hash.
     pub hash: Digest,
+    /// Its line, if this history issued it.
+    pub line: Option<Revision>,
+    /// How it stands to the accepted text.
+    pub descent: Descent,
+    /// The text with the writes that it lacked, unless there are none.
+    pub merged: Option<Box<Merged>>,
+    /// What to tell the operator. The store names the copy.
+    pub report: Option<SaveReport>,
+}
+
+impl Accepted {
+    /// What the file is to hold, but for its line.
+    pub fn into_text(self) -> RecordText {
+        self.merged.map_or(self.text, |merged| merged.text)
+    }
+}
+
+/// A save with the writes that it lacked.
+pub struct Merged {
+    /// What the file is to hold, but for its line.
+    pub text: RecordText,
+    /// Where the save differs from that.
+    pub departures: Departures,
+    /// Whether some change of the save's is left out, as its record had been deleted.
+    pub is_partial: bool,
 }
 
 /// A namespace at one moment, seen from outside its daemon.
@@ -80,6 +128,10 @@ pub struct Inspection {
     pub history: History,
     /// Its record file, if it is kept in one.
     pub file: Option<FileContent>,
+    /// Whether someone has that file open for writing.
+    pub is_open: bool,
+    /// Where that file comes from.
+    pub ancestry: Ancestry,
 }
 
 /// What a journal or a database amounts to.
@@ -95,6 +147,8 @@ pub struct History {
     pub retained: usize,
     /// The key for hashes and tokens; a stand-in if a journal is not sound.
     pub audit_key: AuditKey,
+    /// Where the record file stands in it; `None` if it knows nothing of revision lines.
+    pub lineage: Option<Lineage>,
 }
 
 /// How far a history can be believed.
@@ -134,6 +188,7 @@ impl History {
             events: Vec::new(),
             retained: 0,
             audit_key,
+            lineage: None,
         }
     }
 }

@@ -11,8 +11,12 @@ pub const LOCK_POLL: Duration = Duration::from_micros(250);
 
 /// How long a displaced file is kept for a writer who may have it open.
 pub const LINGER: Duration = Duration::from_millis(500);
-/// The same once it has been written to, since that writer may be slow.
-pub const LINGER_AFTER_WRITE: Duration = Duration::from_secs(30);
+/// The same for another user's file, whose writers the system does not show.
+pub const LINGER_UNSEEN: Duration = Duration::from_hours(1);
+/// How long after a write a save that lacks it can be merged.
+pub const BASE_LIFETIME: Duration = Duration::from_hours(7 * 24);
+/// The longest that an expired secret waits for others, so that the vault is rewritten once.
+pub const LONGEST_VAULT_REST: Duration = Duration::from_hours(1);
 /// How long the copy of the accepted text may lag, so that a run of writes rewrites it once.
 pub const COPY_LAG: Duration = Duration::from_secs(1);
 /// An expired tombstone has no effect, so the scan that frees its memory can be rare.
@@ -27,8 +31,10 @@ pub const QUIET: Duration = Duration::from_millis(50);
 /// A file that is missing or empty is most often in the middle of a save. The kernel also shows a
 /// truncation before it reports it, by as long as the disk takes.
 pub const QUIET_WHEN_VACANT: Duration = Duration::from_millis(500);
-/// How long a writer that keeps the file open, or keeps saving, is waited for.
-pub const WRITER_WAIT: Duration = Duration::from_secs(5);
+/// How long a write waits for someone who keeps the file open, or keeps saving.
+pub const WRITER_WAIT: Duration = Duration::from_secs(4);
+/// How often it looks meanwhile.
+pub const WRITER_POLL: Duration = Duration::from_millis(10);
 /// How long to wait for a notification of our own making before concluding that its watch is lost.
 pub const FENCE_WAIT: Duration = Duration::from_secs(1);
 /// A commit raises some fifteen notifications, and pays for waking their reader at each. So after
@@ -42,6 +48,8 @@ pub const COMMIT_GATHER: Duration = Duration::from_millis(2);
 /// Ends a wait for a key in a cycle that we cannot see, as through a thread that a hook started.
 pub const KEY_WAIT: Duration = Duration::from_secs(300);
 
+/// How long `status` tells of a file that was adopted with another history's revision line.
+pub const ORPHAN_WARNING: Duration = Duration::from_hours(7 * 24);
 /// How long a command gives a running daemon to take its change in.
 pub const DAEMON_WAIT: Duration = Duration::from_secs(3);
 /// The pause between two looks of a command that waits, if a look is quick.

@@ -13,6 +13,7 @@ mod fmt;
 mod get;
 mod list;
 mod log;
+mod purge;
 mod restore;
 mod serve;
 mod set;
@@ -89,6 +90,7 @@ enum Command {
     Verify(verify::Verify),
     Edit(edit::Edit),
     Restore(restore::Restore),
+    Purge(purge::Purge),
     Check(check::Check),
     Fmt(fmt::Fmt),
     Convert(convert::Convert),
@@ -113,6 +115,7 @@ impl Command {
             Self::Verify(command) => command.run(globals, output),
             Self::Edit(command) => command.run(globals, output),
             Self::Restore(command) => command.run(globals, output),
+            Self::Purge(command) => command.run(globals, output),
             Self::Check(command) => command.run(globals, output),
             Self::Fmt(command) => command.run(output),
             Self::Convert(command) => command.run(output),

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
-use mixprops_admin::{Diff, Effect, StoredNamespace, Verification, counted};
+use mixprops_admin::{Diff, Effect, Purged, StoredNamespace, Verification, counted};
 use serde::Serialize;
 
 use super::output::{GOOD, Output, escaped, paint};
@@ -63,6 +63,21 @@ pub(crate) fn diff(output: &mut Output, diff: &Diff) -> Result<(), Failure> {
         write!(f, "{service}.{namespace} is {state}: {message}")
     });
     print(output, diff, text)
+}
+
+pub(crate) fn purged(output: &mut Output, purged: &Purged) -> Result<(), Failure> {
+    let text = fmt::from_fn(|f| {
+        purged
+            .removed
+            .iter()
+            .try_for_each(|path| writeln!(f, "- {}", path.display()))?;
+        let (service, namespace) = (&purged.service, &purged.namespace);
+        match purged.written {
+            true => write!(f, "{service}.{namespace} keeps no former secret"),
+            false => write!(f, "Nothing was removed, as this is a dry run"),
+        }
+    });
+    print(output, purged, text)
 }
 
 pub(crate) fn verification(output: &mut Output, result: &Verification) -> Result<(), Failure> {

@@ -43,9 +43,17 @@ fn advise(status: &Status, output: &mut Output) -> Result<(), Failure> {
         let (label, warning) = (paint(WARNING, "warning:"), escaped(warning));
         output.line(format_args!("\n{label} {}: {warning}", name(status)))?;
     }
+    if let Some([what, command]) = status.last_save.as_ref().map(|it| &it.explanation) {
+        output.line(format_args!(
+            "\n{}: {}\n  {}",
+            name(status),
+            escaped(what),
+            escaped(command)
+        ))?;
+    }
     if !status.conflict_copies.is_empty() {
         output.line(format_args!(
-            "\n{} has saves that a write of the daemon displaced. Take what you need from each, \
+            "\n{} has saves that are not in effect, or not all of them. Take what you need from each, \
              then remove it",
             name(status)
         ))?;

@@ -5,10 +5,9 @@ use std::collections::{HashMap, HashSet};
 use mixdata::{Map, Path, Value};
 use mixprops_backends::{AuditKey, Ledger};
 use mixprops_schema::{Schema, Violation, canonical_bytes};
-use mixprops_text::{Diagnostic, Layout, RecordText, Severity};
+use mixprops_text::{Diagnostic, Layout, RecordText, Severity, misreads, revision_of};
 
-/// The checks that a daemon adds to its schema's, given a key and a stored record.
-pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
+use crate::evidence::Evidence;
 
 /// A record that was added, changed or removed by hand.
 pub struct RecordChange {
@@ -45,7 +44,7 @@ impl Divergence {
 }
 
 /// The unchecked records among a file's top-level entries, by key.
-fn split_records(schema: &Schema, ledger: &Ledger, entries: Map) -> Map {
+pub(crate) fn split_records(schema: &Schema, ledger: &Ledger, entries: Map) -> Map {
     let is_empty = |key: &str| {
         ledger
             .get(key)
@@ -54,18 +53,19 @@ fn split_records(schema: &Schema, ledger: &Ledger, entries: Map) -> Map {
     Layout::of(schema).records(entries, is_empty)
 }
 
-/// Compares, and validates only what changed. A violation's path starts at the top of the file.
+/// Compares `records` with those known, and validates only what changed. A violation's path starts
+/// at the top of the file.
 pub(crate) fn compare(
-    schema: &Schema,
-    ledger: &Ledger,
-    entries: Map,
-    audit_key: &AuditKey,
-    check: RecordCheck<'_>,
+    evidence: &Evidence<'_>,
+    records: Map,
+    removed: Vec<String>,
 ) -> Result<Divergence, Vec<Violation>> {
-    let records = split_records(schema, ledger, entries);
+    let (schema, ledger) = (&evidence.declaration.schema, &*evidence.known());
+    let Evidence {
+        audit_key, check, ..
+    } = *evidence;
     let mut divergence = Divergence::default();
     let mut violations = Vec::new();
-    let removed = removed_keys(ledger, &records);
     for (key, value) in records {
         let Value::Map(mut fields) = value else {
             violations.push(not_a_record(&key, &value));
@@ -99,7 +99,11 @@ pub(crate) fn compare(
         );
         divergence.changes.push(RecordChange { key, new });
     }
-    divergence.changes.extend(removed);
+    divergence.changes.extend(
+        removed
+            .into_iter()
+            .map(|key| RecordChange { key, new: None }),
+    );
     violations.extend(duplicates(schema, ledger, &divergence, audit_key));
     divergence.changes.sort_by(|a, b| a.key.cmp(&b.key));
     if violations.is_empty() {
@@ -131,8 +135,14 @@ pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Di
         severity: Severity::Warning,
         ..found
     };
-    let warnings = place(text, deprecated).into_iter().map(as_warning);
-    warnings.chain(place(text, errors)).collect()
+    let warnings = place(text, deprecated, Vec::new())
+        .into_iter()
+        .map(as_warning);
+    let errors = place(text, errors, misreads(text, schema, &[]));
+    warnings
+        .chain(errors)
+        .chain(revision_of(text.as_str()).err())
+        .collect()
 }
 
 fn not_a_record(key: &str, value: &Value) -> Violation {
@@ -149,24 +159,26 @@ fn drop_agreeing_key(schema: &Schema, key: &str, fields: &mut Map) {
     }
 }
 
-fn removed_keys(ledger: &Ledger, records: &Map) -> Vec<RecordChange> {
-    let keys = ledger.records_in_any_order().map(|(key, _)| key);
-    let gone = keys.filter(|key| !records.contains_key(key));
-    gone.map(|key| RecordChange {
-        key: key.to_owned(),
-        new: None,
-    })
-    .collect()
-}
-
 fn in_record(schema: &Schema, key: &str, mut violation: Violation) -> Violation {
     violation.field_path = Layout::of(schema).path(key, &violation.field_path);
     violation
 }
 
-/// The violations as errors in `text`, in its order.
-pub(crate) fn place(text: &RecordText, violations: Vec<Violation>) -> Vec<Diagnostic> {
-    let mut errors = Vec::from_iter(violations.into_iter().map(|it| text.place(it)));
+/// The violations as errors in `text`, in its order. A value that is `misread` has no other fault
+/// worth telling.
+pub(crate) fn place(
+    text: &RecordText,
+    mut violations: Vec<Violation>,
+    misread: Vec<Diagnostic>,
+) -> Vec<Diagnostic> {
+    let paths: HashSet<_> = misread.iter().map(|it| &it.path).collect();
+    violations.retain(|it| !paths.contains(&it.field_path));
+    let mut errors = Vec::from_iter(
+        violations
+            .into_iter()
+            .map(|it| text.place(it))
+            .chain(misread),
+    );
     errors.sort_by_key(|error| error.span.start);
     errors
 }

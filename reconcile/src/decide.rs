@@ -8,6 +8,8 @@ use mixprops_schema::ExternalEditPolicy;
 pub(crate) enum Situation {
     /// Valid records were added, changed or removed. With no journal, all of them are new.
     Edited,
+    /// They would undo writes, and that may or may not be meant.
+    InDoubt,
     /// The history or its key is damaged, or was replaced.
     HistoryDamaged,
 }
@@ -47,7 +49,8 @@ pub(crate) fn decide(
     let is_guarded = policy != ExternalEditPolicy::ReconcileAndContinue;
     match (situation, consent) {
         (Situation::Edited, Consent::None) if is_guarded => Decision::Hold,
-        (Situation::Edited, _) => Decision::TakeIn,
+        (Situation::InDoubt, Consent::None) => Decision::Hold,
+        (Situation::Edited | Situation::InDoubt, _) => Decision::TakeIn,
         (Situation::HistoryDamaged, Consent::NewHistory) => Decision::BeginNewHistory,
         (Situation::HistoryDamaged, Consent::None | Consent::Edit) => Decision::Hold,
     }
@@ -66,6 +69,8 @@ mod tests {
         for (situation, policy, decisions) in [
             (Edited, Open, [TakeIn; 3]),
             (Edited, Guarded, [Hold, TakeIn, TakeIn]),
+            (InDoubt, Open, [Hold, TakeIn, TakeIn]),
+            (InDoubt, Guarded, [Hold, TakeIn, TakeIn]),
             (HistoryDamaged, Open, [Hold, Hold, BeginNewHistory]),
             (HistoryDamaged, Guarded, [Hold, Hold, BeginNewHistory]),
         ] {

@@ -1,36 +1,14 @@
 //! From what a store holds to what its daemon does about it.
 
-use std::borrow::Cow;
-
 use mixdata::Map;
-use mixprops_backends::{
-    Accepted, Acknowledgement, AuditKey, Digest, FileContent, Ledger, Refusal, Standing,
-};
-use mixprops_schema::Declaration;
-use mixprops_text::{Format, RecordText};
+use mixprops_backends::{Accepted, Digest, FileContent, Refusal, RestoreRequest, Standing};
+use mixprops_text::{Diagnostic, Format};
 
-use crate::compare::{Divergence, RecordChange, RecordCheck, compare, place};
+use crate::compare::{Divergence, RecordChange, compare};
 use crate::decide::{Consent, Decision, Situation, decide};
+use crate::evidence::Evidence;
 use crate::problem::Problem;
-
-/// All that bears on a namespace, apart from its record file.
-#[derive(Clone, Copy)]
-pub struct Evidence<'a> {
-    /// Its schema and policies.
-    pub declaration: &'a Declaration,
-    /// How far its history can be believed.
-    pub standing: &'a Standing,
-    /// The records that the history has.
-    pub ledger: &'a Ledger,
-    /// The history's key.
-    pub audit_key: &'a AuditKey,
-    /// The operator's word, if one is waiting.
-    pub acknowledgement: Option<&'a Acknowledgement>,
-    /// The daemon's own checks, if they are at hand.
-    pub check: RecordCheck<'a>,
-    /// What the daemon made of the file, for whoever lacks those checks.
-    pub refusal: Option<&'a Refusal>,
-}
+use crate::reading::Reading;
 
 /// What follows from the evidence.
 pub struct Judgement {
@@ -38,8 +16,8 @@ pub struct Judgement {
     pub outcome: Outcome,
     /// How the stored records differ from the history's; not at all, if they cannot be used.
     pub divergence: Divergence,
-    /// The text that they are from, if there is a usable one.
-    pub text: Option<Accepted>,
+    /// The save that they are from, if there is a usable one.
+    pub save: Option<Accepted>,
     /// The hash of the file, if it could be read.
     pub hash: Option<Digest>,
 }
@@ -66,27 +44,28 @@ pub enum Outcome {
 /// Judges a namespace whose record file holds `file`. With no `file`, the store holds just the
 /// records of the ledger: it is a database, or its file is as last accepted.
 pub fn judge(evidence: &Evidence<'_>, file: Option<FileContent>) -> Judgement {
-    let hash = match &file {
-        Some(FileContent::Bytes(bytes)) => Some(evidence.audit_key.of_file(bytes)),
-        _ => None,
-    };
-    let compared = evidence
-        .compare(file)
-        .and_then(|compared| match evidence.refusal {
+    let hash = evidence.hash_of(file.as_ref());
+    let reading = evidence
+        .read_hashed(file, hash)
+        .and_then(|reading| match evidence.refusal {
             Some(Refusal::Rejected { file, findings }) if Some(*file) == hash => {
                 Err(Problem::Invalid(findings.clone()))
             }
-            _ => Ok(compared),
+            _ => Ok(reading),
         });
-    let (outcome, (text, divergence)) = match compared {
-        Ok(compared) => (evidence.outcome(&compared.1), compared),
-        Err(problem) => (Outcome::Refuse(problem), Default::default()),
+    let (
+        outcome,
+        Reading {
+            save, divergence, ..
+        },
+    ) = match reading {
+        Ok(reading) => (evidence.outcome(&reading), reading),
+        Err(problem) => (Outcome::Refuse(problem), Reading::default()),
     };
-    let text = text.zip(hash).map(|(text, hash)| Accepted { text, hash });
     Judgement {
         outcome,
         divergence,
-        text,
+        save,
         hash,
     }
 }
@@ -94,29 +73,43 @@ pub fn judge(evidence: &Evidence<'_>, file: Option<FileContent>) -> Judgement {
 impl Evidence<'_> {
     /// How the records in `file` differ from those known, or why they cannot go in. Only those
     /// that differ are validated.
-    pub fn compare(
+    pub fn read(&self, file: Option<FileContent>) -> Result<Reading, Problem> {
+        let hash = self.hash_of(file.as_ref());
+        self.read_hashed(file, hash)
+    }
+
+    /// The same for the records that an operator wants back in a database.
+    pub fn read_request(&self, request: &RestoreRequest) -> Result<Divergence, Problem> {
+        let (mut records, mut removed) = (request.records.clone(), Vec::new());
+        records.retain(|key, fields| {
+            removed.extend(
+                (fields.is_nil() && self.ledger.get(key).is_some()).then(|| key.to_owned()),
+            );
+            !fields.is_nil()
+        });
+        compare(self, records, removed)
+            .map_err(|faults| Problem::Invalid(faults.into_iter().map(Diagnostic::from).collect()))
+    }
+
+    fn hash_of(&self, file: Option<&FileContent>) -> Option<Digest> {
+        Some(self.audit_key.of_file(file?.bytes()?))
+    }
+
+    fn read_hashed(
         &self,
         file: Option<FileContent>,
-    ) -> Result<(Option<RecordText>, Divergence), Problem> {
-        let (schema, known) = (&self.declaration.schema, self.known());
-        // With a damaged history, there is no telling that there were no records.
-        let may_be_empty = known.is_empty() && !self.is_damaged();
-        let (bytes, format) = match (file, Format::of_storage(self.declaration.storage)) {
-            (Some(FileContent::Bytes(bytes)), Some(format)) => (bytes, format),
-            (Some(FileContent::Missing), _) if !may_be_empty => return Err(Problem::Missing),
-            (Some(FileContent::Unreadable(cause)), _) => return Err(Problem::Unreadable(cause)),
-            _ => return Ok((None, self.unvouched_records())),
-        };
-        if !bytes.is_empty() && bytes.iter().all(|&byte| byte == 0) {
-            return Err(Problem::Zeroed);
-        }
-        let (text, entries) = RecordText::parse(format, bytes).map_err(Problem::Invalid)?;
-        if text.is_blank() && !may_be_empty {
-            return Err(Problem::Blank);
-        }
-        match compare(schema, &known, entries, self.audit_key, self.check) {
-            Ok(divergence) => Ok((Some(text), divergence)),
-            Err(violations) => Err(Problem::Invalid(place(&text, violations))),
+        hash: Option<Digest>,
+    ) -> Result<Reading, Problem> {
+        match (file, Format::of_storage(self.declaration.storage).zip(hash)) {
+            (Some(FileContent::Bytes(bytes)), Some((format, hash))) => {
+                self.read_save(format, bytes, hash)
+            }
+            (Some(FileContent::Missing), _) if !self.may_be_empty() => Err(Problem::Missing),
+            (Some(FileContent::Unreadable(cause)), _) => Err(Problem::Unreadable(cause)),
+            _ => Ok(Reading {
+                divergence: self.divergence_without_file(),
+                ..Reading::default()
+            }),
         }
     }
 
@@ -128,41 +121,33 @@ impl Evidence<'_> {
             .then(|| divergence.token(&self.known(), self.audit_key))
     }
 
-    /// The records that the history vouches for.
-    pub fn known(&self) -> Cow<'_, Ledger> {
-        match self.standing {
-            Standing::Damaged(_) => Cow::Owned(Ledger::new(self.declaration)),
-            _ => Cow::Borrowed(self.ledger),
+    /// A database with a damaged history has records that nothing vouches for. They cannot be
+    /// edited, so they are not validated either. A request that is not valid is void.
+    fn divergence_without_file(&self) -> Divergence {
+        if !self.is_damaged() {
+            let request = self
+                .request
+                .filter(|it| it.audit_epoch == self.ledger.audit_epoch);
+            return request
+                .and_then(|it| self.read_request(it).ok())
+                .unwrap_or_default();
         }
-    }
-
-    /// Whether the history has neither an event nor a version of the file.
-    pub fn has_accepted_nothing(&self) -> bool {
-        self.standing.accepted_hash().is_none() && self.ledger.nseq == 0
-    }
-
-    fn is_damaged(&self) -> bool {
-        matches!(self.standing, Standing::Damaged(_))
-    }
-
-    /// The records of a database whose history is damaged. They cannot be edited, so they are not
-    /// validated either.
-    fn unvouched_records(&self) -> Divergence {
-        let records = self.is_damaged().then(|| self.ledger.records());
-        let changes = records
-            .into_iter()
-            .flatten()
-            .map(|(key, record)| RecordChange {
-                key: key.to_owned(),
-                new: Some(Map::clone(&record.content.fields)),
-            });
+        let changes = self.ledger.records().map(|(key, record)| RecordChange {
+            key: key.to_owned(),
+            new: Some(Map::clone(&record.content.fields)),
+        });
         Divergence {
             changes: changes.collect(),
             ..Divergence::default()
         }
     }
 
-    fn outcome(&self, divergence: &Divergence) -> Outcome {
+    fn outcome(
+        &self,
+        Reading {
+            divergence, doubt, ..
+        }: &Reading,
+    ) -> Outcome {
         let count = divergence.changes.len();
         let (situation, if_held) = match self.standing {
             Standing::Damaged(cause) => (
@@ -172,7 +157,10 @@ impl Evidence<'_> {
             _ if count == 0 => return Outcome::Serve,
             Standing::Absent => (Situation::Edited, Problem::NoHistory),
             _ if self.has_accepted_nothing() => (Situation::Edited, Problem::Unadopted),
-            Standing::Sound { .. } => (Situation::Edited, Problem::Unacknowledged(count)),
+            Standing::Sound { .. } => match *doubt {
+                Some(doubt) => (Situation::InDoubt, Problem::Stale(doubt, count)),
+                None => (Situation::Edited, Problem::Unacknowledged(count)),
+            },
         };
         let given = self
             .acknowledgement

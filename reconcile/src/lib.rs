@@ -4,15 +4,22 @@
 //! and the operator's commands both go by it. [`Problem`] explains a held or broken namespace, and
 //! [`FileWatcher`] says when a save has settled.
 
+mod advice;
 mod compare;
 mod decide;
+mod evidence;
 mod judge;
 mod merge;
 mod problem;
+mod reading;
+mod stale;
 mod watcher;
 
-pub use compare::{Divergence, RecordChange, RecordCheck, check_records};
-pub use judge::{Evidence, Judgement, Outcome, judge};
+pub use advice::{Subject, counted, lookalike_warnings, orphan_warning, quoted};
+pub use compare::{Divergence, RecordChange, check_records};
+pub use evidence::{Evidence, RecordCheck};
+pub use judge::{Judgement, Outcome, judge};
 pub use merge::{Clash, Merge, merge};
-pub use problem::{Problem, Subject, lookalike_warnings, quoted};
+pub use problem::{Doubt, Problem};
+pub use reading::Reading;
 pub use watcher::{FileWatcher, Gate};

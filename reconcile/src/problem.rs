@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use mixprops_backends::{RecordFile, StoreError};
 use mixprops_text::Diagnostic;
+
+use crate::advice::{Subject, counted};
 
 /// Why a namespace does not take writes. It holds no value from a record.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Problem {
     /// Held: a hand edit of this many records waits for an acknowledgement.
     Unacknowledged(usize),
+    /// Held: taken whole, the file would change this many records, and may undo writes.
+    Stale(Doubt, usize),
     /// Held: the file was there before the history began, so there is no edit to undo.
     Unadopted,
     /// Held: the file has records, and no daemon has begun a journal to take them into.
@@ -18,6 +21,10 @@ pub enum Problem {
     HistoryDamaged(String),
     /// Broken: the file has these errors, in order.
     Invalid(Vec<Diagnostic>),
+    /// Broken: the file has these errors once the writes that it lacks are merged in.
+    Unmergeable(Vec<Diagnostic>),
+    /// Broken: the file is the start of the accepted text, up to the middle of this line.
+    Cut(usize),
     /// Broken: there is no file, though there were records.
     Missing,
     /// Broken: the file has only white space, though there were records.
@@ -28,21 +35,64 @@ pub enum Problem {
     Unreadable(String),
 }
 
+/// Why it cannot be told whether a save is meant to undo writes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Doubt {
+    /// The text that it was made from is no longer kept.
+    BaseForgotten,
+    /// It has no revision line, and some of the writes since the last text that had none.
+    SomeWrites,
+    /// It was there at the start, and has no change of its own: an idle save, or a backup put back.
+    NoChange,
+}
+
 impl Problem {
+    /// The mistakes in the file, if that is what is wrong.
+    pub fn findings(&self) -> &[Diagnostic] {
+        match self {
+            Self::Invalid(findings) | Self::Unmergeable(findings) => findings,
+            _ => &[],
+        }
+    }
+
     /// Whether the namespace is held, as opposed to broken.
     pub fn is_held(&self) -> bool {
         matches!(
             self,
-            Self::Unacknowledged(_) | Self::Unadopted | Self::NoHistory | Self::HistoryDamaged(_)
+            Self::Unacknowledged(_)
+                | Self::Stale(..)
+                | Self::Unadopted
+                | Self::NoHistory
+                | Self::HistoryDamaged(_)
         )
     }
 
-    /// The cause, and its position in `file`.
-    pub fn cause(&self, file: &Path) -> String {
-        let file = file.display();
+    /// The cause, and its position in the file at `path`.
+    pub fn cause(&self, path: &Path) -> String {
+        let file = path.display();
         match self {
             Self::Unacknowledged(1) => format!("1 record in {file} was edited by hand"),
             Self::Unacknowledged(count) => format!("{count} records in {file} were edited by hand"),
+            Self::Stale(doubt, count) => {
+                let why = match doubt {
+                    Doubt::BaseForgotten => "was made from a version that is too old to merge",
+                    Doubt::SomeWrites => {
+                        "has lost its revision line, and has only some of the daemon's writes"
+                    }
+                    Doubt::NoChange => "is an earlier version with no change of its own",
+                };
+                format!(
+                    "{file} {why}, so it may undo writes; it differs in {}",
+                    counted(*count, "record")
+                )
+            }
+            Self::Cut(line) => format!(
+                "{file}:{line}:1: the file was cut off in the middle of this line (if you meant that, end the line)"
+            ),
+            Self::Unmergeable(findings) => {
+                let cause = Self::Invalid(findings.clone()).cause(path);
+                format!("{cause}; that is with the writes that this save lacks merged in")
+            }
             Self::Unadopted => format!("{file} has records that the daemon has never accepted"),
             Self::NoHistory => format!("{file} has records, but there is no journal"),
             Self::HistoryDamaged(cause) => cause.clone(),
@@ -79,6 +129,12 @@ impl Problem {
                 run("--acknowledge-reconcile"),
                 run("restore"),
             ),
+            Self::Stale(..) => format!(
+                "See what would change with {}, then take the file whole with {} or keep the writes with {}",
+                run("diff"),
+                run("--acknowledge-reconcile"),
+                run("restore"),
+            ),
             Self::Unadopted => format!(
                 "See them with {}, then accept them with {}",
                 run("diff"),
@@ -97,7 +153,7 @@ impl Problem {
                 },
                 run("--new-history --acknowledge-reconcile"),
             ),
-            Self::Invalid(_) => format!(
+            Self::Invalid(_) | Self::Unmergeable(_) | Self::Cut(_) => format!(
                 "Fix it with {}, or go back to the last accepted records with {}",
                 run("edit"),
                 run("restore"),
@@ -112,41 +168,4 @@ impl Problem {
             ),
         }
     }
-}
-
-/// The namespace that advice is about.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    /// Such as `maild.accounts`.
-    pub name: &'a str,
-    /// Its state folder.
-    pub state_dir: &'a Path,
-    /// Its record file, if it has one.
-    pub file: Option<&'a Path>,
-}
-
-impl Subject<'_> {
-    /// A `mixprops` command on it, quoted so that it can be pasted into a shell.
-    pub fn command(self, words: &str) -> String {
-        format!(
-            "mixprops {words} {} --state-dir {}",
-            self.name,
-            quoted(self.state_dir)
-        )
-    }
-}
-
-/// A warning for each file that no namespace reads, and that may have been meant for `file`.
-pub fn lookalike_warnings(file: &RecordFile) -> Result<Vec<String>, StoreError> {
-    let ours = file.path().display();
-    let warn = |path: std::path::PathBuf| {
-        format!("{} is not read; this namespace uses {ours}", path.display())
-    };
-    Ok(file.lookalikes()?.into_iter().map(warn).collect())
-}
-
-/// A path as one word for a shell.
-pub fn quoted(path: &Path) -> String {
-    let (quoter, path) = (shlex::Quoter::new().allow_nul(true), path.to_string_lossy());
-    quoter.quote(&path).unwrap_or_default().into_owned()
 }

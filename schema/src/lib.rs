@@ -43,8 +43,8 @@ pub use canonical::{
 pub use codec::{Codec, CodecError, TypedRecord, decode};
 pub use declaration::{
     CardinalityKind, ConformanceLevel, Declaration, DeleteMode, Description, ExternalEditPolicy,
-    LifecycleMode, ReplayWindow, SchemaPublic, Storage, StoredError, SubscribePayload, View,
-    is_dotted_name, is_service_name,
+    LifecycleMode, ReplayWindow, SchemaPublic, StaleSaves, Storage, StoredError, SubscribePayload,
+    View, is_dotted_name, is_service_name,
 };
 pub use filter::Filter;
 pub use patch::Patch;

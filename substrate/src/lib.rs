@@ -63,8 +63,8 @@ pub use mixprops_derive::Property;
 pub use mixprops_schema as __schema;
 pub use mixprops_schema::{
     CardinalityKind, ConformanceLevel, DeleteMode, Description, ExternalEditPolicy, Field,
-    FieldType, LifecycleMode, PropertyType, ReplayWindow, SchemaPublic, SchemaVersion, Storage,
-    SubscribePayload, View, Violation,
+    FieldType, LifecycleMode, PropertyType, ReplayWindow, SchemaPublic, SchemaVersion, StaleSaves,
+    Storage, SubscribePayload, View, Violation,
 };
 
 pub use api::{

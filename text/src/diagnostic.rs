@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use mixdata::Path;
+use mixprops_schema::Violation;
 use serde::{Deserialize, Serialize};
 
 /// How much a [`Diagnostic`] matters.
@@ -35,6 +36,17 @@ pub struct Diagnostic {
     pub message: String,
     /// What to type.
     pub hint: Option<String>,
+}
+
+impl From<Violation> for Diagnostic {
+    /// An error that has no place in a text yet.
+    fn from(violation: Violation) -> Self {
+        Self {
+            path: violation.field_path,
+            hint: violation.hint,
+            ..Self::new(violation.message)
+        }
+    }
 }
 
 impl Diagnostic {

@@ -51,27 +51,7 @@ impl<'s> Layout<'s> {
         }
     }
 
-    /// What `text` has for the fields `names` of the record at `key`.
-    pub fn read<'n>(
-        self,
-        text: &RecordText,
-        key: &str,
-        names: impl IntoIterator<Item = &'n str>,
-    ) -> Map {
-        let record = match self {
-            Self::Collection { .. } => Some(text.get(key).unwrap_or_default()),
-            Self::Singleton { .. } => None,
-        };
-        let value_of = |name| match &record {
-            Some(record) => record.get(name).cloned(),
-            None => text.get(name),
-        };
-        let values = names.into_iter().map(|name| Some((name, value_of(name)?)));
-        values.flatten().collect()
-    }
-
     /// Makes the record at `key`, which has the fields `old_names`, read as `new`, or removes it.
-    /// A key that is spelt out, and an unset field that is spelt `nil`, stay as they were written.
     pub fn write<'n>(
         self,
         text: &mut RecordText,
@@ -79,10 +59,41 @@ impl<'s> Layout<'s> {
         old_names: impl IntoIterator<Item = &'n str>,
         new: Option<&Map>,
     ) -> Result<(), Diagnostic> {
+        let edits = self.edits(|name| text.get(name), key, old_names, new);
+        edits.iter().try_for_each(|(name, value)| match value {
+            Some(value) => text.put(name, value),
+            None => text.remove(name),
+        })
+    }
+
+    /// The top-level entries to put, or with `None` to remove, so that the record at `key` reads as
+    /// `new` in the file that has these [`records`](Self::records).
+    pub fn edits_among(
+        self,
+        records: &Map,
+        key: &str,
+        new: Option<&Map>,
+    ) -> Vec<(String, Option<Value>)> {
+        let old = records.get(key).and_then(Value::as_map);
+        let entry = |name: &str| match self {
+            Self::Collection { .. } => records.get(name).cloned(),
+            Self::Singleton { .. } => old?.get(name).cloned(),
+        };
+        self.edits(entry, key, old.into_iter().flat_map(Map::keys), new)
+    }
+
+    /// A key that is spelt out, and an unset field that is spelt `nil`, stay as they were written.
+    fn edits<'n>(
+        self,
+        entry: impl Fn(&str) -> Option<Value>,
+        key: &str,
+        old_names: impl IntoIterator<Item = &'n str>,
+        new: Option<&Map>,
+    ) -> Vec<(String, Option<Value>)> {
         match (self, new) {
-            (Self::Collection { .. }, None) => text.remove(key),
+            (Self::Collection { .. }, None) => vec![(key.to_owned(), None)],
             (Self::Collection { primary_key }, Some(fields)) => {
-                let mut written = match text.get(key) {
+                let mut written = match entry(key) {
                     Some(Value::Map(written)) => written,
                     _ => Map::new(),
                 };
@@ -94,18 +105,19 @@ impl<'s> Layout<'s> {
                         written.insert(name, value.clone());
                     }
                 }
-                text.put(key, &written.into())
+                vec![(key.to_owned(), Some(written.into()))]
             }
             (Self::Singleton { .. }, new) => {
-                // Additions first: a text that lost its last field would gain a comment to say so.
-                for (name, value) in new.into_iter().flatten() {
-                    if !text.get(name).is_some_and(|old| same_value(&old, value)) {
-                        text.put(name, value)?;
-                    }
-                }
+                let differs = |(name, value): &(&str, &Value)| {
+                    !entry(name).is_some_and(|old| same_value(&old, value))
+                };
+                let set = new.into_iter().flatten().filter(differs);
+                let set = set.map(|(name, value)| (name.to_owned(), Some(value.clone())));
                 let is_gone = |name: &&str| !new.is_some_and(|fields| fields.contains_key(name));
-                let mut gone = old_names.into_iter().filter(is_gone);
-                gone.try_for_each(|name| text.remove(name))
+                let gone = old_names.into_iter().filter(is_gone);
+                // Additions first: a text that lost its last field would gain a comment to say so.
+                set.chain(gone.map(|name| (name.to_owned(), None)))
+                    .collect()
             }
         }
     }

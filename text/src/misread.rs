@@ -2,40 +2,101 @@
 
 use std::ops::Range;
 
+use hashbrown::HashSet;
 use mixdata::{Document, Parts, Path, Segment, Value, Written, looks_like_nil, starts_comment};
 use mixprops_schema::{Field, FieldType, Schema, Violation};
 
 use crate::{Diagnostic, Format, Layout, RecordText};
 
-/// The errors of this kind in the record at `key`, in order. It costs time in the size of that
-/// record. Fields that the schema lacks are left to validation.
-pub fn misreads(text: &RecordText, schema: &Schema, key: &str) -> Vec<Diagnostic> {
+/// The errors of this kind on the lines of `text` that the `accepted` text lacks, in order. A misread
+/// need not change the value, so it is not enough to look at the records that differ. Fields that
+/// the schema lacks are left to validation.
+pub fn misreads(text: &RecordText, schema: &Schema, accepted: &[u8]) -> Vec<Diagnostic> {
     let notation = match text.format() {
         Format::Mix => Notation::Mix,
         Format::Toml => Notation::Strict,
     };
+    let typed = new_lines(text.as_str().as_bytes(), accepted);
+    let is_typed = |range: &Range<usize>| {
+        let next = typed.get(typed.partition_point(|line| line.end <= range.start));
+        next.is_some_and(|line| line.start < range.end)
+    };
+    let extents = text.extents().into_iter();
+    let keys = extents.filter_map(|(key, extent)| is_typed(&extent).then_some(key));
     let mut search = Search::new(text.as_str(), notation);
-    let layout = Layout::of(schema);
-    match layout {
-        Layout::Collection { .. } => {
-            if let Some(Parts::Map(entries)) = text.written(key).map(|record| record.parts) {
+    for key in HashSet::<_>::from_iter(keys) {
+        match (Layout::of(schema), text.written(&key)) {
+            (
+                Layout::Collection { .. },
+                Some(Written {
+                    parts: Parts::Map(entries),
+                    ..
+                }),
+            ) => {
+                search.steps = vec![Segment::Key(key.into_owned())];
                 search.members(schema.fields(), &entries);
             }
-        }
-        Layout::Singleton { .. } => {
-            for field in schema.fields() {
-                if let Some(written) = text.written(field.name()) {
-                    search.field(field, &written);
-                }
+            (Layout::Singleton { .. }, Some(written)) => {
+                search.members(schema.fields(), &[(key.into_owned(), written)]);
             }
+            _ => {}
         }
     }
+    search.found.retain(|found| is_typed(&found.span));
     search.found.sort_by_key(|found| found.span.start);
-    let place = |found: Found| {
-        let path = layout.path(key, &found.path);
-        text.place_at(found.span, found.misread.at(path))
-    };
+    let place = |found: Found| text.place_at(found.span, found.misread.at(found.path));
     search.found.into_iter().map(place).collect()
+}
+
+/// The lines of `new` that `old` lacks. Most edits touch few, so the two are read in step while they
+/// agree, and only a small difference is ever indexed.
+fn new_lines(new: &[u8], old: &[u8]) -> Vec<Range<usize>> {
+    let (new_ranges, old_ranges) = (line_ranges(new), line_ranges(old));
+    let is_same = |(a, b): &(&Range<usize>, &Range<usize>)| new[(*a).clone()] == old[(*b).clone()];
+    // The first line is most often the revision line.
+    let differs_above = usize::from(
+        !new_ranges
+            .iter()
+            .zip(&old_ranges)
+            .take(1)
+            .all(|it| is_same(&it)),
+    );
+    let head = differs_above
+        + new_ranges
+            .iter()
+            .zip(&old_ranges)
+            .skip(differs_above)
+            .take_while(is_same)
+            .count();
+    let (new_rest, old_rest) = (&new_ranges[head..], &old_ranges[head..]);
+    let tail = new_rest
+        .iter()
+        .rev()
+        .zip(old_rest.iter().rev())
+        .take_while(is_same)
+        .count();
+    let unmatched =
+        |all: &[Range<usize>]| [&all[..differs_above], &all[head..all.len() - tail]].concat();
+    let known: HashSet<_> = unmatched(&old_ranges)
+        .into_iter()
+        .map(|line| &old[line])
+        .collect();
+    let mut lines = unmatched(&new_ranges);
+    lines.retain(|line| !known.contains(&new[line.clone()]));
+    lines
+}
+
+/// Without their endings, which an editor may convert.
+fn line_ranges(text: &[u8]) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let line = |end: usize| {
+        let start = std::mem::replace(&mut start, end + 1);
+        start..end - usize::from(text[start..end].ends_with(b"\r"))
+    };
+    memchr::memchr_iter(b'\n', text)
+        .chain([text.len()])
+        .map(line)
+        .collect()
 }
 
 /// The value in a `FIELD=VALUE` argument, and how it was read.

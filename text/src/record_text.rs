@@ -117,6 +117,23 @@ impl RecordText {
         }
     }
 
+    /// Each top-level key with bytes that its entry takes, in no order. TOML may scatter an entry.
+    pub(crate) fn extents(&self) -> Vec<(Cow<'_, str>, Range<usize>)> {
+        match &self.document {
+            Document::Mix(document) => {
+                let extent = |key: Cow<'_, str>| document.span(&*key).unwrap_or_default();
+                document
+                    .keys()
+                    .map(|key| (key.clone(), extent(key)))
+                    .collect()
+            }
+            Document::Toml(document) => document
+                .extents()
+                .map(|(key, range)| (key.into(), range))
+                .collect(),
+        }
+    }
+
     /// The bytes of each comment, in order.
     pub(crate) fn comments(&self) -> Vec<Range<usize>> {
         match &self.document {
@@ -145,13 +162,13 @@ impl RecordText {
         self.edit(key, None)
     }
 
-    /// Makes all of `edits` or none, in time linear in the text and the edits. An edit with a value
+    /// A copy with all of `edits` made, in time linear in the text and the edits. An edit with a value
     /// is a [`put`](Self::put), and one without is a [`remove`](Self::remove).
     ///
     /// The entries are those that the edits give one by one. The layout may differ a little: changes
     /// come first, then additions, then removals, so a new entry can copy the habits of one that
     /// goes, and neighbours that go together take the blank lines between them.
-    pub fn apply(&mut self, edits: Vec<(String, Option<Value>)>) -> Result<(), Diagnostic> {
+    pub fn with(&self, edits: Vec<(String, Option<Value>)>) -> Result<Self, Diagnostic> {
         let mut draft = self.clone();
         if edits.len() <= FEW_EDITS {
             for (key, new) in &edits {
@@ -169,8 +186,7 @@ impl RecordText {
             draft.positions.take();
             draft.without_revision_line(|text| text.never_blank(edit))?;
         }
-        *self = draft;
-        Ok(())
+        Ok(draft)
     }
 
     fn edit(&mut self, key: &str, new: Option<&Value>) -> Result<(), Diagnostic> {
@@ -225,7 +241,7 @@ impl RecordText {
     }
 
     /// Makes the revision line name `revision`, or removes the line. One that is there keeps its
-    /// place and its words, and then the cost does not depend on the size of the text.
+    /// place and its words. A token of the same length costs nothing in the size of the text.
     pub fn set_revision(&mut self, revision: Option<Revision>) {
         let text = self.as_str();
         let mut lines = revision_lines(text);
@@ -273,12 +289,7 @@ impl RecordText {
     /// An error at these bytes.
     pub(crate) fn place_at(&self, span: Range<usize>, violation: Violation) -> Diagnostic {
         let positions = self.positions.get_or_init(|| Positions::of(self.as_str()));
-        let diagnostic = Diagnostic {
-            path: violation.field_path,
-            hint: violation.hint,
-            ..Diagnostic::new(violation.message).at(span)
-        };
-        positions.place(self.as_str(), diagnostic)
+        positions.place(self.as_str(), Diagnostic::from(violation).at(span))
     }
 }
 

@@ -12,23 +12,21 @@ use crate::opening;
 
 const LABEL: &str = "# mixprops revision ";
 const PLEA: &str = "(keep this line: it lets your save be merged with the daemon's writes)";
-const TOKEN_LENGTH: usize = 16;
 
-/// The token of a revision line. It is shown and stored as 16 lower-case hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Revision(u64);
+/// The token of a revision line, such as `42-9f2c41d07be35a18`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Revision {
+    /// How far the history had come when it was issued.
+    pub nseq: u64,
+    /// Tells it from every other token.
+    pub tag: u64,
+}
 
 impl Revision {
-    /// The token with these bits.
-    pub const fn new(bits: u64) -> Self {
-        Self(bits)
-    }
-
     fn from_token(token: &str) -> Option<Self> {
-        let is_digit = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-        let is_ours = token.len() == TOKEN_LENGTH && token.bytes().all(is_digit);
-        let bits = u64::from_str_radix(token, 16).ok();
-        bits.filter(|_| is_ours).map(Self)
+        let (nseq, tag) = token.split_once('-')?;
+        let (nseq, tag) = (nseq.parse().ok()?, u64::from_str_radix(tag, 16).ok()?);
+        Some(Self { nseq, tag })
     }
 
     /// The splice that gives `text` a line with this token. It goes first, but a `#!` line, and the
@@ -47,7 +45,7 @@ impl Revision {
 
 impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:01$x}", self.0, TOKEN_LENGTH)
+        write!(f, "{}-{:016x}", self.nseq, self.tag)
     }
 }
 
@@ -60,17 +58,17 @@ impl Serialize for Revision {
 impl<'de> Deserialize<'de> for Revision {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::from_token(&String::deserialize(deserializer)?)
-            .ok_or_else(|| D::Error::custom("a revision is 16 lower-case hex digits"))
+            .ok_or_else(|| D::Error::custom("not a revision"))
     }
 }
 
-/// The revision that the opening comments of `text` name, in either format. A line with a token of
-/// another form is an ordinary comment, and two revision lines are an error.
+/// The revision that the opening comments of `text` name, in either format. A token of another form
+/// names none, and two revision lines are an error.
 pub fn revision_of(text: &str) -> Result<Option<Revision>, Diagnostic> {
     let mut lines = revision_lines(text);
     let first = lines.next();
     let Some(second) = lines.next() else {
-        return Ok(first.map(|line| line.revision));
+        return Ok(first.and_then(|line| Revision::from_token(&text[line.token])));
     };
     let error = Diagnostic::new("this file has a second revision line")
         .with_hint("keep the one that came with the text that you edited, and delete the other")
@@ -86,7 +84,6 @@ pub(crate) struct RevisionLine {
     /// With its indentation and its ending.
     pub(crate) span: Range<usize>,
     pub(crate) token: Range<usize>,
-    revision: Revision,
 }
 
 pub(crate) fn revision_lines(text: &str) -> impl Iterator<Item = RevisionLine> {
@@ -94,13 +91,12 @@ pub(crate) fn revision_lines(text: &str) -> impl Iterator<Item = RevisionLine> {
         .enumerate()
         .filter_map(|(number, span)| {
             let rest = text[span.clone()].trim_ascii_start().strip_prefix(LABEL)?;
-            let revision = Revision::from_token(rest.split(char::is_whitespace).next()?)?;
+            let token = rest.split(char::is_whitespace).next()?;
             let start = span.end - rest.len();
             Some(RevisionLine {
                 number,
                 span,
-                token: start..start + TOKEN_LENGTH,
-                revision,
+                token: start..start + token.len(),
             })
         })
 }

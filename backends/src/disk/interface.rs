@@ -72,6 +72,13 @@ impl dyn Disk + '_ {
         read.if_present().at("read", path)
     }
 
+    /// Whether the file at `path` has `text`, and perhaps more after it.
+    pub(crate) fn starts_with(&self, path: &Path, text: &[u8]) -> Result<bool> {
+        Ok(self
+            .read_if_present(path)?
+            .is_some_and(|it| it.starts_with(text)))
+    }
+
     /// The metadata at `path`; `None` if it leads nowhere.
     pub(crate) fn info_if_present(&self, path: &Path) -> Result<Option<FileInfo>> {
         self.info(path).if_present().at("read", path)

@@ -14,7 +14,7 @@ pub use interface::{
 pub use os::OsDisk;
 pub use replacement::Replacement;
 pub use swap::is_staged_for;
-pub(crate) use swap::{Outcome, Swap, rename_without_replacing, staged_path, tag_of};
+pub(crate) use swap::{Appends, Outcome, Swap, rename_without_replacing, staged_path, tag_of};
 
 impl Host {
     /// The operating system's files and clock.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::atomic::{beside, random_tag, sync_folder_of};
 use super::interface::{Host, LockKind};
-use super::swap::{Outcome, STAGED_SUFFIX, Swap, tag_of};
+use super::swap::{Appends, Outcome, STAGED_SUFFIX, Swap, tag_of};
 use crate::error::{IoContext, Result, StoreError};
 use crate::paths::{folder_of, name_of};
 use crate::timing::LINGER;
@@ -49,6 +49,7 @@ impl Replacement<'_> {
             staged,
             old,
             new,
+            appends: Appends::Yield,
         };
         let created = disk.create(&intent_path, swap.access(mode));
         let created = created.in_folder("stage a new", target);

@@ -20,6 +20,16 @@ pub(crate) struct Swap<'a> {
     /// `None` when the file is being created.
     pub(crate) old: Option<&'a [u8]>,
     pub(crate) new: &'a [u8],
+    pub(crate) appends: Appends,
+}
+
+/// What a swap does if someone has added to the end of the old text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Appends {
+    /// It gives way, as to any save.
+    Yield,
+    /// It goes ahead. Whoever swaps must then look after the displaced file.
+    Displace,
 }
 
 /// Which text a swap left in place.
@@ -84,7 +94,7 @@ impl Swap<'_> {
     pub(crate) fn exchange(&self) -> Result<()> {
         let (disk, staged, target) = (self.disk, &self.staged, self.target);
         let renamed = match self.old {
-            Some(old) if !disk.holds(target, old).at("read", target)? => {
+            Some(old) if !self.may_displace(target, old)? => {
                 return Err(StoreError::Changed);
             }
             Some(_) => match disk.rename(staged, target, Rename::Exchange) {
@@ -114,7 +124,7 @@ impl Swap<'_> {
             return Ok((Outcome::Landed, None));
         };
         // In this order, or a writer could finish between the two looks.
-        let (is_in_use, is_old) = (is_in_use(), self.staged_holds(old)?);
+        let (is_in_use, is_old) = (is_in_use(), self.may_displace(&self.staged, old)?);
         if (is_old && !is_in_use) || !self.undo()? {
             return Ok((Outcome::Landed, is_old.then_some(old)));
         }
@@ -123,6 +133,13 @@ impl Swap<'_> {
             Outcome::Aborted,
             self.staged_holds(self.new)?.then_some(self.new),
         ))
+    }
+
+    fn may_displace(&self, path: &Path, old: &[u8]) -> Result<bool> {
+        match self.appends {
+            Appends::Yield => self.disk.holds(path, old).at("read", path),
+            Appends::Displace => self.disk.starts_with(path, old),
+        }
     }
 
     pub(crate) fn staged_holds(&self, text: &[u8]) -> Result<bool> {

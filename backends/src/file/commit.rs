@@ -1,10 +1,12 @@
 //! The commit protocol. `docs/storage.md` argues why a crash at each step is safe.
 
+use mixprops_text::Revision;
+
 use super::displaced::DisplacedFiles;
-use crate::disk::{Outcome, Swap, discard, staged_path};
+use crate::disk::{Appends, Outcome, Swap, discard, staged_path};
 use crate::error::{Result, StoreError};
 use crate::journal::{Head, Intent, Journal};
-use crate::model::{Digest, Transition};
+use crate::model::{Digest, Intake, Transition};
 use crate::parallel::both;
 use crate::paths::name_of;
 use crate::sidecar::{CommitLock, RecordFile};
@@ -16,23 +18,36 @@ pub(super) struct Commit<'a> {
     pub(super) journal: &'a mut Journal,
     pub(super) displaced: &'a mut DisplacedFiles,
     pub(super) transitions: &'a [Transition],
+    /// The save that they come from, if any.
+    pub(super) intake: Option<Box<Intake>>,
+    pub(super) appends: Appends,
 }
 
 impl Commit<'_> {
     /// A commit that changes no text is one synced append. The record file has the hash `file`.
     pub(super) fn append(self, file: Option<Digest>) -> Result<()> {
-        let appended = self
-            .journal
-            .append(self.lock, &Head::Commit { file }, self.transitions);
+        let appended = self.journal.append(
+            self.lock,
+            &Head::Commit {
+                file,
+                intake: self.intake,
+            },
+            self.transitions,
+        );
         appended.map_err(|error| match self.journal.retract(self.lock) {
             Ok(()) => error,
             Err(_) => error.unknown_outcome(),
         })
     }
 
-    /// Puts `new` in place of the `old` text with that hash, or creates the file. Returns the new
-    /// hash.
-    pub(super) fn replace(mut self, old: Option<(&[u8], Digest)>, new: &[u8]) -> Result<Digest> {
+    /// Puts `new`, which has this `line`, in place of the `old` text with that hash, or creates the
+    /// file. Returns the new hash.
+    pub(super) fn replace(
+        mut self,
+        old: Option<(&[u8], Digest)>,
+        new: &[u8],
+        line: Option<Revision>,
+    ) -> Result<Digest> {
         let (disk, target) = (self.file.sidecar().disk(), &self.file.writable_target()?);
         let ((old, old_hash), staged) = (old.unzip(), staged_path(target));
         let swap = Swap {
@@ -41,6 +56,7 @@ impl Commit<'_> {
             staged,
             old,
             new,
+            appends: self.appends,
         };
         let (key, mode) = (self.journal.key(), self.file.initial_mode());
         let (hash, staged) = both(new.len(), || key.of_file(new), || swap.stage(mode));
@@ -49,6 +65,9 @@ impl Commit<'_> {
             old: old_hash,
             new: hash,
             staged: name_of(&swap.staged),
+            line,
+            intake: self.intake.take(),
+            left: None,
         };
         if let Err(error) = self
             .journal
@@ -85,8 +104,7 @@ impl Commit<'_> {
     fn conclude(&mut self, swap: &Swap<'_>, intent: &Intent) -> Result<Outcome> {
         let (outcome, displaced_text) = swap.confirm(|| false)?;
         if swap.old.is_some() {
-            self.displaced
-                .add(self.lock, &swap.staged, intent, displaced_text)?;
+            self.displaced.add(&swap.staged, intent, displaced_text);
         }
         self.journal.append(self.lock, &outcome.into(), &[])?;
         Ok(outcome)

@@ -1,36 +1,47 @@
 //! The files that swaps push aside. An operator's save may have landed in one at the last instant,
-//! or may still be landing through a descriptor that was open before.
+//! or may still be landing through a descriptor that was open before. So none is deleted while it has
+//! a writer, and one that has changed is handed on as a late save.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::disk::tag_of;
+use crate::disk::{FileInfo, tag_of};
 use crate::error::Result;
 use crate::journal::{Intent, Outline};
 use crate::model::AuditKey;
 use crate::paths::{folder_of, name_of};
 use crate::sidecar::{CommitLock, RecordFile};
 use crate::store::Scope;
-use crate::timing::{LINGER, LINGER_AFTER_WRITE};
+use crate::timing::{LINGER, LINGER_UNSEEN};
 
 /// Under a stream of commits the oldest go early, so that disk use stays bounded.
 const MOST_FILES: usize = 64;
 const MOST_BYTES: usize = 32 << 20;
+/// The most files to keep for a writer that cannot be seen.
+const MOST_UNSEEN: usize = 8;
 
-/// The displaced files that wait to be looked at once more and deleted.
+/// The displaced files that are still there.
 pub(super) struct DisplacedFiles {
     file: RecordFile,
-    /// In the order in which they are due.
-    waiting: VecDeque<Displaced>,
+    /// Those that wait for their first look, in the order in which they are due.
+    fresh: VecDeque<Displaced>,
+    /// Those that someone has open for writing, or may have.
+    in_use: Vec<Displaced>,
+    /// Those that were written to, and closed.
+    late: VecDeque<Displaced>,
 }
 
 struct Displaced {
     path: PathBuf,
     intent: Intent,
-    /// Its content at the last look, which is safe elsewhere.
-    seen: Checksum,
+    /// The content that needs no keeping, if it has had any such.
+    known: Option<Checksum>,
     due: Instant,
+    /// Its metadata at the last look, if the system will not say whether it has a writer.
+    seen: Option<FileInfo>,
+    /// When to give up on such a writer, once the file has been found to have nothing new.
+    watched_until: Option<Instant>,
 }
 
 /// Enough to notice an accident, at a tenth of the cost of an HMAC.
@@ -49,101 +60,146 @@ impl Checksum {
 
 impl DisplacedFiles {
     pub(super) fn new(file: RecordFile) -> Self {
-        let waiting = VecDeque::new();
-        Self { file, waiting }
+        Self {
+            file,
+            fresh: VecDeque::new(),
+            in_use: Vec::new(),
+            late: VecDeque::new(),
+        }
     }
 
-    /// Adds the file at `path`. Unless it was found to hold an `expected` text, it holds a save,
-    /// which is kept as a conflict copy.
-    pub(super) fn add(
-        &mut self,
-        lock: &CommitLock,
-        path: &Path,
-        intent: &Intent,
-        expected: Option<&[u8]>,
-    ) -> Result<()> {
-        if let Some(expected) = expected {
-            self.linger(path, intent, expected, LINGER);
-        } else if let Some(saved) = self.read(path)? {
-            self.keep_save(lock, path, intent, &saved)?;
-        }
-        Ok(())
+    /// Adds the file at `path`. Unless it holds the `expected` text, it holds a save.
+    pub(super) fn add(&mut self, path: &Path, intent: &Intent, expected: Option<&[u8]>) {
+        let now = self.file.sidecar().host().clock.now();
+        let file = Displaced {
+            path: path.to_owned(),
+            intent: Intent {
+                intake: None,
+                ..intent.clone()
+            },
+            known: expected.map(Checksum::of),
+            due: now + expected.map_or(Duration::ZERO, |_| LINGER),
+            seen: None,
+            watched_until: None,
+        };
+        let position = self.fresh.partition_point(|other| other.due <= file.due);
+        self.fresh.insert(position, file);
     }
 
     /// Adds those that the commits of a journal left, as a writer may still have one open.
-    pub(super) fn recover(
-        &mut self,
-        lock: &CommitLock,
-        outline: &Outline<'_>,
-        key: &AuditKey,
-    ) -> Result<()> {
-        for path in self.neighbours()? {
-            let name = name_of(&path);
-            let pending = outline.pending().filter(|intent| intent.staged == name);
-            if let Some(intent) = outline.swaps.get(&name).or(pending)
+    pub(super) fn recover(&mut self, outline: &Outline<'_>, key: &AuditKey) -> Result<()> {
+        for path in self.strays()? {
+            if let Some(intent) = outline.swaps.get(&name_of(&path))
                 && let Some(content) = self.read(&path)?
             {
-                if [intent.old, Some(intent.new)].contains(&Some(key.of_file(&content))) {
-                    self.linger(&path, intent, &content, LINGER);
-                } else {
-                    self.keep_save(lock, &path, intent, &content)?;
-                }
+                let is_ours = intent.is_about(key.of_file(&content));
+                self.add(&path, intent, is_ours.then_some(&content));
             }
         }
         Ok(())
     }
 
     /// The commits whose displaced files are still there.
-    pub(super) fn intents(&self) -> Vec<Intent> {
-        self.waiting
-            .iter()
-            .map(|file| file.intent.clone())
-            .collect()
+    pub(super) fn intents(&self) -> impl Iterator<Item = &Intent> {
+        let all = self.fresh.iter().chain(&self.in_use).chain(&self.late);
+        all.map(|file| &file.intent)
     }
 
     /// Forgets the files with these staged names. Their commits may have no durable outcome, so
     /// they are the proof of it and must not be deleted.
     pub(super) fn leave_to_recovery(&mut self, is_proof: impl Fn(&str) -> bool) {
-        self.waiting.retain(|file| !is_proof(&file.intent.staged));
+        self.fresh.retain(|file| !is_proof(&file.intent.staged));
     }
 
     pub(super) fn next_due(&self) -> Option<Instant> {
-        Some(self.waiting.front()?.due)
+        let first = self.fresh.front().into_iter().chain(&self.in_use);
+        first.map(|file| file.due).min()
     }
 
     pub(super) fn has_due(&self, scope: Scope, now: Instant) -> bool {
-        let bytes: usize = self
-            .waiting
-            .iter()
-            .skip(1)
-            .map(|file| file.seen.bytes)
-            .sum();
-        let is_crowded = self.waiting.len() > MOST_FILES || bytes > MOST_BYTES;
-        self.next_due()
-            .is_some_and(|due| is_crowded || scope.includes(due, now))
+        self.is_crowded() || self.next_due().is_some_and(|due| scope.includes(due, now))
     }
 
-    /// Deletes the files that are due, keeping whatever has been written to them since.
-    pub(super) fn release(&mut self, lock: &CommitLock, scope: Scope, now: Instant) -> Result<()> {
-        while self.has_due(scope, now) {
-            let first = &self.waiting[0];
-            let (path, intent) = (first.path.clone(), first.intent.clone());
-            let written = self
-                .read(&path)?
-                .filter(|it| Checksum::of(it) != first.seen);
-            if let Some(saved) = &written {
-                self.keep_conflict(lock, &intent, saved)?;
-            }
-            let awaited = written.filter(|_| scope != Scope::All);
-            if awaited.is_none() {
-                self.file.sidecar().remove(&path)?;
-            }
-            self.waiting.pop_front();
-            if let Some(saved) = awaited {
-                self.linger(&path, &intent, &saved, LINGER_AFTER_WRITE);
+    fn is_crowded(&self) -> bool {
+        let sizes = self.fresh.iter().skip(1).filter_map(|file| file.known);
+        self.fresh.len() > MOST_FILES || sizes.map(|it| it.bytes).sum::<usize>() > MOST_BYTES
+    }
+
+    /// Looks at the files that are due, and deletes those that nobody has used.
+    pub(super) fn release(&mut self, _: &CommitLock, scope: Scope, now: Instant) -> Result<()> {
+        let is_due = |file: &Displaced| scope.includes(file.due, now);
+        let mut due = Vec::from_iter(self.in_use.extract_if(.., |file| is_due(file)));
+        while self.is_crowded() || self.fresh.front().is_some_and(is_due) {
+            due.extend(self.fresh.pop_front());
+        }
+        let mut outcome = Ok(());
+        for mut file in due {
+            file.due = now + LINGER;
+            match self.fate(&mut file, scope, now) {
+                Ok(Fate::Gone) => {}
+                Ok(Fate::Late) => self.late.push_back(file),
+                fate => {
+                    self.in_use.push(file);
+                    outcome = outcome.and(fate.map(drop));
+                }
             }
         }
-        Ok(())
+        outcome
+    }
+
+    fn fate(&self, file: &mut Displaced, scope: Scope, now: Instant) -> Result<Fate> {
+        let (disk, path) = (self.file.sidecar().disk(), &file.path);
+        let (has_writer, Some(info)) = (disk.has_writer(path), disk.info_if_present(path)?) else {
+            return Ok(Fate::Gone);
+        };
+        // It is another user's, if the system does tell of the file that we made.
+        let is_unseen =
+            has_writer.is_none() && scope != Scope::All && self.file.has_writer().is_some();
+        let is_moving = is_unseen && file.seen.replace(info) != Some(info);
+        if has_writer == Some(true) || is_moving {
+            file.watched_until = None;
+            return Ok(Fate::InUse);
+        }
+        if file.watched_until.is_none() || !is_unseen {
+            if self
+                .read(path)?
+                .is_some_and(|content| Some(Checksum::of(&content)) != file.known)
+            {
+                return Ok(Fate::Late);
+            }
+            file.watched_until = Some(now + LINGER_UNSEEN);
+        }
+        let has_room = self.in_use.iter().filter(|it| it.seen.is_some()).count() < MOST_UNSEEN;
+        if is_unseen && has_room && Some(now) < file.watched_until {
+            return Ok(Fate::InUse);
+        }
+        self.file.sidecar().remove(path).map(|()| Fate::Gone)
+    }
+
+    pub(super) fn has_late_save(&self) -> bool {
+        !self.late.is_empty()
+    }
+
+    /// The name and the content of the first file that holds a late save.
+    pub(super) fn late_save(&mut self) -> Result<Option<(String, Vec<u8>)>> {
+        while let Some(file) = self.late.front() {
+            match self.read(&file.path)? {
+                Some(content) => return Ok(Some((file.intent.staged.clone(), content))),
+                None => drop(self.late.pop_front()),
+            }
+        }
+        Ok(None)
+    }
+
+    /// That save is safe elsewhere. Its writer may have more to add, if it cannot be seen.
+    pub(super) fn dismiss_late_save(&mut self, content: &[u8]) {
+        if let Some(mut file) = self.late.pop_front() {
+            (file.known, file.due) = (
+                Some(Checksum::of(content)),
+                self.file.sidecar().host().clock.now(),
+            );
+            self.in_use.push(file);
+        }
     }
 
     /// Removes what crashes and failures left. Every intent must have a durable outcome, since
@@ -154,7 +210,7 @@ impl DisplacedFiles {
             .iter()
             .try_for_each(|path| sidecar.remove(path))?;
         for copy in self.file.clear_abandoned(lock)? {
-            self.warn_of(&copy);
+            self.file.warn_of_conflict(&copy);
         }
         sidecar.sweep(lock)
     }
@@ -182,64 +238,25 @@ impl DisplacedFiles {
         self.staged_where(|tag| tag.bytes().all(|byte| byte.is_ascii_alphanumeric()))
     }
 
+    /// The staged files beside the record file, but for those that are listed here.
     fn staged_where(&self, has_tag: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
-        let (target, mut paths) = (self.file.target()?, self.neighbours()?);
-        paths.retain(|path| tag_of(&target, &name_of(path)).is_some_and(&has_tag));
-        Ok(paths)
-    }
-
-    /// The files beside the record file, but for those that are waiting.
-    fn neighbours(&self) -> Result<Vec<PathBuf>> {
         let target = self.file.target()?;
         let folder = folder_of(&target);
         let mut names = self.file.sidecar().list(folder)?;
-        names.retain(|name| !self.waiting.iter().any(|file| file.intent.staged == *name));
+        names.retain(|name| {
+            tag_of(&target, name).is_some_and(&has_tag)
+                && !self.intents().any(|it| it.staged == *name)
+        });
         Ok(names.iter().map(|name| folder.join(name)).collect())
-    }
-
-    fn keep_save(
-        &mut self,
-        lock: &CommitLock,
-        path: &Path,
-        intent: &Intent,
-        saved: &[u8],
-    ) -> Result<()> {
-        self.keep_conflict(lock, intent, saved)?;
-        self.linger(path, intent, saved, LINGER_AFTER_WRITE);
-        Ok(())
-    }
-
-    fn keep_conflict(&self, lock: &CommitLock, intent: &Intent, saved: &[u8]) -> Result<()> {
-        let (sidecar, format) = (self.file.sidecar(), self.file.format());
-        sidecar
-            .keep_conflict(lock, &intent.staged, format, saved)
-            .map(|copy| self.warn_of(&copy))
-    }
-
-    fn warn_of(&self, copy: &Path) {
-        tracing::warn!(
-            "{} was saved in the same instant as it was replaced. That save is not in effect; it is kept as {}",
-            self.file.path().display(),
-            copy.display(),
-        );
-    }
-
-    fn linger(&mut self, path: &Path, intent: &Intent, content: &[u8], time: Duration) {
-        let due = self.file.sidecar().host().clock.now() + time;
-        let position = self.waiting.partition_point(|other| other.due <= due);
-        let (path, intent, seen) = (path.to_owned(), intent.clone(), Checksum::of(content));
-        self.waiting.insert(
-            position,
-            Displaced {
-                path,
-                intent,
-                seen,
-                due,
-            },
-        );
     }
 
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         self.file.sidecar().disk().read_if_present(path)
     }
+}
+
+enum Fate {
+    Gone,
+    InUse,
+    Late,
 }

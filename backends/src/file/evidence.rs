@@ -3,14 +3,15 @@
 
 use std::path::{Path, PathBuf};
 
+use super::ancestry::{Tracer, at_a_glance, line_of};
 use super::recovery::{self, Found};
 use super::trust::Trusted;
 use crate::disk::{MAX_FILE_BYTES, Outcome};
 use crate::error::{IoContext, Result, StoreError};
 use crate::journal::{Intent, Outline, check_format};
-use crate::model::{AuditKey, Digest, Ledger};
+use crate::model::{Ancestry, AuditKey, Digest, Ledger};
 use crate::paths::folder_of;
-use crate::sidecar::{RecordFile, is_operators_to_fix};
+use crate::sidecar::{CommitLock, RecordFile, is_operators_to_fix};
 use crate::store::{History, Inspection, Standing};
 
 /// The sidecar's files that vouch for one another.
@@ -27,7 +28,7 @@ pub(super) struct Evidence<'f> {
 
 /// A journal whose chain holds.
 pub(super) struct Chain<'e> {
-    /// With its open intent counted, if that landed.
+    /// With its open intent concluded.
     pub(super) outline: Outline<'e>,
     pub(super) key: &'e AuditKey,
     /// What became of that intent, if there is one.
@@ -42,16 +43,73 @@ pub(crate) fn inspect(
     has_read: impl FnOnce(),
 ) -> Result<Inspection> {
     let evidence = Evidence::read(file, None)?;
-    let (chain, content) = (evidence.chain(), file.read()?);
+    let (chain, was_open, content) = (evidence.chain(), file.has_writer(), file.read()?);
+    let is_open = [was_open, file.has_writer()].contains(&Some(true));
     has_read();
-    let history = chain.and_then(|chain| match chain {
-        Some(chain) => chain.history(chain.outline.ledger(file.declaration())?, events),
-        None => Ok(evidence.unusable(Standing::Absent)),
+    let traced = chain.and_then(|chain| {
+        let Some(chain) = chain else {
+            let history = evidence.unusable(Standing::Absent);
+            return Ok((
+                history,
+                at_a_glance(file, content.bytes().and_then(line_of), None),
+            ));
+        };
+        let history = chain.history(chain.outline.ledger(file.declaration())?, events)?;
+        let edit = content
+            .bytes()
+            .filter(|it| chain.outline.file != Some(chain.key.of_file(it)));
+        let ancestry = edit.map(|it| chain.tracer(file, &history.ledger).trace(line_of(it)));
+        Ok((history, ancestry.transpose()?))
     });
+    let (history, ancestry) =
+        traced.or_else(|error| evidence.damaged_by(error).map(|it| (it, None)))?;
     Ok(Inspection {
-        history: history.or_else(|error| evidence.damaged_by(error))?,
+        history,
         file: Some(content),
+        is_open,
+        ancestry: ancestry.unwrap_or_default(),
     })
+}
+
+/// The ancestry that `text` would have if it were saved now. `ledger` is the history's.
+pub fn trace(_: &CommitLock, file: &RecordFile, ledger: &Ledger, text: &[u8]) -> Result<Ancestry> {
+    match Evidence::read(file, None)?.chain() {
+        Ok(Some(chain)) => chain.tracer(file, ledger).trace(line_of(text)),
+        Ok(None) | Err(StoreError::Damaged { .. }) => Ok(Ancestry::default()),
+        Err(error) => Err(error),
+    }
+}
+
+/// The displaced files that hold nothing but a text that the history had, and have no writer.
+pub(crate) fn spent_files(_: &CommitLock, file: &RecordFile) -> Result<Vec<PathBuf>> {
+    let (evidence, disk, target) = (
+        Evidence::read(file, None)?,
+        file.sidecar().disk(),
+        file.target()?,
+    );
+    let (
+        Some(Chain {
+            outline,
+            key,
+            open_intent: None,
+        }),
+        mut spent,
+    ) = (evidence.chain()?, Vec::new())
+    else {
+        return Ok(Vec::new());
+    };
+    for name in file.sidecar().list(folder_of(&target))? {
+        let path = folder_of(&target).join(&name);
+        if let Some(intent) = outline.swaps.get(&name)
+            && disk.has_writer(&path) != Some(true)
+            && disk
+                .read_if_present(&path)?
+                .is_some_and(|it| intent.is_about(key.of_file(&it)))
+        {
+            spent.push(path);
+        }
+    }
+    Ok(spent)
 }
 
 impl<'f> Evidence<'f> {
@@ -100,8 +158,8 @@ impl<'f> Evidence<'f> {
             .pending()
             .map(|intent| self.outcome_of(intent, key))
             .transpose()?;
-        if open_intent == Some(Outcome::Landed) {
-            outline.count_pending();
+        if let Some(outcome) = open_intent {
+            outline.conclude(outcome)?;
         }
         if self
             .trusted
@@ -155,16 +213,20 @@ impl<'f> Evidence<'f> {
         };
         let live = find(file.path())?;
         let staged = find(&folder_of(&file.target()?).join(&intent.staged))?;
-        let copy = file.sidecar().conflict_file(&intent.staged, file.format());
-        Ok(recovery::outcome(
-            live,
-            staged,
-            disk.info_if_present(&copy)?.is_some(),
-        ))
+        Ok(recovery::outcome(live, staged))
     }
 }
 
 impl Chain<'_> {
+    fn tracer<'a>(&'a self, file: &'a RecordFile, ledger: &'a Ledger) -> Tracer<'a> {
+        Tracer {
+            file,
+            outline: &self.outline,
+            key: self.key,
+            ledger,
+        }
+    }
+
     /// The history whose state is `ledger`, with its last `events` events.
     pub(super) fn history(&self, ledger: Ledger, events: usize) -> Result<History> {
         Ok(History {
@@ -175,6 +237,7 @@ impl Chain<'_> {
             events: self.outline.last_events(events)?,
             retained: self.outline.events.len(),
             audit_key: self.key.clone(),
+            lineage: (!self.outline.is_outdated()).then(|| self.outline.lineage.clone()),
         })
     }
 }

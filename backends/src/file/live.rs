@@ -6,7 +6,7 @@ use mixprops_text::RecordText;
 
 use crate::disk::sync_folder_of;
 use crate::error::{IoContext, Result, StoreError};
-use crate::sidecar::{CommitLock, CopyKind, RecordFile, is_operators_to_fix};
+use crate::sidecar::{RecordFile, is_operators_to_fix};
 
 /// What is known of the record file's pages.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,33 +36,16 @@ impl Pages {
         Ok(())
     }
 
-    /// Makes a hand edit durable, and keeps the text that it `replaced`; without that, the copy of
-    /// the accepted text.
-    pub(super) fn secure_edit(
-        &mut self,
-        lock: &CommitLock,
-        file: &RecordFile,
-        edited: &RecordText,
-        replaced: Option<&RecordText>,
-    ) -> Result<()> {
+    /// Makes a hand edit durable.
+    pub(super) fn secure_edit(&mut self, file: &RecordFile, edited: &RecordText) -> Result<()> {
         self.sync(file)?;
         let (sidecar, edited) = (file.sidecar(), edited.as_str().as_bytes());
-        // An earlier save was read but a later one synced: start over with that.
-        if !sidecar.holds(file.path(), edited)? {
-            return Err(StoreError::Changed);
+        // An earlier save was read but a later one synced: start over with that. What has only been
+        // appended since is the next edit, or a stream of appends would let none in.
+        if sidecar.holds(file.path(), edited)? || sidecar.disk().starts_with(file.path(), edited)? {
+            Ok(())
+        } else {
+            Err(StoreError::Changed)
         }
-        let copy = match replaced {
-            Some(_) => None,
-            None => sidecar
-                .disk()
-                .read_if_present(&sidecar.accepted_file(file.format()))?,
-        };
-        let replaced = replaced
-            .map(|text| text.as_str().as_bytes())
-            .or(copy.as_deref());
-        if let Some(replaced) = replaced.filter(|&old| old != edited) {
-            sidecar.keep_next(lock, CopyKind::BeforeEdit, file.format(), replaced)?;
-        }
-        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use super::displaced::DisplacedFiles;
 use super::evidence::{Chain, Evidence};
 use super::trust::Trusted;
 use crate::error::Result;
-use crate::journal::{Checkpoint, Journal, Snapshot};
+use crate::journal::{Checkpoint, Intent, Journal, Past, Snapshot};
 use crate::model::{AuditKey, Ledger, NewHistory, Origin, Retention, Transition, encode};
 use crate::parallel::both;
 use crate::sidecar::{CommitLock, FileContent, RecordFile};
@@ -31,7 +31,7 @@ impl Repair<'_> {
         let journal = self.start_journal(
             &history.audit_key,
             &history.ledger,
-            Vec::new(),
+            (Vec::new(), Past::default()),
             Checkpoint::default(),
         )?;
         Ok((journal, history))
@@ -67,8 +67,8 @@ impl Repair<'_> {
             mut ledger,
             transitions,
         } = NewHistory::after(reached, self.file.declaration(), records, origin, now)?;
-        let mut events = Vec::new();
-        for Transition { event, record } in transitions {
+        let (mut events, horizon) = (Vec::new(), ledger.nseq);
+        for Transition { event, record, .. } in transitions {
             events.push(encode(&event)?);
             ledger.apply(&event, record);
         }
@@ -77,7 +77,8 @@ impl Repair<'_> {
             follows: evidence.trusted.map(|trusted| trusted.key),
             ..Checkpoint::default()
         };
-        self.start_journal(&key, &ledger, events, checkpoint)?;
+        let past = Past::of_adoption(horizon, ledger.nseq);
+        self.start_journal(&key, &ledger, (events, past), checkpoint)?;
         if evidence.damaged_note.is_some() {
             sidecar.remove_note::<Trusted>()?;
         }
@@ -88,20 +89,32 @@ impl Repair<'_> {
         &self,
         key: &AuditKey,
         ledger: &Ledger,
-        events: Vec<String>,
-        checkpoint: Checkpoint,
+        (events, past): (Vec<String>, Past<'_>),
+        mut checkpoint: Checkpoint,
     ) -> Result<Journal> {
         let (sidecar, declaration) = (self.file.sidecar(), self.file.declaration());
         self.displaced.set_strays_aside(self.lock)?;
         // A crash between these two leaves the same token, so the same acknowledgement applies.
         sidecar.write(&sidecar.key_file(), key.as_bytes())?;
         let history = events.into_iter().map(Into::into).collect();
-        self.write_journal(
+        // What they were displaced from is no part of this history.
+        checkpoint.lingering = self
+            .displaced
+            .intents()
+            .map(|it| Intent {
+                left: None,
+                ..it.clone()
+            })
+            .collect();
+        Journal::create(
+            self.lock,
+            sidecar,
             key,
             Snapshot {
                 declaration,
                 ledger,
                 history,
+                past,
                 checkpoint,
             },
         )
@@ -110,9 +123,16 @@ impl Repair<'_> {
     /// Replaces the journal by a snapshot of `ledger`, which is its state.
     pub(super) fn rewrite(&self, chain: &Chain<'_>, ledger: &Ledger) -> Result<Journal> {
         let (declaration, key) = (self.file.declaration(), chain.key);
-        let snapshot =
-            Snapshot::following(&chain.outline, declaration, ledger, self.retention, key)?;
-        self.write_journal(key, snapshot)
+        let (sidecar, outline) = (self.file.sidecar(), &chain.outline);
+        let now = sidecar.host().clock.timestamp();
+        let mut snapshot =
+            Snapshot::following(outline, declaration, ledger, self.retention, key, now)?;
+        let lingering = self
+            .displaced
+            .intents()
+            .map(|it| outline.swaps.get(&it.staged).unwrap_or(it));
+        snapshot.checkpoint.lingering = lingering.cloned().collect();
+        Journal::create(self.lock, sidecar, key, snapshot)
     }
 
     /// Goes on with the journal, and gives its open intent an outcome.
@@ -123,11 +143,6 @@ impl Repair<'_> {
             journal.append(self.lock, &outcome.into(), &[])?;
         }
         Ok(journal)
-    }
-
-    fn write_journal(&self, key: &AuditKey, mut snapshot: Snapshot<'_>) -> Result<Journal> {
-        snapshot.checkpoint.lingering = self.displaced.intents();
-        Journal::create(self.lock, self.file.sidecar(), key, snapshot)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The store of `.mix` and `.toml` files: the operator's file, and a journal beside it.
 
+mod ancestry;
 mod commit;
 mod displaced;
 mod evidence;
@@ -8,6 +9,8 @@ mod load;
 mod recovery;
 mod store;
 mod trust;
+mod writing;
 
-pub(crate) use evidence::inspect;
+pub use evidence::trace;
+pub(crate) use evidence::{inspect, spent_files};
 pub(crate) use store::FileStore;

@@ -27,7 +27,7 @@ impl Found {
 }
 
 /// The swap happened if and only if something shows that it did.
-pub(super) fn outcome(live: Found, staged: Found, has_conflict_copy: bool) -> Outcome {
+pub(super) fn outcome(live: Found, staged: Found) -> Outcome {
     use Found::{NewText, Nothing, OldText, OtherText};
     match (live, staged) {
         // Swapped, and then put back by hand.
@@ -35,8 +35,6 @@ pub(super) fn outcome(live: Found, staged: Found, has_conflict_copy: bool) -> Ou
         // Or a power cut undid the swap, though perhaps not a save into the new file.
         (OldText, NewText | OtherText | Nothing) => Outcome::Aborted,
         (NewText, _) | (OtherText | Nothing, OldText | OtherText) => Outcome::Landed,
-        // An earlier recovery has moved the displaced save on.
-        (OtherText | Nothing, NewText | Nothing) if has_conflict_copy => Outcome::Landed,
         (OtherText | Nothing, NewText | Nothing) => Outcome::Aborted,
     }
 }
@@ -48,22 +46,17 @@ mod tests {
 
     #[test]
     fn every_combination_has_its_outcome() {
-        // Landed, Aborted, or landed only with a Copy.
+        // Landed or Aborted.
         let under_staged_name = [OldText, NewText, OtherText, Nothing];
         for (live, row) in [
             (OldText, "LAAA"),
             (NewText, "LLLL"),
-            (OtherText, "LCLC"),
-            (Nothing, "LCLC"),
+            (OtherText, "LALA"),
+            (Nothing, "LALA"),
         ] {
             for (staged, cell) in under_staged_name.into_iter().zip(row.chars()) {
-                let has_landed =
-                    [false, true].map(|copy| outcome(live, staged, copy) == Outcome::Landed);
-                assert_eq!(
-                    has_landed,
-                    [cell == 'L', cell != 'A'],
-                    "{live:?}, {staged:?}"
-                );
+                let has_landed = outcome(live, staged) == Outcome::Landed;
+                assert_eq!(has_landed, cell == 'L', "{live:?}, {staged:?}");
             }
         }
     }

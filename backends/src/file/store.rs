@@ -1,23 +1,31 @@
 //! The owning process's access to a namespace in a file.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use mixdata::Map;
+use mixprops_schema::ExternalEditPolicy;
 use mixprops_text::RecordText;
 
-use super::commit::Commit;
+use super::ancestry::{Tracer, at_a_glance, line_of};
 use super::displaced::DisplacedFiles;
 use super::evidence::{Chain, Evidence};
 use super::live::Pages;
 use super::load::{Repair, known_records};
 use super::trust::Trusted;
-use crate::disk::{MAX_FILE_BYTES, discard};
+use super::writing::{Loaded, Writing, accepted_text};
+use crate::disk::{Appends, discard};
 use crate::error::{IoContext, Result, StoreError};
 use crate::journal::Journal;
-use crate::model::{Content, Digest, Ledger, Origin, Retention, Transition, Verb};
-use crate::sidecar::{Acknowledgement, CommitLock, Owner, RecordFile, Vault, is_operators_to_fix};
+use crate::model::{Ancestry, Descent, Digest, Ledger, Origin, Retention, SaveReport, Transition};
+use crate::sidecar::{
+    Acknowledgement, CommitLock, CopyKind, Owner, RecordFile, Vault, is_operators_to_fix,
+};
 use crate::store::{Accepted, Depth, EditableStore, History, Scope, Store, WatchedPaths};
 use crate::timing::{COPY_LAG, LOCK_WAIT, SHORT_LOCK_WAIT};
+
+/// After this many commits in a row have given way to a save, the next gives way to no append.
+const MOST_YIELDS: usize = 2;
 
 pub(crate) struct FileStore {
     file: RecordFile,
@@ -33,6 +41,8 @@ pub(crate) struct FileStore {
     copy_due: Option<Instant>,
     /// Whether a failure, or a command that was killed, may have left files behind.
     needs_sweep: bool,
+    /// How many commits in a row have given way to a save.
+    yields: usize,
 }
 
 enum Phase {
@@ -40,16 +50,6 @@ enum Phase {
     /// Unloaded, with a journal that must be written anew.
     JournalFailed,
     Loaded(Box<Loaded>),
-}
-
-struct Loaded {
-    journal: Journal,
-    /// The journal's hash of the record file; `None` if there has been no file.
-    accepted_hash: Option<Digest>,
-    /// The record file as last accepted, once it has been read.
-    text: Option<RecordText>,
-    /// The text before the commit in progress. It is a field so that its memory is reused.
-    previous_text: String,
 }
 
 impl Phase {
@@ -65,15 +65,16 @@ impl FileStore {
     pub(crate) fn new(file: RecordFile, owner: Owner, retention: Retention) -> Self {
         Self {
             displaced: DisplacedFiles::new(file.clone()),
+            vault: Vault::new(file.sidecar(), file.declaration()),
             file,
             owner,
             retention,
             phase: Phase::Unloaded,
             trusted: None,
             pages: Pages::Sound,
-            vault: Vault::default(),
             copy_due: None,
             needs_sweep: false,
+            yields: 0,
         }
     }
 
@@ -94,6 +95,7 @@ impl FileStore {
         let (file, outline) = (self.file.clone(), &chain.outline);
         let declaration = file.declaration();
         let must_rewrite = matches!(self.phase, Phase::JournalFailed)
+            || outline.is_outdated()
             || outline.has_other_secrets(&declaration.schema);
         let known = if must_rewrite || self.pages == Pages::Suspect {
             None
@@ -103,7 +105,7 @@ impl FileStore {
         let (ledger, text) = known.unzip();
         let ledger = ledger.map_or_else(|| outline.ledger(declaration), Ok)?;
         let mut history = chain.history(ledger, declaration.replay_window.events)?;
-        self.displaced.recover(lock, outline, chain.key)?;
+        self.displaced.recover(outline, chain.key)?;
         if outline.has_new_secret(&declaration.schema) {
             history.ledger.withhold_reasons();
             for event in &mut history.events {
@@ -116,96 +118,68 @@ impl FileStore {
             let resumed = self.repair(lock).resume(chain);
             resumed.inspect_err(|_| self.phase = Phase::JournalFailed)?
         };
+        history.lineage = Some(outline.lineage.clone());
         Ok((journal, history, text))
     }
 
-    /// Splices the transitions into the accepted text, and swaps that in.
-    fn write(&mut self, lock: &CommitLock, transitions: &[Transition]) -> Result<()> {
-        let (file, loaded) = (&self.file, self.phase.loaded()?);
-        let old_hash = loaded.accepted_hash.filter(|_| loaded.text.is_some());
-        let mut text = loaded
-            .text
-            .take()
-            .map_or_else(|| first_text(file, transitions.first()), Ok)?;
-        text.as_str().clone_into(&mut loaded.previous_text);
-        let old = old_hash.map(|hash| (loaded.previous_text.as_bytes(), hash));
-        let (journal, displaced) = (&mut loaded.journal, &mut self.displaced);
-        let commit = Commit {
-            lock,
-            file,
-            journal,
-            displaced,
-            transitions,
-        };
-        let committed =
-            splice(file, &mut self.vault, &mut text, transitions).and_then(|()| {
-                match (old, text.as_str().as_bytes()) {
-                    (Some((old, hash)), new) if old == new => {
-                        commit.append(Some(hash)).map(|()| hash)
-                    }
-                    (old, new) => commit
-                        .replace(old, new)
-                        .inspect(|_| self.pages = Pages::Sound),
-                }
-            });
-        match committed {
-            Ok(hash) => (loaded.text, loaded.accepted_hash) = (Some(text), Some(hash)),
-            Err(_) => {
-                let reparsed =
-                    old.and_then(|(old, _)| RecordText::parse(file.format(), old.to_vec()).ok());
-                loaded.text = reparsed.map(|(text, _)| text);
-            }
-        }
-        committed.map(drop)
-    }
-
-    fn record_edit(
+    /// Has `work` commit the transitions, and takes note of how that went.
+    fn write<T>(
         &mut self,
-        lock: &CommitLock,
-        edit: Option<&Accepted>,
         transitions: &[Transition],
-    ) -> Result<()> {
-        let (file, loaded) = (&self.file, self.phase.loaded()?);
-        if let Some(edit) = edit {
-            self.pages
-                .secure_edit(lock, file, &edit.text, loaded.text.as_ref())?;
-        }
-        let (journal, displaced) = (&mut loaded.journal, &mut self.displaced);
-        let commit = Commit {
+        work: impl FnOnce(Writing<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let lock = &self.lock()?;
+        // A displaced append could not wait for an acknowledgement.
+        let is_open = self.file.declaration().external_edit_policy
+            == ExternalEditPolicy::ReconcileAndContinue;
+        let loaded = self.phase.loaded()?;
+        let committed = work(Writing {
             lock,
-            file,
-            journal,
-            displaced,
+            file: &self.file,
+            loaded,
+            displaced: &mut self.displaced,
+            pages: &mut self.pages,
+            vault: &mut self.vault,
+            appends: if is_open && self.yields >= MOST_YIELDS {
+                Appends::Displace
+            } else {
+                Appends::Yield
+            },
             transitions,
-        };
-        match edit {
-            // The same bytes go in afresh.
-            Some(Accepted { text, hash }) if self.pages == Pages::Suspect => {
-                let bytes = text.as_str().as_bytes();
-                commit.replace(Some((bytes, *hash)), bytes)?;
-                self.pages = Pages::Sound;
-            }
-            _ => commit.append(edit.map(|edit| edit.hash))?,
-        }
-        loaded.accepted_hash = edit.map(|edit| edit.hash);
-        Ok(())
-    }
-
-    /// Takes note of how a commit of `transitions` went.
-    fn conclude(&mut self, committed: Result<()>, transitions: &[Transition]) -> Result<()> {
-        if self
-            .phase
-            .loaded()
-            .is_ok_and(|loaded| loaded.journal.has_failed())
-        {
+        });
+        if loaded.journal.has_failed() {
             self.phase = Phase::JournalFailed;
         }
-        committed.inspect_err(|_| self.needs_sweep = true)?;
+        self.yields += usize::from(matches!(committed, Err(StoreError::Changed)));
+        let result = committed.inspect_err(|_| self.needs_sweep = true)?;
         if let Some(trusted) = &mut self.trusted {
             trusted.follow(transitions);
         }
         self.schedule_copy();
-        Ok(())
+        Ok(result)
+    }
+
+    fn loaded(&self) -> Result<&Loaded> {
+        match &self.phase {
+            Phase::Loaded(loaded) => Ok(loaded),
+            _ => Err(StoreError::Stale),
+        }
+    }
+
+    /// Reads the journal for `work`.
+    fn with_tracer<T>(
+        &self,
+        ledger: &Ledger,
+        work: impl FnOnce(Tracer<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (file, journal) = (&self.file, &self.loaded()?.journal);
+        let bytes = file.sidecar().read_journal()?.unwrap_or_default();
+        work(Tracer {
+            file,
+            outline: &journal.outline(&bytes)?,
+            key: journal.key(),
+            ledger,
+        })
     }
 
     fn schedule_copy(&mut self) {
@@ -266,7 +240,7 @@ impl Store for FileStore {
             .at("sync", sidecar.folder())?;
         let (evidence, waiting) = (
             Evidence::read(&file, self.trusted)?,
-            self.displaced.intents(),
+            Vec::from_iter(self.displaced.intents().cloned()),
         );
         let repaired = evidence.chain().and_then(|chain| match chain {
             Some(chain) => self.resume(lock, &chain),
@@ -290,13 +264,7 @@ impl Store for FileStore {
         if text.is_some() {
             self.schedule_copy();
         }
-        let (accepted_hash, previous_text) = (history.standing.accepted_hash(), String::new());
-        self.phase = Phase::Loaded(Box::new(Loaded {
-            journal,
-            accepted_hash,
-            text,
-            previous_text,
-        }));
+        self.phase = Phase::Loaded(Box::new(Loaded::new(journal, &history, text)));
         self.trusted = Some(Trusted::of(&history));
         discard(sidecar.disk(), &sidecar.note_file::<Trusted>());
         // It is tried again, and reported, with the other work that is put off.
@@ -322,9 +290,8 @@ impl Store for FileStore {
     }
 
     fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
-        let lock = self.lock()?;
-        let committed = self.write(&lock, transitions);
-        self.conclude(committed, transitions)
+        self.write(transitions, |writing| writing.splice())
+            .inspect(|()| self.yields = 0)
     }
 
     fn begin_new_history(
@@ -338,15 +305,19 @@ impl Store for FileStore {
             self.file.clone(),
             text.ok_or(StoreError::Changed)?,
         );
-        self.pages.secure_edit(lock, &file, text, None)?;
+        self.pages.secure_edit(&file, text)?;
+        let replaced = file.accepted_copy()?;
+        if !replaced.is_empty() && replaced != text.as_str().as_bytes() {
+            file.sidecar()
+                .keep_next(lock, CopyKind::BeforeEdit, file.format(), &replaced)?;
+        }
         let evidence = Evidence::read(&file, self.trusted)?;
         self.repair(lock)
             .begin_anew(&evidence, text, records, origin)
     }
 
     fn maintain(&mut self, ledger: &Ledger, scope: Scope, now: Instant) -> Result<Option<Instant>> {
-        let time = self.file.sidecar().host().clock.timestamp();
-        let journal = self.phase.loaded().ok().map(|loaded| &loaded.journal);
+        let journal = self.loaded().ok().map(|loaded| &loaded.journal);
         // A writer compacts only when that is long overdue. Its reply would wait, and the allocator
         // keeps large buffers for each thread that has used some.
         let outgrown =
@@ -359,11 +330,12 @@ impl Store for FileStore {
         let at_leisure = is_loaded && scope != Scope::Urgent;
         let copies = is_loaded && self.copy_due.is_some_and(|due| scope.includes(due, now));
         let sweeps = at_leisure && (self.needs_sweep || scope == Scope::All);
-        // Until it is rewritten, the copy of the accepted text has the secrets.
-        let writes_vault = (copies || (at_leisure && self.copy_due.is_none()))
-            && self.vault.is_stale(ledger, time);
+        // Until the accepted text is copied, the vault may be all that has a new secret.
+        let has_text = self.loaded().is_ok_and(|it| it.text.is_some());
+        let may_prune = has_text && (copies || (at_leisure && self.copy_due.is_none()));
+        let prunes = may_prune && self.vault.due_in() == Some(Duration::ZERO);
 
-        if compacts || copies || sweeps || writes_vault || self.displaced.has_due(scope, now) {
+        if compacts || copies || sweeps || prunes || self.displaced.has_due(scope, now) {
             let patience = if scope == Scope::All {
                 LOCK_WAIT
             } else {
@@ -378,9 +350,6 @@ impl Store for FileStore {
             if sweeps {
                 self.displaced.sweep(lock)?;
             }
-            if writes_vault {
-                self.vault.write(lock, &self.file, ledger, time)?;
-            }
             if copies {
                 if let Some(text) = &self.phase.loaded()?.text {
                     let (sidecar, bytes) = (self.file.sidecar(), text.as_str().as_bytes());
@@ -388,6 +357,10 @@ impl Store for FileStore {
                         .write_if_different(&sidecar.accepted_file(self.file.format()), bytes)?;
                 }
                 self.copy_due = None;
+            }
+            if prunes {
+                self.vault
+                    .prune(lock, self.phase.loaded()?.journal.key(), ledger)?;
             }
             if compacts {
                 self.compact(lock, ledger)?;
@@ -398,7 +371,11 @@ impl Store for FileStore {
         let deadlines = [
             self.displaced.next_due(),
             self.copy_due.filter(|_| is_loaded),
-            left_over.then_some(now),
+            self.vault
+                .due_in()
+                .filter(|_| has_text && self.copy_due.is_none())
+                .and_then(|it| now.checked_add(it)),
+            (left_over || self.displaced.has_late_save()).then_some(now),
         ];
         Ok(deadlines.into_iter().flatten().min())
     }
@@ -432,10 +409,7 @@ impl EditableStore for FileStore {
     }
 
     fn accepted_hash(&self) -> Option<Digest> {
-        match &self.phase {
-            Phase::Loaded(loaded) => loaded.accepted_hash,
-            _ => None,
-        }
+        self.loaded().ok()?.accepted_hash
     }
 
     fn is_unchanged(&self) -> Result<bool> {
@@ -453,56 +427,63 @@ impl EditableStore for FileStore {
         }
     }
 
-    fn accept(&mut self, edit: Option<Accepted>, transitions: &[Transition]) -> Result<()> {
-        let is_news = edit.as_ref().map(|edit| edit.hash) != self.accepted_hash();
-        let mut recorded = Ok(());
-        if is_news || !transitions.is_empty() || self.pages == Pages::Suspect {
-            let lock = self.lock()?;
-            recorded = self.record_edit(&lock, edit.as_ref(), transitions);
+    fn accepted_text(&self) -> Result<Cow<'_, [u8]>> {
+        accepted_text(&self.file, self.loaded().ok())
+    }
+
+    fn trace(&self, save: &[u8], ledger: &Ledger) -> Result<Ancestry> {
+        let (loaded, written) = (self.loaded()?, line_of(save));
+        match at_a_glance(
+            &self.file,
+            written,
+            loaded.accepted_hash.map(|_| loaded.line),
+        ) {
+            Some(plain) => Ok(plain),
+            None => self.with_tracer(ledger, |tracer| tracer.trace(written)),
         }
-        self.conclude(recorded, transitions)?;
-        self.phase.loaded()?.text = edit.map(|edit| edit.text);
+    }
+
+    fn accept(
+        &mut self,
+        save: Option<Accepted>,
+        transitions: &[Transition],
+    ) -> Result<Option<SaveReport>> {
+        let is_known = save.as_ref().map(|save| save.hash) == self.accepted_hash();
+        let is_late = save
+            .as_ref()
+            .is_some_and(|save| matches!(save.descent, Descent::Late(_)));
+        if is_known && !is_late && transitions.is_empty() && self.pages == Pages::Sound {
+            self.phase.loaded()?.text = save.map(|save| save.text);
+            self.schedule_copy();
+            return Ok(None);
+        }
+        self.write(transitions, |writing| writing.take_in(save))
+    }
+
+    fn has_late_save(&self) -> bool {
+        self.displaced.has_late_save()
+    }
+
+    fn late_save(&mut self, ledger: &Ledger) -> Result<Option<(Vec<u8>, Option<Ancestry>)>> {
+        let Some((name, save)) = self.displaced.late_save()? else {
+            return Ok(None);
+        };
+        let ancestry =
+            self.with_tracer(ledger, |tracer| tracer.trace_late(&name, line_of(&save)))?;
+        Ok(Some((save, ancestry)))
+    }
+
+    fn shelve_late_save(&mut self) -> Result<()> {
+        if let Some((name, save)) = self.displaced.late_save()? {
+            let (lock, file) = (&self.lock()?, &self.file);
+            file.warn_of_conflict(&file.sidecar().keep_conflict(
+                lock,
+                &name,
+                file.format(),
+                &save,
+            )?);
+            self.displaced.dismiss_late_save(&save);
+        }
         Ok(())
     }
-}
-
-/// Brings `text` in line with the transitions, touching nothing else.
-fn splice(
-    file: &RecordFile,
-    vault: &mut Vault,
-    text: &mut RecordText,
-    transitions: &[Transition],
-) -> Result<()> {
-    let unstorable =
-        |why| StoreError::Unstorable(format!("cannot write to {}: {why}", file.path().display()));
-    for Transition { event, record } in transitions
-        .iter()
-        .filter(|it| it.event.verb != Verb::Complete)
-    {
-        vault.capture(file.layout(), text, event);
-        let old_names = event.old.iter().flat_map(Content::names);
-        let new = record.as_ref().map(|new| &new.content.fields);
-        let written = file.layout().write(text, &event.key, old_names, new);
-        written.map_err(|error| unstorable(error.summary()))?;
-    }
-    if text.as_str().len() as u64 > MAX_FILE_BYTES {
-        let limit = MAX_FILE_BYTES >> 20;
-        return Err(unstorable(format!(
-            "it would grow past the limit of {limit} MiB"
-        )));
-    }
-    Ok(())
-}
-
-/// A new file, keeping only those of its defaults that the `first` transition sets.
-fn first_text(file: &RecordFile, first: Option<&Transition>) -> Result<RecordText> {
-    let (mut text, defaults) = file.template()?;
-    let record = first.and_then(|first| first.record.as_ref());
-    let is_set =
-        |name: &&str| record.is_some_and(|record| record.content.fields.contains_key(name));
-    for name in defaults.keys().filter(|name| !is_set(name)) {
-        text.remove(name)
-            .map_err(|error| StoreError::Unstorable(error.summary()))?;
-    }
-    Ok(text)
 }

@@ -1,14 +1,14 @@
 //! What the journal's entries say.
 
+use mixprops_text::Revision;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Timestamp;
 use crate::disk::Outcome;
 use crate::error::Result;
-use crate::model::{Content, Digest, Lifecycle, Record, encode};
+use crate::model::{Content, Digest, Intake, Lifecycle, Lineage, Mark, Record, encode};
 
-/// The kind of an entry. A journal is a snapshot (`Records`, `Tombstones`, `History`,
-/// `Checkpoint`), written atomically, and then appends.
+/// The kind of an entry. A journal is a snapshot (`Records` to `Checkpoint`), written atomically, and then appends.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Head {
@@ -16,12 +16,18 @@ pub(crate) enum Head {
     Records,
     /// Its items are [`Buried`].
     Tombstones,
+    /// Its items undo events that are older than the retained ones.
+    Trail,
+    /// Its items are the marks of earlier texts of the record file.
+    Marks,
     /// Its items are the retained events, whose effect the snapshot already has.
     History,
-    Checkpoint(Checkpoint),
+    Checkpoint(Box<Checkpoint>),
     /// Its items are events that needed no write to the record file, which has this hash.
     Commit {
         file: Option<Digest>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        intake: Option<Box<Intake>>,
     },
     /// Its items are events that count once `Done` follows.
     Intent(Intent),
@@ -59,6 +65,11 @@ pub(crate) struct Checkpoint {
     pub(crate) lingering: Vec<Intent>,
     /// The fingerprint of the key of the history that this one took over from.
     pub(crate) follows: Option<Digest>,
+    /// The trail and the events reach back to the records at this `nseq`.
+    #[serde(default)]
+    pub(crate) horizon: u64,
+    #[serde(default)]
+    pub(crate) lineage: Lineage,
 }
 
 /// A swap of the record file that is about to happen.
@@ -69,6 +80,22 @@ pub(crate) struct Intent {
     pub(crate) new: Digest,
     /// The name of the staged file, beside the record file.
     pub(crate) staged: String,
+    /// The revision line of the new text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) line: Option<Revision>,
+    /// The save that the new text is a merge of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) intake: Option<Box<Intake>>,
+    /// Once it has an outcome, the records of the text that is left under the staged name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) left: Option<Box<Mark>>,
+}
+
+impl Intent {
+    /// Whether `hash` is that of one of its two texts.
+    pub(crate) fn is_about(&self, hash: Digest) -> bool {
+        self.old == Some(hash) || self.new == hash
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

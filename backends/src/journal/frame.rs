@@ -13,7 +13,7 @@ use memchr::{memchr, memmem};
 use crate::model::{AuditKey, Digest};
 
 /// The latest version of the journal's format.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 2;
 
 const COMMENT: &str = "# The history of a namespace. Do not edit it; `mixprops log` reads it.\n";
 const ENTRY: &str = "entry_";
@@ -33,9 +33,9 @@ pub(crate) struct Tip {
 }
 
 impl Tip {
-    /// Starts a journal in `out`.
-    pub(crate) fn begin(key: &AuditKey, out: &mut Vec<u8>) -> Self {
-        let preamble = format!("{COMMENT}format: {FORMAT}\n");
+    /// Starts a journal of this format in `out`.
+    pub(crate) fn begin(key: &AuditKey, format: u64, out: &mut Vec<u8>) -> Self {
+        let preamble = format!("{COMMENT}format: {format}\n");
         out.extend_from_slice(preamble.as_bytes());
         Self {
             entries: 0,
@@ -104,9 +104,9 @@ pub(crate) struct Frames<'a> {
 }
 
 impl<'a> Frames<'a> {
-    pub(crate) fn new(bytes: &'a [u8], key: &'a AuditKey) -> Result<Self, BadLine> {
+    pub(crate) fn new(bytes: &'a [u8], key: &'a AuditKey, format: u64) -> Result<Self, BadLine> {
         let mut preamble = Vec::new();
-        let tip = Tip::begin(key, &mut preamble);
+        let tip = Tip::begin(key, format, &mut preamble);
         let seal = memmem::Finder::new(SEAL);
         let frames = Self {
             bytes,

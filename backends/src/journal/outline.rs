@@ -5,19 +5,30 @@ use std::path::Path;
 use std::sync::Arc;
 
 use mixprops_schema::{Declaration, Schema};
+use mixprops_text::Revision;
 use serde::de::DeserializeOwned;
 
 use super::entry::{Buried, Checkpoint, Head, Intent, RecordHead};
 use super::frame::{BadLine, FORMAT, Frame, Frames, Tip, claimed_format};
+use crate::disk::Outcome;
 use crate::error::{Result, StoreError};
-use crate::model::{AuditKey, Digest, Event, Ledger, Record, Tombstone, decode};
+use crate::model::{
+    AuditKey, Digest, Event, Intake, Ledger, Lineage, Mark, Record, Tombstone, decode,
+};
 
 /// What a journal says. Its `&str`s are items that a reader parses only if it needs them.
 pub(crate) struct Outline<'a> {
     pub(super) path: &'a Path,
     pub(super) bytes: &'a [u8],
+    format: u64,
     records: Vec<&'a str>,
     tombstones: Vec<&'a str>,
+    /// What undoes the events before `events`, oldest first.
+    pub(super) trail: Vec<&'a str>,
+    /// The marks that the snapshot has, and then those made since. Of a line's, the last counts.
+    pub(super) stored_marks: Vec<&'a str>,
+    pub(super) new_marks: Vec<Mark>,
+    pub(crate) lineage: Lineage,
     /// Every event that counts, oldest first.
     pub(crate) events: Vec<&'a str>,
     /// How many of `events` the snapshot already reflects.
@@ -51,10 +62,16 @@ impl<'a> Outline<'a> {
             let problem = format!("is damaged at line {line}, or audit.key is not its key");
             StoreError::damaged(path, problem)
         };
-        let mut frames = Frames::new(bytes, key).map_err(damaged)?;
+        let format = claimed_format(bytes).unwrap_or(FORMAT);
+        let mut frames = Frames::new(bytes, key, format).map_err(damaged)?;
         let mut outline = Self {
             path,
             bytes,
+            format,
+            trail: Vec::new(),
+            stored_marks: Vec::new(),
+            new_marks: Vec::new(),
+            lineage: Lineage::default(),
             records: Vec::new(),
             tombstones: Vec::new(),
             events: Vec::new(),
@@ -74,13 +91,29 @@ impl<'a> Outline<'a> {
         if outline.snapshot_bytes == 0 {
             return Err(damaged(frames.line()));
         }
+        outline.supply_what_format_1_lacks();
         Ok(outline)
+    }
+
+    /// Format 1 wrote no revision line, so its file is the last text that had none.
+    fn supply_what_format_1_lacks(&mut self) {
+        if self.format == 1 {
+            self.checkpoint.horizon = self.checkpoint.nseq.saturating_sub(self.in_snapshot as u64);
+            self.new_marks = Vec::from_iter(self.file.map(|_| Mark::exact(None, self.nseq())));
+        }
+    }
+
+    /// Whether it must be written anew before it can take an append.
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.format < FORMAT
     }
 
     fn take(&mut self, frame: &Frame<'a>) -> Result<()> {
         match decode(self.path, &format!("[{}]", frame.head))? {
             (Head::Records,) => self.records.extend(frame.items()),
             (Head::Tombstones,) => self.tombstones.extend(frame.items()),
+            (Head::Trail,) => self.trail.extend(frame.items()),
+            (Head::Marks,) => self.stored_marks.extend(frame.items()),
             (Head::History,) => self.events.extend(frame.items()),
             (Head::Checkpoint(checkpoint),) => {
                 let lingering = checkpoint.lingering.iter().cloned();
@@ -88,20 +121,48 @@ impl<'a> Outline<'a> {
                 self.in_snapshot = self.events.len();
                 self.snapshot_bytes = self.tip.offset;
                 self.file = checkpoint.file;
-                self.checkpoint = checkpoint;
+                self.lineage = checkpoint.lineage.clone();
+                self.checkpoint = *checkpoint;
             }
-            (Head::Commit { file },) => {
+            (Head::Commit { file, intake },) => {
                 self.events.extend(frame.items());
-                self.file = file;
+                let line = intake.as_ref().map_or(self.lineage.line, |it| it.mark.line);
+                self.accept(file, line, intake);
             }
             (Head::Intent(intent),) => self.pending = Some((intent, frame.items().collect())),
-            (Head::Done,) => self.count_pending(),
-            (Head::Abort,) => {
-                let aborted = self.pending.take().map(|(intent, _)| intent);
-                (self.swaps).extend(aborted.map(|intent| (intent.staged.clone(), intent)));
-            }
+            (Head::Done,) => self.conclude(Outcome::Landed)?,
+            (Head::Abort,) => self.conclude(Outcome::Aborted)?,
         }
         Ok(())
+    }
+
+    /// The record file now has this hash and line, and the records that the history has.
+    fn accept(
+        &mut self,
+        file: Option<Digest>,
+        line: Option<Revision>,
+        intake: Option<Box<Intake>>,
+    ) {
+        (self.file, self.lineage.line) = (file, line);
+        if let Some(intake) = intake {
+            let Intake {
+                mark,
+                displaced,
+                report,
+                orphaned_at,
+            } = *intake;
+            (self.lineage.last_save, self.lineage.orphaned_at) = (report, orphaned_at);
+            match displaced {
+                Some((name, hash)) => {
+                    if let Some(swap) = self.swaps.get_mut(&name) {
+                        (swap.old, swap.left) = (Some(hash), Some(Box::new(mark)));
+                    }
+                }
+                None => self.new_marks.push(mark),
+            }
+        }
+        self.new_marks
+            .extend(line.map(|_| Mark::exact(line, self.nseq())));
     }
 
     /// The place of the last event that counts.
@@ -128,13 +189,33 @@ impl<'a> Outline<'a> {
         self.pending.as_ref().map(|(intent, _)| intent)
     }
 
-    /// Counts the pending intent as done.
-    pub(crate) fn count_pending(&mut self) {
-        if let Some((intent, events)) = self.pending.take() {
-            self.events.extend(events);
-            self.file = Some(intent.new);
-            self.swaps.insert(intent.staged.clone(), intent);
-        }
+    /// Gives the pending intent an outcome.
+    pub(crate) fn conclude(&mut self, outcome: Outcome) -> Result<()> {
+        let Some((mut intent, events)) = self.pending.take() else {
+            return Ok(());
+        };
+        let intake = intent.intake.take();
+        let left = match outcome {
+            Outcome::Landed => {
+                let merged = intake.as_ref().filter(|it| it.displaced.is_none());
+                let left = merged.map_or(Mark::exact(self.lineage.line, self.nseq()), |it| {
+                    it.mark.clone()
+                });
+                self.events.extend(events);
+                self.accept(Some(intent.new), intent.line, intake);
+                left
+            }
+            // It may have been live for a moment, and so be the base of a save.
+            Outcome::Aborted => {
+                let mark = self.mark_of_aborted(intent.line, &events)?;
+                self.new_marks.extend(intent.line.map(|_| mark.clone()));
+                mark
+            }
+        };
+        intent.left = Some(Box::new(left));
+        self.swaps.insert(intent.staged.clone(), intent);
+        self.supply_what_format_1_lacks();
+        Ok(())
     }
 
     /// The last-known state, with secrets masked.
@@ -163,9 +244,7 @@ impl<'a> Outline<'a> {
             ledger.bury(&key, Tombstone { version, at });
         }
         for item in &self.events[self.in_snapshot..] {
-            let mut event: Event = decode(self.path, item)?;
-            let record = event.new.take().map(Arc::new);
-            ledger.apply(&event, record);
+            ledger.replay(decode(self.path, item)?);
         }
         Ok(ledger)
     }

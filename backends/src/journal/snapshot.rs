@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use mixprops_schema::Declaration;
 
 use super::entry::{Buried, Checkpoint, Head};
-use super::frame::Tip;
+use super::frame::{FORMAT, Tip};
 use super::outline::Outline;
+use super::trail::Past;
+use crate::clock::Timestamp;
 use crate::error::Result;
-use crate::model::{AuditKey, Event, Ledger, Retention, decode, encode};
+use crate::model::{AuditKey, Event, Ledger, Retention, Undo, decode, encode};
 
 /// What a new journal begins with.
 pub(crate) struct Snapshot<'a> {
@@ -16,6 +18,7 @@ pub(crate) struct Snapshot<'a> {
     pub(crate) ledger: &'a Ledger,
     /// Encoded events, oldest first.
     pub(crate) history: Vec<Cow<'a, str>>,
+    pub(crate) past: Past<'a>,
     /// Its counters and its list of secrets are filled in when it is written.
     pub(crate) checkpoint: Checkpoint,
 }
@@ -28,24 +31,33 @@ impl<'a> Snapshot<'a> {
         ledger: &'a Ledger,
         retention: Retention,
         key: &AuditKey,
+        now: Timestamp,
     ) -> Result<Self> {
-        let kept = retained(&old.events, retention, declaration.replay_window.events);
-        let must_mask = old.has_new_secret(&declaration.schema);
-        let history = kept.iter().map(|&item| {
-            if !must_mask {
-                return Ok(item.into());
+        let kept = retention.count_kept(old.events.iter().rev(), declaration.replay_window.events);
+        let dropped = old.events.len() - kept;
+        let mut history = Vec::from_iter(old.events[dropped..].iter().copied().map(Cow::from));
+        let mut past = old.past(dropped, retention.trail_bytes, now, ledger)?;
+        if old.has_new_secret(&declaration.schema) {
+            for item in &mut history {
+                let mut event: Event = decode(old.path, item)?;
+                event.mask(&declaration.schema, key);
+                *item = encode(&event)?.into();
             }
-            let mut event: Event = decode(old.path, item)?;
-            event.mask(&declaration.schema, key);
-            encode(&event).map(Cow::from)
-        });
+            for item in &mut past.trail {
+                let mut event: Undo = decode(old.path, item)?;
+                event.mask(&declaration.schema, key);
+                *item = encode(&event)?.into();
+            }
+        }
         Ok(Self {
             declaration,
             ledger,
-            history: history.collect::<Result<_>>()?,
+            history,
+            past,
             checkpoint: Checkpoint {
                 file: old.file,
                 follows: old.checkpoint.follows,
+                lineage: old.lineage.clone(),
                 ..Checkpoint::default()
             },
         })
@@ -65,34 +77,31 @@ impl<'a> Snapshot<'a> {
             encode(&Buried { version, key, at })
         });
         let tombstones = tombstones.collect::<Result<Vec<_>>>()?;
-        let checkpoint = Head::Checkpoint(Checkpoint {
+        let (mut marks, mut lingering) = (self.past.marks, self.checkpoint.lingering);
+        let left = lingering.iter_mut().filter_map(|it| it.left.as_deref_mut());
+        marks
+            .iter_mut()
+            .chain(left)
+            .for_each(|mark| mark.mask(schema, key));
+        let marks = marks.iter().map(encode).collect::<Result<Vec<_>>>()?;
+        let checkpoint = Head::Checkpoint(Box::new(Checkpoint {
+            lingering,
+            horizon: self.past.horizon,
             nseq: ledger.nseq,
             audit_epoch: ledger.audit_epoch,
             secrets: schema.secret_names().map(str::to_owned).collect(),
             ..self.checkpoint
-        });
+        }));
 
         let mut bytes = Vec::new();
         let out = &mut bytes;
-        let tip = Tip::begin(key, out)
+        let tip = Tip::begin(key, FORMAT, out)
             .then(key, &Head::Records.encode()?, records, out)
             .then(key, &Head::Tombstones.encode()?, tombstones, out)
+            .then(key, &Head::Trail.encode()?, self.past.trail, out)
+            .then(key, &Head::Marks.encode()?, marks, out)
             .then(key, &Head::History.encode()?, self.history, out)
             .then(key, &checkpoint.encode()?, [""; 0], out);
         failure.map_or(Ok((bytes, tip)), Err)
     }
-}
-
-/// The newest of `events` that `retention` allows, and at least the last `window` of them.
-fn retained<'e, 'a>(events: &'e [&'a str], retention: Retention, window: usize) -> &'e [&'a str] {
-    let mut bytes = 0;
-    let affordable = events
-        .iter()
-        .rev()
-        .take(retention.events)
-        .take_while(|event| {
-            bytes += event.len();
-            bytes <= retention.bytes
-        });
-    &events[events.len().saturating_sub(affordable.count().max(window))..]
 }

@@ -159,10 +159,13 @@ impl<'a> Batch<'a> {
             None => (self.ledger.nseq, self.ledger.audit_epoch),
         };
         let version = self.version(key).max(self.version_floor) + 1;
-        let old = self.get(key).map(|old| &old.content);
-        let (change, changed) = match (old, &fields) {
+        let old = self.get(key).cloned();
+        let (change, changed) = match (&old, &fields) {
             (_, None) => (Change::Deleted, Vec::new()),
-            (Some(old), Some(new)) => (Change::Updated, old.changed_fields(key, new, audit_key)),
+            (Some(old), Some(new)) => (
+                Change::Updated,
+                old.content.changed_fields(key, new, audit_key),
+            ),
             (None, Some(new)) => {
                 let mut names: Vec<_> = new.keys().map(str::to_owned).collect();
                 names.sort_unstable();
@@ -175,7 +178,15 @@ impl<'a> Batch<'a> {
             lifecycle,
             content: Content::plain(fields),
         });
-        let old = old.filter(|_| verb != Verb::Complete);
+        // An event costs what changed, however large the rest of its record is.
+        let is_told = |name: &str| {
+            change != Change::Updated || changed.binary_search_by(|it| (**it).cmp(name)).is_ok()
+        };
+        let told = |record: &Record| record.content.masked_part(is_told, key, schema, audit_key);
+        let (old_content, new) = (
+            old.as_deref().map(told),
+            record.as_ref().map(|new| new.with_content(told(new))),
+        );
         let event = Event {
             nseq: last_nseq + 1,
             audit_epoch: last_epoch + u64::from(verb == Verb::Reconcile),
@@ -189,12 +200,12 @@ impl<'a> Batch<'a> {
             acknowledged_by: origin.acknowledged_by,
             changed,
             audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
-            old: old.map(|old| old.masked(key, schema, audit_key)),
-            new: (record.as_ref()).map(|new| new.masked(key, schema, audit_key)),
+            old: old_content,
+            new,
         };
         let (record, position) = (record.map(Arc::new), self.transitions.len());
         self.latest.insert(key.to_owned(), position);
-        self.transitions.push(Transition { event, record });
+        self.transitions.push(Transition { event, old, record });
         &self.transitions[position]
     }
 }

@@ -128,7 +128,7 @@ impl AuditKey {
         self.mac(&[b"link\0", &previous.0, &condensed(content)])
     }
 
-    fn mac(&self, parts: &[&[u8]]) -> Digest {
+    pub(super) fn mac(&self, parts: &[&[u8]]) -> Digest {
         let mut mac = self.keyed.clone();
         parts.iter().for_each(|part| mac.update(part));
         Digest(mac.finalize().into_bytes().into())

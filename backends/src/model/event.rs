@@ -68,10 +68,10 @@ pub struct Event {
     pub changed: Vec<String>,
     /// The specification's digest.
     pub audit_digest: Digest,
-    /// The fields before. A completion leaves them out, as it changes none.
+    /// The fields before. Of an update, only those that are `changed` need be here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old: Option<Content>,
-    /// The record afterwards.
+    /// The record afterwards, likewise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new: Option<Record>,
 }
@@ -87,11 +87,13 @@ impl Event {
     }
 }
 
-/// An event on its way into a store, with the record that it leaves.
+/// An event on its way into a store, with its record before and after.
 #[derive(Clone, Debug)]
 pub struct Transition {
     /// What the history will hold.
     pub event: Event,
+    /// The record before, with the secrets that are known.
+    pub old: Option<Arc<Record>>,
     /// The record with its secrets; `None` after a removal.
     pub record: Option<Arc<Record>>,
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mixdata::Map;
-use mixprops_schema::{Declaration, DeleteMode};
+use mixprops_schema::Declaration;
 use serde::{Deserialize, Serialize};
 
-use super::event::Event;
+use super::event::{Change, Event};
 use super::record::{Content, Record};
 use crate::clock::Timestamp;
 
@@ -39,13 +39,8 @@ pub struct Ledger {
 impl Ledger {
     /// The state of a namespace with no history.
     pub fn new(declaration: &Declaration) -> Self {
-        let soft = declaration.delete_mode == DeleteMode::Soft;
         Self {
-            tombstone_ttl: if soft {
-                declaration.tombstone_ttl
-            } else {
-                Duration::ZERO
-            },
+            tombstone_ttl: declaration.tombstone_lifetime(),
             ..Self::default()
         }
     }
@@ -132,6 +127,19 @@ impl Ledger {
             Some(record) => self.put(&event.key, record),
             None => self.bury(&event.key, Tombstone { version, at }),
         }
+    }
+
+    /// The same for a stored event, which has only the fields that it changed.
+    pub(crate) fn replay(&mut self, mut event: Event) {
+        let mut record = event.new.take();
+        if let (Change::Updated, Some(new), Some(old)) =
+            (event.change, &mut record, self.records.get_mut(&*event.key))
+        {
+            let mut content = std::mem::take(&mut Arc::make_mut(old).content);
+            content.take_over(&event.changed, &new.content);
+            new.content = content;
+        }
+        self.apply(&event, record.map(Arc::new));
     }
 
     /// Gives a record the fields that the file holds for it, secrets included. False if there is

@@ -1,19 +1,28 @@
 //! Records, events and the hashes over them, as every store has them. Nothing here does I/O.
 
+mod ancestry;
 mod batch;
 mod digest;
 mod encoding;
 mod event;
 mod ledger;
+mod lineage;
 mod new_history;
 mod record;
 mod retention;
+mod token;
+mod undo;
 
+pub use ancestry::{Ancestry, Base, Descent};
 pub use batch::{Batch, Origin};
 pub use digest::{AuditKey, Digest};
 pub(crate) use encoding::{decode, encode};
 pub use event::{Change, Event, Transition, Verb};
 pub use ledger::{Ledger, Tombstone};
+pub use lineage::{Departures, Former, Lineage, SaveOutcome, SaveReport};
+pub(crate) use lineage::{Intake, Mark};
 pub(crate) use new_history::{HighWater, NewHistory};
 pub use record::{Content, Lifecycle, Record};
 pub use retention::Retention;
+pub use token::Issuer;
+pub use undo::{Rewind, Undo};

@@ -70,9 +70,21 @@ impl Content {
 
     /// A copy that is fit for a history: each secret gives way to its mask.
     pub fn masked(&self, key: &str, schema: &Schema, audit_key: &AuditKey) -> Self {
+        self.masked_part(|_| true, key, schema, audit_key)
+    }
+
+    /// The same of only the fields that are `wanted`.
+    pub(super) fn masked_part(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        key: &str,
+        schema: &Schema,
+        audit_key: &AuditKey,
+    ) -> Self {
         let mut masks = self.masks.clone();
+        masks.retain(|name, _| wanted(name));
         let mut fields = Map::with_capacity(self.fields.len());
-        for (name, value) in &self.fields {
+        for (name, value) in self.fields.iter().filter(|(name, _)| wanted(name)) {
             if schema.is_public(name) {
                 fields.insert(name, value.clone());
             } else {
@@ -80,6 +92,20 @@ impl Content {
             }
         }
         Self { fields, masks }
+    }
+
+    /// Makes the fields with these `names` as `other` has them, or unset.
+    pub(crate) fn take_over(&mut self, names: &[String], other: &Self) {
+        for name in names {
+            match other.fields.get(name) {
+                Some(value) => self.fields.insert(name, value.clone()),
+                None => self.fields.remove(name),
+            };
+            match other.masks.get(name) {
+                Some(mask) => self.masks.insert(name.clone(), *mask),
+                None => self.masks.remove(name),
+            };
+        }
     }
 
     /// The names of the fields that differ in `new`, sorted.

@@ -18,6 +18,8 @@ const SET_ASIDE: &str = "set-aside-";
 pub enum CopyKind {
     /// What a hand edit replaced. Only the last few are kept.
     BeforeEdit,
+    /// A stale save, as it was before it was merged. Only the last few are kept.
+    Merged,
     /// What a restore replaced.
     BeforeRestore,
     /// A draft that did not go in.
@@ -28,6 +30,7 @@ impl CopyKind {
     fn prefix(self) -> &'static str {
         match self {
             Self::BeforeEdit => "before-edit-",
+            Self::Merged => "merged-",
             Self::BeforeRestore => "before-restore-",
             Self::Draft => "draft-",
         }
@@ -53,7 +56,7 @@ impl Sidecar {
         text: &[u8],
     ) -> Result<PathBuf> {
         let earlier = self.numbered(kind)?;
-        let is_pruned = kind == CopyKind::BeforeEdit;
+        let is_pruned = matches!(kind, CopyKind::BeforeEdit | CopyKind::Merged);
         if let Some((_, last)) = earlier.last()
             && is_pruned
             && self.holds(last, text)?
@@ -78,14 +81,9 @@ impl Sidecar {
         Ok(path)
     }
 
-    /// The saves that a swap displaced.
+    /// The saves that are not in effect, or not all of them.
     pub fn conflict_copies(&self) -> Result<Vec<PathBuf>> {
         self.copies_where(|name| name.starts_with(CONFLICT))
-    }
-
-    /// Where the copy of a save goes that was displaced to the name `staged`.
-    pub(crate) fn conflict_file(&self, staged: &str, format: Format) -> PathBuf {
-        self.copies_folder().join(conflict_name(staged, format))
     }
 
     /// Keeps a save that was displaced to the name `staged`. It never overwrites a copy with less
@@ -128,6 +126,16 @@ impl Sidecar {
         ensure_folder(self.disk(), &folder, 0o700)?;
         let path = folder.join(name);
         self.write(&path, bytes).map(|()| path)
+    }
+
+    /// Every copy but those of a history, which has only masks.
+    pub(crate) fn copies_with_secrets(&self) -> Result<Vec<PathBuf>> {
+        let is_history = |name: &str| {
+            ["history.journal.mix", "events.txt", "audit.key"]
+                .iter()
+                .any(|end| name.ends_with(end))
+        };
+        self.copies_where(|name| !is_history(name))
     }
 
     /// Every copy that is a version of the record file.

@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use mixdata::Map;
 use mixprops_text::Diagnostic;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,8 @@ pub enum Refusal {
         /// Why.
         findings: Vec<Diagnostic>,
     },
+    /// The file with this hash had only undone writes when the daemon started.
+    Idle(Digest),
     /// Its store failed, as the text says.
     Failed(String),
 }
@@ -56,7 +59,38 @@ impl Note for Refusal {
     const FILE: &str = "verdict.mix";
 }
 
+/// Earlier records that an operator wants back in a database. They stand in for a hand edit.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct RestoreRequest {
+    /// The history's epoch. Taking the request in raises that, and so makes it void.
+    pub audit_epoch: u64,
+    /// The fields for each key, secrets included, or nil to remove its record.
+    pub records: Map,
+}
+
+impl Note for RestoreRequest {
+    const FILE: &str = "restore.mix";
+}
+
 impl Sidecar {
+    /// The waiting request. A damaged one asks for nothing.
+    pub fn restore_request(&self) -> Result<Option<RestoreRequest>> {
+        void_if_damaged(self.note())
+    }
+
+    /// Where such a request waits.
+    pub fn restore_request_file(&self) -> PathBuf {
+        self.note_file::<RestoreRequest>()
+    }
+
+    /// Leaves a request for the daemon, or withdraws the one that waits.
+    pub fn request_restore(&self, _: &CommitLock, request: Option<&RestoreRequest>) -> Result<()> {
+        match request {
+            Some(request) => self.write_note(request),
+            None => self.remove_note::<RestoreRequest>(),
+        }
+    }
+
     /// The waiting acknowledgement. A damaged one acknowledges nothing.
     pub fn acknowledgement(&self) -> Result<Option<Acknowledgement>> {
         void_if_damaged(self.note())

@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 
 use super::folder::Sidecar;
 use super::locks::{CommitLock, claim, ensure_file};
-use super::notes::{Acknowledgement, Refusal};
+use super::notes::{Acknowledgement, Note, Refusal, RestoreRequest};
 use super::record_file::refuse_bootstrap;
-use crate::disk::{Host, Lock, ensure_folder};
+use crate::disk::{Host, Lock, discard, ensure_folder};
 use crate::error::{IoContext, Result, StoreError};
 use crate::timing::LOCK_WAIT;
 
@@ -174,14 +174,22 @@ impl Owner {
         }
     }
 
-    /// Removes an acknowledgement that is used or void, unless a later one has taken its place.
-    pub fn retire(&self, acknowledgement: &Acknowledgement) -> Result<()> {
-        let _lock = self.lock_commits()?;
-        if self.sidecar.acknowledgement()?.as_ref() == Some(acknowledgement) {
-            crate::disk::discard(
-                self.sidecar.disk(),
-                &self.sidecar.note_file::<Acknowledgement>(),
-            );
+    /// Removes the notes that are used or void, unless later ones have taken their places.
+    pub fn retire(
+        &self,
+        acknowledgement: Option<Acknowledgement>,
+        request: Option<RestoreRequest>,
+    ) -> Result<()> {
+        self.retire_note(acknowledgement)
+            .and(self.retire_note(request))
+    }
+
+    fn retire_note<N: Note + PartialEq>(&self, note: Option<N>) -> Result<()> {
+        if note.is_some() {
+            let _lock = self.lock_commits()?;
+            if self.sidecar.note()? == note {
+                discard(self.sidecar.disk(), &self.sidecar.note_file::<N>());
+            }
         }
         Ok(())
     }

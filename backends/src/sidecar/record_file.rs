@@ -36,6 +36,16 @@ pub enum FileContent {
     Unreadable(String),
 }
 
+impl FileContent {
+    /// What the file holds, if there is one that can be read.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+}
+
 impl RecordFile {
     /// Names the files, and touches none. `None` if the namespace is not kept in a file.
     pub fn of(sidecar: &Sidecar, declaration: &Arc<Declaration>) -> Option<Self> {
@@ -68,7 +78,7 @@ impl RecordFile {
         &self.sidecar
     }
 
-    pub(crate) fn declaration(&self) -> &Declaration {
+    pub(crate) fn declaration(&self) -> &Arc<Declaration> {
         &self.declaration
     }
 
@@ -86,6 +96,29 @@ impl RecordFile {
             }
             Err(error) => Err(error).at("read", &self.path),
         }
+    }
+
+    /// Whether someone has it open for writing; `None` if the system will not say.
+    pub fn has_writer(&self) -> Option<bool> {
+        self.sidecar.disk().has_writer(&self.path)
+    }
+
+    /// The copy of the accepted text, which may lag, or be missing and so empty.
+    pub fn accepted_copy(&self) -> Result<Vec<u8>> {
+        let path = self.sidecar.accepted_file(self.format);
+        Ok(self
+            .sidecar
+            .disk()
+            .read_if_present(&path)?
+            .unwrap_or_default())
+    }
+
+    pub(crate) fn warn_of_conflict(&self, copy: &Path) {
+        tracing::warn!(
+            "{} was written to as it was being replaced. That save is not in effect; it is kept as {}",
+            self.path.display(),
+            copy.display(),
+        );
     }
 
     /// The text that a new file starts as, and the defaults that a singleton's has.

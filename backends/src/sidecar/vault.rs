@@ -1,144 +1,360 @@
-//! Former secrets. The journal has only their masks, so a restore gets the values from here.
+//! The values that masks stand for. A history has only the masks, so a restore finds former secrets
+//! here. So does a merge find a new one that a stale save has overwritten.
+//!
+//! Each line has a mask, a time, and the value in a list. A value is used only if it gives its mask,
+//! so a torn or damaged line can be passed over.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use mixdata::{Map, Value};
+use mixprops_schema::Declaration;
 use mixprops_text::{Format, Layout, RecordText};
 use serde::{Deserialize, Serialize};
 
+use super::folder::Sidecar;
 use super::locks::CommitLock;
 use super::notes::Note;
-use super::record_file::RecordFile;
 use crate::clock::Timestamp;
-use crate::error::{Result, StoreError};
-use crate::model::{AuditKey, Content, Event, Ledger, encode};
+use crate::disk::sync_folder_of;
+use crate::error::{IoContext, Result, StoreError};
+use crate::model::{AuditKey, Content, Digest, Ledger, Transition, encode};
+use crate::timing::LONGEST_VAULT_REST;
 
-/// Past this, the oldest are dropped.
-const MAX_BYTES: usize = 4 << 20;
+/// Past this, the oldest go until a quarter is free.
+const MAX_BYTES: usize = 64 << 20;
 
-/// The secret fields of deleted records by key, oldest first.
+/// What format 1 had in place of a vault: the secret fields of deleted records, by key.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(transparent)]
 struct Deleted(Map);
 
 impl Note for Deleted {
     const FILE: &str = "deleted.mix";
-    const HEADING: &str = "# The secrets of deleted records, for `mixprops restore`.\n";
 }
 
-/// The secrets of deleted records, kept as long as their tombstones.
-#[derive(Default)]
+/// Which of a commit's secrets are kept, besides those that it replaces or removes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    Former,
+    /// Also those that it sets, which no other file has until the accepted text is copied.
+    FormerAndNew,
+}
+
+/// A daemon's access to the vault of one namespace.
 pub struct Vault {
-    /// Oldest first.
-    entries: Vec<(String, Value)>,
-    has_read_file: bool,
-    has_unwritten: bool,
+    sidecar: Sidecar,
+    declaration: Arc<Declaration>,
+    /// When it next has something to drop. At first it is due, so that it gets a look.
+    due: Option<Timestamp>,
+    /// Whether the file's name is known to be durable.
+    is_named: bool,
+}
+
+struct Line<'a> {
+    text: &'a str,
+    mask: Digest,
+    at: Timestamp,
+    value: &'a str,
 }
 
 impl Vault {
+    pub(crate) fn new(sidecar: &Sidecar, declaration: &Arc<Declaration>) -> Self {
+        let due = Some(sidecar.host().clock.timestamp());
+        Self {
+            sidecar: sidecar.clone(),
+            declaration: declaration.clone(),
+            due,
+            is_named: false,
+        }
+    }
+
     /// Gives each mask among `records` the value that it stands for, from the vault or any copy of
-    /// the file. Those that are nowhere stay masked.
+    /// the record file. Those that are nowhere stay masked.
     pub fn unmask(
-        file: &RecordFile,
+        sidecar: &Sidecar,
+        declaration: &Declaration,
         audit_key: &AuditKey,
         records: &mut BTreeMap<String, Content>,
     ) -> Result<()> {
-        let (sidecar, layout) = (file.sidecar(), file.layout());
         let mut masked = Vec::from_iter(records.iter_mut().filter(|(_, it)| !it.masks.is_empty()));
-        let mut draw_on = |layout: Layout<'_>, entries: &Map| {
+        if masked.is_empty() {
+            return Ok(());
+        }
+        let mut draw_on = |find: &dyn Fn(&str, &str, &Digest) -> Option<Value>| {
             masked.retain_mut(|(key, Content { fields, masks })| {
                 masks.retain(|name, mask| {
-                    let held = layout.record_in(entries, key).and_then(|it| it.get(name));
-                    let held = held.filter(|value| audit_key.of_secret(key, name, value) == *mask);
-                    fields.extend(held.map(|value| (name, value.clone())));
-                    held.is_none()
+                    let held = find(key, name, mask)
+                        .filter(|it| audit_key.of_secret(key, name, it) == *mask);
+                    held.map(|value| fields.insert(name, value)).is_none()
                 });
                 !masks.is_empty()
             });
             masked.is_empty()
         };
-        if draw_on(layout, &Map::new()) {
+        let text = read(sidecar)?;
+        let values: HashMap<_, _> = text
+            .lines()
+            .filter_map(Line::parse)
+            .map(|it| (it.mask, it.value))
+            .collect();
+        if draw_on(&|_, _, mask| {
+            mixdata::from_str(values.get(mask)?)
+                .ok()
+                .map(|(value,)| value)
+        }) {
             return Ok(());
         }
-        let current = Format::ALL.map(|it| [sidecar.record_file(it), sidecar.accepted_file(it)]);
+        let layout = Layout::of(&declaration.schema);
+        let current = Format::ALL.map(|it| [sidecar.accepted_file(it), sidecar.record_file(it)]);
         for path in current
             .into_iter()
             .flatten()
             .chain(sidecar.copies_of_file()?.into_iter().rev())
         {
-            let format = Format::of_path(&path).unwrap_or(file.format());
-            let bytes = sidecar.disk().read_if_present(&path)?.unwrap_or_default();
-            if RecordText::parse(format, bytes).is_ok_and(|(_, entries)| draw_on(layout, &entries))
+            let format = Format::of_path(&path).or(Format::of_storage(declaration.storage));
+            let bytes = sidecar.disk().read_if_present(&path)?;
+            if let Some(Ok((_, entries))) = format
+                .zip(bytes)
+                .map(|(it, bytes)| RecordText::parse(it, bytes))
+                && draw_on(&|key, name, _| layout.record_in(&entries, key)?.get(name).cloned())
             {
                 return Ok(());
             }
         }
         let Deleted(deleted) = sidecar.note()?.unwrap_or_default();
-        draw_on(Layout::Collection { primary_key: "" }, &deleted);
+        draw_on(&|key, name, _| deleted.get(key)?.get(name).cloned());
         Ok(())
     }
 
-    /// Why the vault cannot be read, if it cannot.
-    pub fn check(file: &RecordFile) -> Result<()> {
-        file.sidecar().note::<Deleted>().map(drop)
-    }
-
-    /// Notes what `event` is about to take out of `text`.
-    pub(crate) fn capture(&mut self, layout: Layout<'_>, text: &RecordText, event: &Event) {
-        let removed = event.old.as_ref().filter(|_| event.new.is_none());
-        if let Some(removed) = removed.filter(|removed| !removed.masks.is_empty()) {
-            let secrets = layout.read(text, &event.key, removed.masks.keys().map(String::as_str));
-            self.entries.push((event.key.clone(), secrets.into()));
-            self.has_unwritten = true;
+    /// Why some of the vault cannot be read, if so.
+    pub fn check(sidecar: &Sidecar) -> Result<()> {
+        sidecar.note::<Deleted>()?;
+        let text = read(sidecar)?;
+        // The daemon may be in the middle of an append.
+        let whole = text.rsplit_once('\n').unwrap_or_default().0;
+        match whole
+            .lines()
+            .all(|line| line.is_empty() || Line::parse(line).is_some())
+        {
+            true => Ok(()),
+            false => Err(StoreError::damaged(&path(sidecar), "is damaged")),
         }
     }
 
-    /// Whether the file is yet to be read, lacks a deletion, or has outlived a tombstone.
-    pub(crate) fn is_stale(&self, ledger: &Ledger, now: Timestamp) -> bool {
-        let has_expired = |(key, _): &(String, _)| !ledger.is_buried(key, now);
-        !self.has_read_file || self.has_unwritten || self.entries.first().is_some_and(has_expired)
+    /// The files that the vault may be in.
+    pub(crate) fn files(sidecar: &Sidecar) -> [PathBuf; 2] {
+        [path(sidecar), sidecar.note_file::<Deleted>()]
     }
 
-    pub(crate) fn write(
+    /// The lines that keep the secrets of these transitions; empty for most commits.
+    pub(crate) fn lines(
+        &self,
+        keep: Keep,
+        audit_key: &AuditKey,
+        transitions: &[Transition],
+    ) -> Result<String> {
+        let keeps_former = !self.declaration.tombstone_lifetime().is_zero();
+        let (mut lines, mut unread) = (String::new(), BTreeMap::new());
+        for Transition { event, old, record } in transitions {
+            let former = event
+                .old
+                .as_ref()
+                .zip(old.as_ref())
+                .filter(|_| keeps_former);
+            let new = event
+                .new
+                .as_ref()
+                .map(|it| &it.content)
+                .zip(record.as_ref());
+            for (told, whole) in former
+                .into_iter()
+                .chain(new.filter(|_| keep == Keep::FormerAndNew))
+            {
+                for (name, mask) in &told.masks {
+                    match whole.content.fields.get(name) {
+                        Some(value) => push_line(&mut lines, *mask, event.at, value)?,
+                        // The file was edited while the daemon was down.
+                        None => {
+                            let content: &mut Content =
+                                unread.entry(event.key.clone()).or_default();
+                            content.masks.insert(name.clone(), *mask);
+                        }
+                    }
+                }
+            }
+        }
+        Self::unmask(&self.sidecar, &self.declaration, audit_key, &mut unread)?;
+        for (key, found) in &unread {
+            for (name, value) in &found.fields {
+                push_line(
+                    &mut lines,
+                    audit_key.of_secret(key, name, value),
+                    self.now(),
+                    value,
+                )?;
+            }
+        }
+        Ok(lines)
+    }
+
+    /// Durably adds `lines`.
+    pub(crate) fn add(&mut self, _: &CommitLock, lines: &str) -> Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let (disk, path, now) = (self.sidecar.disk(), &path(&self.sidecar), self.now());
+        self.due
+            .get_or_insert(now.after(self.declaration.tombstone_lifetime()));
+        let was_named = std::mem::take(&mut self.is_named);
+        if let Some(file) = disk.open(path).if_present().at("open", path)? {
+            let end = file.info().at("read", path)?.bytes;
+            // The line break ends whatever a failed append left.
+            let written = file.write_at(["\n", lines].concat().as_bytes(), end);
+            written
+                .and_then(|()| file.sync_data())
+                .at("append to", path)?;
+            if !was_named {
+                sync_folder_of(disk, path)?;
+            }
+            if end as usize + lines.len() > MAX_BYTES {
+                self.due = Some(now);
+            }
+        } else {
+            self.sidecar.write(path, lines.as_bytes())?;
+        }
+        self.is_named = true;
+        Ok(())
+    }
+
+    /// How long it is until there is something to drop, if there ever will be.
+    pub(crate) fn due_in(&self) -> Option<Duration> {
+        self.due.map(|due| due.since(self.now()))
+    }
+
+    /// Drops what has outlived a tombstone. The present secrets must be safe elsewhere.
+    pub(crate) fn prune(
         &mut self,
         lock: &CommitLock,
-        file: &RecordFile,
+        audit_key: &AuditKey,
         ledger: &Ledger,
-        now: Timestamp,
     ) -> Result<()> {
-        let sidecar = file.sidecar();
-        if !self.has_read_file {
-            match sidecar.note::<Deleted>() {
-                Err(damage @ StoreError::Damaged { .. }) => {
-                    let bytes = sidecar
-                        .disk()
-                        .read_if_present(&sidecar.note_file::<Deleted>())?;
-                    let name = sidecar.time_prefix() + Deleted::FILE;
-                    let copy = sidecar.set_aside(lock, &name, &bytes.unwrap_or_default())?;
-                    tracing::warn!("{damage}; it is kept as {}", copy.display());
-                    self.has_unwritten = true;
-                }
-                stored => drop(self.entries.splice(..0, stored?.unwrap_or_default().0)),
-            }
-            self.has_read_file = true;
+        let (sidecar, path, now) = (&self.sidecar, &path(&self.sidecar), self.now());
+        let (stored, lifetime) = (read(sidecar)?, self.declaration.tombstone_lifetime());
+        let inherited = self.inherited_lines(lock, audit_key, ledger)?;
+        let all = Vec::from_iter(
+            inherited
+                .lines()
+                .chain(stored.lines())
+                .filter(|it| !it.is_empty()),
+        );
+        let mut kept = Vec::from_iter(all.iter().filter_map(|line| Line::parse(line)));
+        if kept.len() < all.len() {
+            tracing::warn!("dropped the torn or damaged lines of {}", path.display());
         }
-        let (mut seen, mut bytes, mut kept) = (HashSet::new(), 0, Vec::new());
-        for (key, secrets) in self.entries.iter().rev() {
-            let size = key.len() + encode(secrets)?.len();
-            if ledger.is_buried(key, now) && seen.insert(key) && bytes + size <= MAX_BYTES {
-                bytes += size;
-                kept.push((key.clone(), secrets.clone()));
-            }
+        kept.retain(|line| now.since(line.at) < lifetime);
+        if stored.len() > MAX_BYTES {
+            let mut excess = stored.len() - MAX_BYTES / 4 * 3;
+            kept.retain(|line| {
+                excess = excess.saturating_sub(line.text.len());
+                excess == 0
+            });
         }
-        kept.reverse();
-        self.has_unwritten |= kept.len() != self.entries.len();
-        self.entries = kept;
-        match self.entries.as_slice() {
-            _ if !self.has_unwritten => {}
-            [] => sidecar.remove_note::<Deleted>()?,
-            entries => sidecar.write_note(&Deleted(entries.iter().cloned().collect()))?,
+        if kept.is_empty() && !stored.is_empty() {
+            sidecar.remove(path)?;
+        } else if kept.len() < all.len() || !inherited.is_empty() {
+            let text = String::from_iter(kept.iter().flat_map(|line| [line.text, "\n"]));
+            self.is_named = false;
+            sidecar.write(path, text.as_bytes())?;
         }
-        self.has_unwritten = false;
+        sidecar.remove_note::<Deleted>()?;
+        // Under a stream of new secrets, one would expire at every moment.
+        let rested = now.after(LONGEST_VAULT_REST.min(lifetime / 16));
+        let oldest = kept.iter().map(|line| line.at).min();
+        self.due = oldest.map(|at| at.after(lifetime).max(rested));
         Ok(())
     }
+
+    /// The lines for what a format 1 sidecar has, of records whose tombstones last.
+    fn inherited_lines(
+        &self,
+        lock: &CommitLock,
+        audit_key: &AuditKey,
+        ledger: &Ledger,
+    ) -> Result<String> {
+        let (sidecar, mut lines) = (&self.sidecar, String::new());
+        let Deleted(deleted) = match sidecar.note() {
+            Err(damage @ StoreError::Damaged { .. }) => {
+                let bytes = sidecar
+                    .disk()
+                    .read_if_present(&sidecar.note_file::<Deleted>())?;
+                let name = sidecar.time_prefix() + Deleted::FILE;
+                let copy = sidecar.set_aside(lock, &name, &bytes.unwrap_or_default())?;
+                tracing::warn!("{damage}; it is kept as {}", copy.display());
+                Deleted::default()
+            }
+            stored => stored?.unwrap_or_default(),
+        };
+        for (key, tombstone) in ledger
+            .tombstones()
+            .filter(|(key, _)| ledger.is_buried(key, self.now()))
+        {
+            for (name, value) in deleted
+                .get(key)
+                .and_then(Value::as_map)
+                .into_iter()
+                .flatten()
+            {
+                push_line(
+                    &mut lines,
+                    audit_key.of_secret(key, name, value),
+                    tombstone.at,
+                    value,
+                )?;
+            }
+        }
+        Ok(lines)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.sidecar.host().clock.timestamp()
+    }
+}
+
+impl<'a> Line<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let (mask, rest) = text.split_once(' ')?;
+        let (at, value) = rest
+            .split_once(' ')
+            .filter(|(_, value)| value.ends_with(']'))?;
+        let (mask, at) = (Digest::from_hex(mask)?, Timestamp::parse(at)?);
+        Some(Self {
+            text,
+            mask,
+            at,
+            value,
+        })
+    }
+}
+
+fn push_line(lines: &mut String, mask: Digest, at: Timestamp, value: &Value) -> Result<()> {
+    writeln!(lines, "{mask} {at} {}", encode(&(value,))?).expect("a String takes any write");
+    Ok(())
+}
+
+fn path(sidecar: &Sidecar) -> PathBuf {
+    sidecar.folder().join("secrets.vault")
+}
+
+fn read(sidecar: &Sidecar) -> Result<String> {
+    let path = path(sidecar);
+    let bytes = sidecar
+        .disk()
+        .read(&path, u64::MAX)
+        .if_present()
+        .at("read", &path)?;
+    Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
 }

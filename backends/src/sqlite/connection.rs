@@ -1,6 +1,7 @@
 //! One connection to a service's database, whose errors name the file.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rusqlite::{OpenFlags, Params, Row};
 
@@ -10,7 +11,7 @@ use crate::sidecar::Sidecar;
 use crate::timing::LOCK_WAIT;
 
 /// The latest version of the layout, kept in `user_version`.
-pub(super) const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 2;
 /// Each namespace has three statements that its commits use.
 const CACHED_STATEMENTS: usize = 512;
 
@@ -56,6 +57,12 @@ pub(crate) fn check_format(sidecar: &Sidecar) -> Result<()> {
     }
 }
 
+/// Clears the free pages and the log, whether or not a daemon has the database open.
+pub(crate) fn scrub(sidecar: &Sidecar) -> Result<()> {
+    let path = database_file(sidecar.state_dir());
+    Connection::open(sidecar.disk(), &path, OpenFlags::SQLITE_OPEN_READ_WRITE)?.scrub()
+}
+
 impl Connection {
     /// A steady view of the database, until it is dropped.
     pub(super) fn to_read(disk: &dyn Disk, path: &Path) -> Result<Self> {
@@ -63,14 +70,23 @@ impl Connection {
         connection.run_all("BEGIN").map(|()| connection)
     }
 
-    /// In WAL mode, with every sync on.
+    /// In WAL mode, with every sync on. What it deletes is overwritten.
     pub(super) fn to_write(disk: &dyn Disk, path: &Path) -> Result<Self> {
         let connection = Self::open(disk, path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection
             .inner
             .set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        for (pragma, value) in [("journal_mode", "WAL"), ("synchronous", "FULL")] {
+        for (pragma, value) in [
+            ("journal_mode", "WAL"),
+            ("synchronous", "FULL"),
+            ("secure_delete", "ON"),
+        ] {
             connection.named(connection.inner.pragma_update(None, pragma, value))?;
+        }
+        // Format 1 differs in that its events are whole, and its free pages have deleted secrets.
+        if connection.row("PRAGMA user_version", [])? == Some((1,)) {
+            connection.scrub()?;
+            connection.run_all(&format!("PRAGMA user_version = {FORMAT}"))?;
         }
         // The log and its index appear with the first read.
         connection.data_version().map(|_| connection)
@@ -127,6 +143,17 @@ impl Connection {
         match self.row::<(bool,)>("PRAGMA wal_checkpoint(TRUNCATE)", [])? {
             Some((true,)) => Err(StoreError::Busy(self.path.clone())),
             _ => Ok(()),
+        }
+    }
+
+    /// The same if no reader is in the way, for whom every writer would have to wait.
+    pub(super) fn try_to_empty_log(&self) -> Result<bool> {
+        self.named(self.inner.busy_timeout(Duration::ZERO))?;
+        let emptied = self.empty_log();
+        self.named(self.inner.busy_timeout(LOCK_WAIT))?;
+        match emptied {
+            Err(StoreError::Busy(_)) => Ok(false),
+            emptied => emptied.map(|()| true),
         }
     }
 

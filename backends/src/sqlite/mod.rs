@@ -5,6 +5,6 @@ mod database;
 mod store;
 mod tables;
 
-pub(crate) use connection::check_format;
+pub(crate) use connection::{check_format, scrub};
 pub(crate) use database::Database;
 pub(crate) use store::{SqliteStore, inspect};

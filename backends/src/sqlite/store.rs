@@ -1,7 +1,7 @@
 //! A namespace in SQLite: one transaction for each commit.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mixdata::Map;
 use mixprops_schema::Declaration;
@@ -13,8 +13,9 @@ use super::database::{Database, Generation};
 use super::tables::{Chain, Tables};
 use crate::error::{Result, StoreError};
 use crate::model::{HighWater, Ledger, NewHistory, Origin, Retention, Transition};
-use crate::sidecar::{Acknowledgement, Note, Owner, Sidecar};
+use crate::sidecar::{Acknowledgement, Keep, Note, Owner, RestoreRequest, Sidecar, Vault};
 use crate::store::{Depth, History, Scope, Standing, Store, WatchedPaths};
+use crate::timing::SHORT_LOCK_WAIT;
 
 pub(crate) struct SqliteStore {
     database: Arc<Database>,
@@ -26,6 +27,11 @@ pub(crate) struct SqliteStore {
     loaded: Option<Loaded>,
     /// The last event that was loaded or acknowledged.
     reached: u64,
+    /// The last event when the history was last trimmed.
+    trimmed_at: u64,
+    vault: Vault,
+    /// Whether the log may have a secret that nothing is to keep.
+    log_has_secret: bool,
 }
 
 struct Loaded {
@@ -78,6 +84,7 @@ fn read(
         retained: ledger.nseq.saturating_sub(chain.trimmed_to) as usize,
         standing: damage.map_or(Standing::Sound { file: None }, Standing::Damaged),
         audit_key: chain.key.clone(),
+        lineage: None,
         ledger,
     };
     Ok((history, chain))
@@ -118,6 +125,9 @@ impl SqliteStore {
     ) -> Self {
         let tables = Tables::new(&declaration.name);
         Self {
+            vault: Vault::new(owner.sidecar(), &declaration),
+            trimmed_at: 0,
+            log_has_secret: false,
             database,
             owner,
             declaration,
@@ -126,6 +136,29 @@ impl SqliteStore {
             loaded: None,
             reached: 0,
         }
+    }
+
+    /// Drops old events and tombstones, once enough have gathered to be worth a transaction.
+    fn trim(&mut self, ledger: &Ledger) -> Result<()> {
+        // The last event always stays: the counters are read from it.
+        let (retention, window) = (self.retention, self.declaration.replay_window.events.max(1));
+        let keep = retention.events.max(window) as u64;
+        let is_due = |it: &Loaded| {
+            ledger.nseq > (it.chain.trimmed_to + keep).max(self.trimmed_at) + keep / 8
+        };
+        if self.loaded.as_ref().is_some_and(is_due) {
+            let now = self.owner.sidecar().host().clock.timestamp();
+            self.transact(|tables, db, loaded| {
+                let last_dropped = ledger.nseq - tables.count_kept(db, retention, window)?;
+                if last_dropped > loaded.chain.trimmed_to {
+                    loaded.chain.trimmed_to = last_dropped;
+                    tables.trim_events(db, last_dropped)?;
+                }
+                tables.forget_tombstones(db, |key| !ledger.is_buried(key, now))
+            })?;
+            self.trimmed_at = ledger.nseq;
+        }
+        Ok(())
     }
 
     /// Runs `work` in a transaction, unless someone else has changed the database since its check.
@@ -214,6 +247,19 @@ impl Store for SqliteStore {
     }
 
     fn commit(&mut self, transitions: &[Transition]) -> Result<()> {
+        let key = &self.loaded.as_ref().ok_or(StoreError::Stale)?.chain.key;
+        let former_secrets = self.vault.lines(Keep::Former, key, transitions)?;
+        if !former_secrets.is_empty() {
+            self.vault
+                .add(&self.owner.lock_commits()?, &former_secrets)?;
+        }
+        let has_secret = |it: &Transition| {
+            it.event
+                .old
+                .as_ref()
+                .is_some_and(|old| !old.masks.is_empty())
+        };
+        self.log_has_secret |= former_secrets.is_empty() && transitions.iter().any(has_secret);
         self.transact(
             |tables,
              db,
@@ -259,26 +305,23 @@ impl Store for SqliteStore {
             .with(|db, _| db.transact(|| tables.start_over(db, &new)))
     }
 
-    fn maintain(&mut self, ledger: &Ledger, _: Scope, _: Instant) -> Result<Option<Instant>> {
-        // The last event always stays: the counters are read from it.
-        let keep = self
-            .retention
-            .events
-            .max(self.declaration.replay_window.events)
-            .max(1) as u64;
-        let kept = self
-            .loaded
-            .as_ref()
-            .map(|it| ledger.nseq.saturating_sub(it.chain.trimmed_to));
-        if kept.is_some_and(|kept| kept > keep + keep / 8) {
-            let now = self.owner.sidecar().host().clock.timestamp();
-            self.transact(|tables, db, loaded| {
-                loaded.chain.trimmed_to = ledger.nseq - keep;
-                tables.trim_events(db, ledger.nseq - keep)?;
-                tables.forget_tombstones(db, |key| !ledger.is_buried(key, now))
-            })?;
+    fn maintain(&mut self, ledger: &Ledger, scope: Scope, now: Instant) -> Result<Option<Instant>> {
+        self.trim(ledger)?;
+        let Some(loaded) = &self.loaded else {
+            return Ok(None);
+        };
+        if scope != Scope::Urgent && self.vault.due_in() == Some(Duration::ZERO) {
+            let Some(lock) = self.owner.lock_commits_within(Duration::ZERO)? else {
+                return Ok(Some(now + SHORT_LOCK_WAIT));
+            };
+            self.vault.prune(&lock, &loaded.chain.key, ledger)?;
+            self.log_has_secret |= self.declaration.schema.has_secret();
         }
-        Ok(None)
+        if scope != Scope::Urgent && self.log_has_secret {
+            self.log_has_secret = !self.database.with(|db, _| db.try_to_empty_log())?;
+        }
+        let vault_due = self.vault.due_in().and_then(|it| now.checked_add(it));
+        Ok(self.log_has_secret.then_some(now).or(vault_due))
     }
 
     fn watched_paths(&self) -> Option<WatchedPaths> {
@@ -288,6 +331,7 @@ impl Store for SqliteStore {
             file: None,
             companions: vec![
                 sidecar.note_file::<Acknowledgement>(),
+                sidecar.note_file::<RestoreRequest>(),
                 sidecar.declaration_file(),
             ],
             fence: sidecar.owner_lock_file(),

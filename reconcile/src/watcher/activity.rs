@@ -10,8 +10,10 @@ use mixprops_backends::timing::{QUIET, QUIET_WHEN_VACANT, WRITER_WAIT};
 pub(super) enum Sign {
     /// It was written to, or created, through a descriptor that is still open.
     Writing,
-    /// Its writer closed it, or its name no longer leads to the file that the writer had.
+    /// Its writer closed it, or it is gone.
     Released,
+    /// Another file was renamed to its name, and so is whole.
+    Replaced,
     /// It may have changed in some other way.
     Touched,
 }
@@ -36,8 +38,8 @@ impl Presence {
 #[derive(Debug, Default)]
 pub(super) struct Activity {
     quiet_at: Option<Instant>,
-    /// When to stop waiting for the writer that has the file open.
-    writer_until: Option<Instant>,
+    /// The last sign that says anything of its writer.
+    pub(super) last_of_writer: Option<Sign>,
     /// When to stop waiting for a pause between saves.
     overdue_at: Option<Instant>,
     /// When its companions will have been left alone for long enough.
@@ -49,14 +51,12 @@ impl Activity {
         let overdue_at = *self.overdue_at.get_or_insert(now + WRITER_WAIT);
         self.quiet_at = Some(match (presence, sign) {
             (Presence::Vacant, _) => now + QUIET_WHEN_VACANT,
-            (Presence::Filled, Sign::Released) if overdue_at <= now => now,
+            (Presence::Filled, Sign::Released | Sign::Replaced) if overdue_at <= now => now,
             (Presence::Filled, _) => now + QUIET,
         });
-        self.writer_until = match sign {
-            Sign::Writing if !self.has_writer(now) => Some(now + WRITER_WAIT),
-            Sign::Writing | Sign::Touched => self.writer_until,
-            Sign::Released => None,
-        };
+        if sign != Sign::Touched {
+            self.last_of_writer = Some(sign);
+        }
     }
 
     /// Someone may be in the middle of removing or restoring its companions. That puts off a look, but
@@ -76,13 +76,9 @@ impl Activity {
         self.overdue_at = None;
     }
 
-    pub(super) fn has_writer(&self, now: Instant) -> bool {
-        self.writer_until.is_some_and(|until| now < until)
-    }
-
     /// When the file will be settled if nothing more happens; `None` if it is.
     pub(super) fn settles_at(&self, now: Instant) -> Option<Instant> {
-        self.quiet_at.max(self.writer_until).filter(|&at| now < at)
+        self.quiet_at.filter(|&at| now < at)
     }
 }
 
@@ -108,8 +104,6 @@ mod tests {
     fn the_wait_follows_what_was_seen_last() {
         let (writing, closed, gone) = ((Writing, Filled), (Released, Filled), (Released, Vacant));
         assert_eq!(wait_after(&[]), Duration::ZERO);
-        assert_eq!(wait_after(&[writing]), WRITER_WAIT);
-        assert_eq!(wait_after(&[writing, (Touched, Filled)]), WRITER_WAIT);
         assert_eq!(wait_after(&[writing, closed]), QUIET);
         assert_eq!(wait_after(&[writing, gone]), QUIET_WHEN_VACANT);
         assert_eq!(wait_after(&[(Touched, Vacant)]), QUIET_WHEN_VACANT);
@@ -126,11 +120,12 @@ mod tests {
     }
 
     #[test]
-    fn a_writer_that_never_closes_is_not_waited_for_for_ever() {
-        let (start, mut activity) = (Instant::now(), Activity::default());
-        activity.note(Writing, Filled, start);
-        activity.note(Writing, Filled, start + WRITER_WAIT / 2);
-        assert_eq!(activity.settles_at(start + WRITER_WAIT), None);
+    fn a_writer_counts_until_it_is_seen_to_close() {
+        let (now, mut activity) = (Instant::now(), Activity::default());
+        for (sign, last) in [(Writing, Writing), (Touched, Writing), (Released, Released)] {
+            activity.note(sign, Filled, now);
+            assert_eq!(activity.last_of_writer, Some(last));
+        }
     }
 
     #[test]

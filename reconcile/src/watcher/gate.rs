@@ -6,6 +6,7 @@ use std::time::Instant;
 use mixprops_backends::timing::FENCE_WAIT;
 use parking_lot::MutexGuard;
 
+use super::activity::Sign;
 use super::shared::{Shared, Watched};
 
 /// One record file's view of the watcher.
@@ -21,8 +22,17 @@ impl Gate {
 
     /// Whether someone was seen to write to the file and has not closed it.
     pub fn has_writer(&self) -> bool {
-        let watched = self.shared.watched.lock();
-        watched.files[self.position].activity.has_writer(self.now())
+        self.last_sign() == Some(Sign::Writing)
+    }
+
+    /// Whether the last save that was seen was a rename, which puts a whole file in place at once.
+    pub fn was_replaced(&self) -> bool {
+        self.last_sign() == Some(Sign::Replaced)
+    }
+
+    fn last_sign(&self) -> Option<Sign> {
+        let file = &self.shared.watched.lock().files[self.position];
+        file.activity.last_of_writer.filter(|_| file.is_notified)
     }
 
     /// A reading of the file that no save overlapped, or else the first one after `deadline`. With

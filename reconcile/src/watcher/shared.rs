@@ -54,7 +54,8 @@ impl Shared {
                 // `notify` ends the watch of a folder that is moved, removed or unmounted.
                 _ => {
                     watched.is_in_doubt = true;
-                    file.note(Sign::Touched);
+                    // A writer's close may be among what was lost.
+                    file.note(Sign::Released);
                 }
             }
             let due_at = file.due_at(now);

@@ -191,9 +191,10 @@ impl Tracked {
         match kind {
             EventKind::Modify(ModifyKind::Data(_)) if CLOSES_ARE_REPORTED => Sign::Writing,
             EventKind::Create(_) if CLOSES_ARE_REPORTED && is_unwritten() => Sign::Writing,
-            EventKind::Access(AccessKind::Close(AccessMode::Write))
-            | EventKind::Modify(ModifyKind::Name(RenameMode::To))
-            | EventKind::Remove(_) => Sign::Released,
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) | EventKind::Remove(_) => {
+                Sign::Released
+            }
+            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Sign::Replaced,
             // A move away is among these, as it may be the second half of our own swap.
             _ => Sign::Touched,
         }

@@ -13,7 +13,7 @@ use mixdata::Path;
 pub use describe::{CardinalityKind, Description, View};
 pub use policy::{
     ConformanceLevel, DeleteMode, ExternalEditPolicy, LifecycleMode, ReplayWindow, SchemaPublic,
-    Storage, SubscribePayload,
+    StaleSaves, Storage, SubscribePayload,
 };
 pub(crate) use read::{Source, read_declaration};
 pub use stored::StoredError;
@@ -35,6 +35,8 @@ pub struct Declaration {
     pub storage: Storage,
     /// What a hand edit leads to.
     pub external_edit_policy: ExternalEditPolicy,
+    /// What becomes of a save from an earlier version of the file.
+    pub stale_saves: StaleSaves,
     /// Whether a set is a saga.
     pub lifecycle: LifecycleMode,
     /// What a delete leaves behind.
@@ -69,6 +71,7 @@ impl Declaration {
             schema,
             storage: Storage::default(),
             external_edit_policy: ExternalEditPolicy::default(),
+            stale_saves: StaleSaves::default(),
             lifecycle: LifecycleMode::default(),
             delete_mode: DeleteMode::default(),
             require_version: false,
@@ -81,6 +84,14 @@ impl Declaration {
             since_version: SchemaVersion::default(),
             aliases: Vec::new(),
             help: String::new(),
+        }
+    }
+
+    /// How long a tombstone lasts, and with it a former secret. A hard delete leaves neither.
+    pub fn tombstone_lifetime(&self) -> Duration {
+        match self.delete_mode {
+            DeleteMode::Soft => self.tombstone_ttl,
+            DeleteMode::Hard => Duration::ZERO,
         }
     }
 

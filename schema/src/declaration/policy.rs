@@ -33,6 +33,18 @@ choice! {
 }
 
 choice! {
+    /// What becomes of a save that was made from an earlier version of the record file.
+    #[derive(Default)]
+    StaleSaves {
+        /// Only what the person changed takes effect. The file has a revision line.
+        #[default]
+        Merge = "merge",
+        /// The file is always the master, so every save is taken whole.
+        Replace = "replace",
+    }
+}
+
+choice! {
     /// Whether a set is finished once it is committed.
     #[derive(Default)]
     LifecycleMode {

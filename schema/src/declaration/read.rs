@@ -23,6 +23,7 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     let mut declared = Declaration::new(name, Schema::new(read_cardinality(settings), fields));
     settings.fill("storage", &mut declared.storage);
     settings.fill("external_edit_policy", &mut declared.external_edit_policy);
+    settings.fill("stale_saves", &mut declared.stale_saves);
     settings.fill("lifecycle", &mut declared.lifecycle);
     settings.fill("delete_mode", &mut declared.delete_mode);
     settings.fill("require_version", &mut declared.require_version);

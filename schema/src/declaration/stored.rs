@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::shape::{Fallback, Validator};
 use crate::{Cardinality, Field};
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 /// Why a stored declaration cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -54,7 +54,7 @@ impl Declaration {
         let damaged = |reason: &dyn fmt::Display| StoredError::Damaged(reason.to_string());
         let document: Value = text.parse().map_err(|error| damaged(&error))?;
         match document.get("format_version").and_then(Value::as_u64) {
-            Some(FORMAT_VERSION) => {}
+            Some(1..=FORMAT_VERSION) => {}
             Some(newer) if newer > FORMAT_VERSION => return Err(StoredError::Newer(newer)),
             _ => return Err(damaged(&"it has no format version")),
         }
@@ -85,6 +85,7 @@ impl Declaration {
             ("help", (&self.help).into()),
             ("storage", word(&self.storage)),
             ("external_edit_policy", word(&self.external_edit_policy)),
+            ("stale_saves", word(&self.stale_saves)),
             ("lifecycle", word(&self.lifecycle)),
             ("delete_mode", word(&self.delete_mode)),
             ("require_version", self.require_version.into()),

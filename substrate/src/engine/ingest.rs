@@ -5,13 +5,17 @@ use std::time::Instant;
 
 use mixprops_backends::timing::WRITER_WAIT;
 use mixprops_backends::{
-    Accepted, Acknowledgement, Depth, Digest, FileContent, History, Origin, Owner, Refusal,
-    Standing, Store, StoreError,
+    Accepted, Acknowledgement, Ancestry, Depth, Descent, Digest, FileContent, History, Origin,
+    Owner, Refusal, RestoreRequest, Standing, Store, StoreError,
 };
-use mixprops_reconcile::{Divergence, Evidence, Gate, Judgement, Outcome, Problem, Subject, judge};
+use mixprops_reconcile::{
+    Divergence, Doubt, Evidence, Gate, Judgement, Outcome, Problem, counted, judge, orphan_warning,
+};
+use mixprops_schema::ExternalEditPolicy;
 use mixprops_text::Layout;
 
 use super::published::{Published, Reconciled};
+use super::saves::{Found, SaveReader};
 use super::state::Phase;
 use crate::api::OutageKind;
 
@@ -36,73 +40,116 @@ pub(super) struct Ingest<'a> {
     pub(super) store: &'a mut dyn Store,
     pub(super) gate: Option<&'a Gate>,
     pub(super) occasion: Occasion,
+    /// Until when to wait for someone who is saving the file; `None` not to.
+    pub(super) deadline: Option<Instant>,
+}
+
+/// What an operator has left in the sidecar.
+#[derive(Default)]
+struct Notes {
+    acknowledgement: Option<Acknowledgement>,
+    request: Option<RestoreRequest>,
 }
 
 impl Ingest<'_> {
     pub(super) fn run(mut self) -> Result<()> {
-        let waits = self.occasion != Occasion::Background;
-        let deadline = waits.then(|| self.published.rules.clock.now() + WRITER_WAIT);
-        let mut result = self.attempt(deadline);
+        let mut result = self.attempt();
         for _ in 1..MAX_ATTEMPTS {
             match result {
-                Err(error) if error.calls_for_retry() => result = self.attempt(deadline),
+                Err(error) if error.calls_for_retry() => result = self.attempt(),
                 _ => break,
             }
         }
-        result.inspect_err(|error| self.fail(error))
+        // Someone who is still saving is no fault, as long as there is a state to serve.
+        let is_open = self.published.read().phase == Phase::Open;
+        let is_fault = |error: &StoreError| {
+            !(is_open && matches!(error, StoreError::OpenForWriting(_) | StoreError::Changed))
+        };
+        result.inspect_err(|error| {
+            if is_fault(error) {
+                self.fail(error);
+            }
+        })
     }
 
-    fn attempt(&mut self, deadline: Option<Instant>) -> Result<()> {
+    fn attempt(&mut self) -> Result<()> {
         let is_routine = self.occasion == Occasion::Write && self.published.read().is_serving();
-        if is_routine && self.store.is_loaded(Depth::Quick)? && self.is_as_accepted()? {
+        if is_routine
+            && self.store.is_loaded(Depth::Quick)?
+            && self.reader().map_or(Ok(true), |it| it.is_as_accepted())?
+        {
             self.with_owner(Owner::show_serving);
             return Ok(());
         }
         // Before the file: an acknowledgement of a later edit must not be taken for a void one.
-        let acknowledgement = self.with_owner(|owner| owner.sidecar().acknowledgement());
-        let acknowledgement = acknowledgement.transpose()?.flatten();
-        let damaged = self.load(acknowledgement.as_ref())?;
-        let is_as_accepted = self.is_as_accepted()?;
-        let file = match (self.store.editable().filter(|_| !is_as_accepted), self.gate) {
-            (None, _) => None,
-            (Some(store), None) => Some(store.file().read()?),
-            (Some(store), Some(gate)) => {
-                match gate.read_settled(deadline, || store.file().read()) {
-                    Some(content) => Some(content?),
-                    None => return Ok(()),
-                }
-            }
+        let notes = self.notes()?;
+        let damaged = self.load(notes.acknowledgement.as_ref())?;
+        let file = match self.reader().map_or(Ok(Found::Nothing), |it| it.read())? {
+            Found::Nothing => None,
+            Found::Save(content) => Some(content),
+            Found::Unsettled => return Ok(()),
         };
         let was_read = file.is_some();
+        let ancestry = match (
+            self.store.editable(),
+            file.as_ref().and_then(FileContent::bytes),
+        ) {
+            (Some(store), Some(save)) if damaged.is_none() => {
+                store.trace(save, &self.published.read().ledger)?
+            }
+            _ => Ancestry::default(),
+        };
         let Judgement {
             outcome,
             divergence,
-            text,
+            save,
             hash,
-        } = self.judge(damaged.as_ref(), acknowledgement.as_ref(), file)?;
+        } = self.judge(damaged.as_ref(), &notes, &ancestry, file)?;
         match outcome {
             Outcome::Refuse(problem) => {
                 self.refuse(&problem, hash);
+                self.shelve_late_saves()?;
                 // It may be for a file that is about to be mended.
                 if !problem.is_held() {
                     return Ok(());
                 }
-                return self.retire(acknowledgement);
+                return self.retire(Notes {
+                    request: None,
+                    ..notes
+                });
             }
             Outcome::BeginNewHistory { acknowledged_by } => {
-                self.begin_new_history(text, divergence, acknowledged_by, deadline)?;
+                self.begin_new_history(save, divergence, acknowledged_by)?;
             }
             Outcome::TakeIn { acknowledged_by } => {
-                self.take_in(text, divergence, acknowledged_by)?
+                self.take_in(save, divergence, acknowledged_by)?
             }
-            Outcome::Serve if was_read => self.take_in(text, divergence, None)?,
+            Outcome::Serve if was_read => self.take_in(save, divergence, None)?,
             Outcome::Serve => {}
         }
         self.with_owner(|owner| owner.show_refusal(None));
-        self.retire(acknowledgement)?;
+        self.retire(notes)?;
         self.published.serve(Vec::new());
+        self.merge_late_saves()?;
         self.with_owner(Owner::show_serving);
         Ok(())
+    }
+
+    fn notes(&mut self) -> Result<Notes> {
+        let is_database = self.store.editable().is_none();
+        let read = |owner: &mut Owner| {
+            let (sidecar, acknowledgement) = (owner.sidecar(), owner.sidecar().acknowledgement()?);
+            let request = if is_database {
+                sidecar.restore_request()?
+            } else {
+                None
+            };
+            Ok(Notes {
+                acknowledgement,
+                request,
+            })
+        };
+        self.with_owner(read).unwrap_or(Ok(Notes::default()))
     }
 
     /// Loads the store unless it is loaded. Returns its history if that is damaged.
@@ -126,23 +173,31 @@ impl Ingest<'_> {
         Ok(None)
     }
 
-    fn is_as_accepted(&mut self) -> Result<bool> {
-        let Some(store) = self.store.editable() else {
-            return Ok(true);
-        };
-        // What a writer has written so far may happen to equal the accepted text.
-        Ok(!self.gate.is_some_and(Gate::has_writer) && store.is_unchanged()?)
+    fn reader(&mut self) -> Option<SaveReader<'_>> {
+        let policy = self.published.rules.declaration.external_edit_policy;
+        Some(SaveReader {
+            may_displace: policy == ExternalEditPolicy::ReconcileAndContinue
+                && self.published.read().is_serving(),
+            store: self.store.editable()?,
+            gate: self.gate,
+            deadline: self.deadline,
+        })
     }
 
     fn judge(
         &mut self,
         damaged: Option<&History>,
-        acknowledgement: Option<&Acknowledgement>,
+        notes: &Notes,
+        ancestry: &Ancestry,
         file: Option<FileContent>,
     ) -> Result<Judgement> {
-        let (rules, state) = (&self.published.rules, self.published.read());
+        let (rules, state, store) = (
+            &self.published.rules,
+            self.published.read(),
+            self.store.editable(),
+        );
         let sound = Standing::Sound {
-            file: self.store.editable().and_then(|it| it.accepted_hash()),
+            file: store.as_ref().and_then(|it| it.accepted_hash()),
         };
         let (standing, ledger, audit_key) = match damaged {
             Some(history) => (&history.standing, &history.ledger, &history.audit_key),
@@ -152,65 +207,127 @@ impl Ingest<'_> {
                 state.audit_key.as_ref().ok_or(StoreError::Stale)?,
             ),
         };
+        let accepted_text = store
+            .filter(|_| file.is_some())
+            .map(|it| it.accepted_text())
+            .transpose()?;
         let declaration = &*rules.declaration;
-        let check = &|key: &str, record: &_| rules.validators.run(&declaration.schema, key, record);
-        Ok(judge(
-            &Evidence {
-                declaration,
-                standing,
-                ledger,
-                audit_key,
-                acknowledgement,
-                check,
-                refusal: None,
-            },
-            file,
-        ))
+        let evidence = Evidence {
+            declaration,
+            standing,
+            ledger,
+            audit_key,
+            accepted_text: accepted_text.as_deref().unwrap_or_default(),
+            ancestry,
+            is_starting: state.phase == Phase::Starting,
+            acknowledgement: notes.acknowledgement.as_ref(),
+            request: notes.request.as_ref(),
+            check: &|key, record| rules.validators.run(&declaration.schema, key, record),
+            refusal: None,
+        };
+        let request = evidence
+            .request
+            .filter(|it| it.audit_epoch == ledger.audit_epoch);
+        if let Some(Err(problem)) = request.map(|it| evidence.read_request(it)) {
+            let faults = Vec::from_iter(problem.findings().iter().take(1).map(|it| it.summary()));
+            tracing::warn!(
+                "{}: a restore was refused: {}",
+                rules.qualified,
+                faults.concat()
+            );
+        }
+        Ok(judge(&evidence, file))
     }
 
-    /// Makes the file the accepted one, with an event for each record that differs.
+    /// Merges what was written to displaced files. What cannot simply go in becomes a conflict copy:
+    /// it is not the live file, so nobody could mend or acknowledge it.
+    fn merge_late_saves(&mut self) -> Result<()> {
+        let published = self.published;
+        while let Some(store) = self.store.editable()
+            && let Some((save, ancestry)) = { store.late_save(&published.read().ledger)? }
+        {
+            let file = Some(FileContent::Bytes(save));
+            let judgement = ancestry
+                .map(|it| self.judge(None, &Notes::default(), &it, file))
+                .transpose()?;
+            match judgement {
+                Some(Judgement {
+                    outcome: Outcome::Serve | Outcome::TakeIn { .. },
+                    save,
+                    divergence,
+                    ..
+                }) => {
+                    self.take_in(save, divergence, None)?;
+                }
+                _ => self
+                    .store
+                    .editable()
+                    .map_or(Ok(()), |store| store.shelve_late_save())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn shelve_late_saves(&mut self) -> Result<()> {
+        while let Some(store) = self.store.editable().filter(|it| it.has_late_save()) {
+            store.shelve_late_save()?;
+        }
+        Ok(())
+    }
+
+    /// Makes the save the accepted one, with an event for each record that differs.
     fn take_in(
         &mut self,
-        text: Option<Accepted>,
+        save: Option<Accepted>,
         divergence: Divergence,
         acknowledged_by: Option<String>,
     ) -> Result<()> {
         let (published, rules) = (self.published, &self.published.rules);
         let (state, origin) = (published.read(), Origin::hand_edit(acknowledged_by));
-        let (mut batch, mut reconciled) = (
-            rules.batch(&state).map_err(|_| StoreError::Stale)?,
-            Vec::new(),
-        );
+        let mut batch = rules.batch(&state).map_err(|_| StoreError::Stale)?;
         for change in divergence.changes {
-            let old = batch.get(&change.key).cloned();
-            let new = batch
-                .reconcile(&change.key, change.new, origin.clone())
-                .record
-                .clone();
-            reconciled.push(Reconciled {
-                key: change.key,
-                old,
-                new,
-            });
+            batch.reconcile(&change.key, change.new, origin.clone());
         }
-        let (transitions, must_create) = (
-            batch.finish(),
-            text.is_none() && state.phase == Phase::Starting,
-        );
+        let (transitions, is_starting) = (batch.finish(), state.phase == Phase::Starting);
         drop(state);
         self.with_owner(Owner::show_unready);
-        self.store
-            .editable()
-            .ok_or(StoreError::Stale)?
-            .accept(text, &transitions)?;
+        let mut must_create = false;
+        match self.store.editable() {
+            Some(store) => {
+                let is_orphan = save
+                    .as_ref()
+                    .is_some_and(|it| it.descent == Descent::Orphan);
+                must_create = save.is_none() && is_starting;
+                let report = store.accept(save, &transitions)?;
+                let file = store.file();
+                let told = report.map(|it| {
+                    rules
+                        .subject(Some(file.path()))
+                        .explain(file, &it)
+                        .join(". ")
+                });
+                for warning in told
+                    .into_iter()
+                    .chain(is_orphan.then(|| orphan_warning(file)))
+                {
+                    tracing::warn!("{}: {warning}", rules.qualified);
+                }
+            }
+            None => self.store.commit(&transitions)?,
+        }
         published.reveal(divergence.revealed);
         if let Some(last) = transitions.last() {
-            let (count, nseq) = (transitions.len(), last.event.nseq);
-            let records = if count == 1 { "record" } else { "records" };
+            let (records, nseq) = (counted(transitions.len(), "record"), last.event.nseq);
             tracing::info!(
-                "{}: took in a hand edit of {count} {records}, up to nseq {nseq}",
+                "{}: took in a hand edit of {records}, up to nseq {nseq}",
                 rules.qualified
             );
+            let reconciled = transitions.iter().map(|it| Reconciled {
+                key: it.event.key.clone(),
+                old: it.old.clone(),
+                new: it.record.clone(),
+            });
+            let reconciled = reconciled.collect();
             published.apply(transitions);
             published.serve(reconciled);
         }
@@ -248,17 +365,16 @@ impl Ingest<'_> {
 
     fn begin_new_history(
         &mut self,
-        text: Option<Accepted>,
+        save: Option<Accepted>,
         divergence: Divergence,
         acknowledged_by: Option<String>,
-        deadline: Option<Instant>,
     ) -> Result<()> {
         let records = divergence
             .changes
             .into_iter()
             .filter_map(|it| Some((it.key, it.new?)));
         let (text, origin) = (
-            text.as_ref().map(|it| &it.text),
+            save.as_ref().map(|it| &it.text),
             Origin::hand_edit(acknowledged_by),
         );
         self.store
@@ -268,7 +384,8 @@ impl Ingest<'_> {
             "{} has begun a new history; the old one is in its sidecar's copies",
             rules.qualified
         );
-        self.attempt(deadline.or(Some(rules.clock.now() + WRITER_WAIT)))?;
+        self.deadline.get_or_insert(rules.clock.now() + WRITER_WAIT);
+        self.attempt()?;
         let state = self.published.read();
         let adopted = state.ledger.records().map(|(key, record)| Reconciled {
             key: key.to_owned(),
@@ -281,11 +398,16 @@ impl Ingest<'_> {
         Ok(())
     }
 
-    /// Whatever `acknowledgement` was for is over.
-    fn retire(&mut self, acknowledgement: Option<Acknowledgement>) -> Result<()> {
-        let retired =
-            acknowledgement.and_then(|given| self.with_owner(|owner| owner.retire(&given)));
-        retired.unwrap_or(Ok(()))
+    /// Whatever they were for is over.
+    fn retire(
+        &mut self,
+        Notes {
+            acknowledgement,
+            request,
+        }: Notes,
+    ) -> Result<()> {
+        self.with_owner(|owner| owner.retire(acknowledgement, request))
+            .unwrap_or(Ok(()))
     }
 
     /// The namespace has this `problem`, with a file that has this `hash`.
@@ -293,29 +415,34 @@ impl Ingest<'_> {
         let rules = &self.published.rules;
         // Only this process can run its validators, so only it knows that the file fails them.
         let refusal = match (hash, problem) {
-            (Some(file), Problem::Invalid(errors)) if !rules.validators.is_empty() => {
+            (Some(file), Problem::Invalid(errors) | Problem::Unmergeable(errors))
+                if !rules.validators.is_empty() =>
+            {
                 Some(Refusal::Rejected {
                     file,
                     findings: errors.clone(),
                 })
             }
+            (Some(file), Problem::Stale(Doubt::NoChange, _)) => Some(Refusal::Idle(file)),
             _ => None,
         };
         let file = self
             .store
             .editable()
             .map(|store| store.file().path().to_owned());
-        let subject = Subject {
-            name: &rules.qualified,
-            state_dir: &rules.state_dir,
-            file: file.as_deref(),
-        };
+        let subject = rules.subject(file.as_deref());
         let kind = if problem.is_held() {
             OutageKind::Held
         } else {
             OutageKind::Broken
         };
-        let cause = problem.cause(subject.file.unwrap_or(subject.state_dir));
+        let request = self.with_owner(|owner| owner.sidecar().restore_request_file());
+        let cause = problem.cause(
+            subject
+                .file
+                .or(request.as_deref())
+                .unwrap_or(subject.state_dir),
+        );
         self.go_out(
             kind,
             &format!("{cause}. {}", problem.remedy(subject)),
@@ -325,11 +452,7 @@ impl Ingest<'_> {
 
     fn fail(&mut self, error: &StoreError) {
         let rules = &self.published.rules;
-        let subject = Subject {
-            name: &rules.qualified,
-            state_dir: &rules.state_dir,
-            file: None,
-        };
+        let subject = rules.subject(None);
         let cause = format!(
             "{error}. It recovers once that is mended; check with `{}`",
             subject.command("status")

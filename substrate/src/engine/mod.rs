@@ -10,6 +10,7 @@ mod published;
 mod queue;
 mod request;
 mod rules;
+mod saves;
 mod state;
 mod unique;
 mod validators;
@@ -106,11 +107,7 @@ impl Engine {
 
     /// Checks everything, and does all the work that was put off.
     pub(crate) fn settle(&self) {
-        self.with_writer(|writer| {
-            // A failure becomes the namespace's outage.
-            let _ = writer.refresh(Occasion::Settle);
-            writer.maintain(Scope::All);
-        });
+        self.with_writer(Writer::settle);
     }
 
     /// Waits for the commit in progress, and gives up the store.

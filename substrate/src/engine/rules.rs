@@ -1,10 +1,11 @@
 //! What a request makes of the records, and whether it may. Nothing here does I/O.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mixdata::{Map, Value};
 use mixprops_backends::{Batch, Clock, Origin, Transition};
+use mixprops_reconcile::Subject;
 use mixprops_schema::{Declaration, Field, MAX_KEY_BYTES, Patch, Violation, same_value};
 use mixprops_text::Format;
 
@@ -91,7 +92,7 @@ impl Rules {
             Action::Delete => old.is_some().then(|| batch.delete(key, origin)),
             Action::Complete(lifecycle) => batch.complete(key, lifecycle.clone(), origin),
         };
-        let Transition { event, record } = transition.ok_or_else(|| self.no_record(key))?;
+        let Transition { event, record, .. } = transition.ok_or_else(|| self.no_record(key))?;
         Ok(Applied::Done(Written {
             nseq: event.nseq,
             version: event.version,
@@ -168,6 +169,15 @@ impl Rules {
             ErrorCode::NotFound,
             format!("{} has no record {key}", self.qualified),
         )
+    }
+
+    /// The namespace, for advice about it.
+    pub(super) fn subject<'a>(&'a self, file: Option<&'a Path>) -> Subject<'a> {
+        Subject {
+            name: &self.qualified,
+            state_dir: &self.state_dir,
+            file,
+        }
     }
 
     /// The origin of what the daemon itself writes.

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use mixdata::Map;
 use mixprops_backends::{
-    AuditKey, Change, Content, Event, History, Ledger, Lifecycle, Timestamp, Transition, Verb,
+    AuditKey, Change, Content, Event, History, Ledger, Lifecycle, Rewind, Timestamp, Transition,
+    Verb,
 };
 use mixprops_schema::{Declaration, DeleteMode, LifecycleMode, Schema, SubscribePayload};
 
@@ -62,6 +63,9 @@ impl State {
     ) {
         loaded.ledger.inherit_secrets(&self.ledger);
         loaded.ledger.expire_tombstones(now);
+        if declaration.subscribe_payload == SubscribePayload::Full {
+            Rewind::new(&loaded.ledger).make_whole(&mut loaded.events);
+        }
         self.ledger = loaded.ledger;
         if self.audit_key.is_none() && declaration.lifecycle == LifecycleMode::Saga {
             self.interrupted = self.open_sagas().collect();
@@ -82,7 +86,13 @@ impl State {
             (self.log.len() + transitions.len()).saturating_sub(declaration.replay_window.events);
         self.log.drain(..excess.min(self.log.len()));
         self.log.shrink_to(self.log.len().saturating_mul(4).max(64));
-        for Transition { event, record } in transitions {
+        for Transition {
+            mut event, record, ..
+        } in transitions
+        {
+            if declaration.subscribe_payload == SubscribePayload::Full {
+                event.new = record.as_deref().cloned();
+            }
             if let Some(unique) = self.unique.get_mut() {
                 unique.replace(
                     &event.key,

@@ -5,7 +5,7 @@ use std::slice;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mixprops_backends::timing::{SLOW_CHECK, TOMBSTONE_SCAN};
+use mixprops_backends::timing::{SHORT_LOCK_WAIT, SLOW_CHECK, TOMBSTONE_SCAN, WRITER_WAIT};
 use mixprops_backends::{Scope, Store, StoreError};
 use mixprops_reconcile::{Gate, lookalike_warnings};
 
@@ -21,6 +21,8 @@ pub(super) struct Writer {
     /// When to try again after a failure, whose end no change to a file will tell of.
     retry_at: Option<Instant>,
     tombstone_scan_at: Instant,
+    /// Whether the last wait for someone to close the file was in vain.
+    has_given_up: bool,
 }
 
 impl Writer {
@@ -36,6 +38,7 @@ impl Writer {
             gate,
             retry_at: None,
             tombstone_scan_at,
+            has_given_up: false,
         }
     }
 
@@ -55,13 +58,24 @@ impl Writer {
     /// Afterwards the namespace serves what its store holds, or has an outage.
     pub(super) fn refresh(&mut self, occasion: Occasion) -> Result<(), StoreError> {
         let (published, store, gate) = (&*self.published, &mut *self.store, self.gate.as_ref());
+        // Writes that queued up behind one that waited in vain must not wait as long again.
+        let patience = if self.has_given_up {
+            SHORT_LOCK_WAIT
+        } else {
+            WRITER_WAIT
+        };
+        let deadline =
+            (occasion != Occasion::Background).then(|| published.rules.clock.now() + patience);
         let refreshed = Ingest {
+            deadline,
             published,
             store,
             gate,
             occasion,
         }
         .run();
+        self.has_given_up = matches!(refreshed, Err(StoreError::OpenForWriting(_)))
+            && (self.has_given_up || deadline.is_some());
         self.retry_at = refreshed
             .is_err()
             .then(|| published.rules.clock.now() + SLOW_CHECK);
@@ -136,7 +150,26 @@ impl Writer {
             // A failure becomes the namespace's outage.
             let _ = self.refresh(Occasion::Background);
         }
-        self.maintain(Scope::Due)
+        self.maintain_and_merge(Scope::Due, Occasion::Background)
+    }
+
+    /// Checks everything, and does all the work that was put off.
+    pub(super) fn settle(&mut self) {
+        // A failure becomes the namespace's outage.
+        let _ = self.refresh(Occasion::Settle);
+        if let Some(time) = self.maintain_and_merge(Scope::All, Occasion::Settle) {
+            self.published.tell(Notice::WorkDue(time));
+        }
+    }
+
+    /// Maintenance is what finds that a displaced file has been written to.
+    fn maintain_and_merge(&mut self, scope: Scope, occasion: Occasion) -> Option<Instant> {
+        let next = self.maintain(scope);
+        if !self.store.editable().is_some_and(|it| it.has_late_save()) {
+            return next;
+        }
+        let _ = self.refresh(occasion);
+        self.maintain(scope)
     }
 
     /// Does what cannot wait, and has the background do the rest.

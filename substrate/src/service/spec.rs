@@ -7,8 +7,8 @@ use std::time::Duration;
 use mixdata::Map;
 use mixprops_schema::{
     Cardinality, ConformanceLevel, Declaration, DeleteMode, ExternalEditPolicy, Field,
-    LifecycleMode, ReplayWindow, Schema, SchemaPublic, SchemaVersion, Storage, SubscribePayload,
-    Violation,
+    LifecycleMode, ReplayWindow, Schema, SchemaPublic, SchemaVersion, StaleSaves, Storage,
+    SubscribePayload, Violation,
 };
 
 use super::HookCall;
@@ -100,6 +100,8 @@ impl NamespaceSpec {
         storage: Storage,
         /// What a hand edit leads to. By default it takes effect.
         external_edit_policy: ExternalEditPolicy,
+        /// What becomes of a save from an earlier version of the file. The default is a merge.
+        stale_saves: StaleSaves,
         /// Whether a set is a saga, which `after_set` completes.
         lifecycle: LifecycleMode,
         /// What a delete leaves behind. The default is a tombstone.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use mixprops::{ErrorCode, NamespaceSpec, Service, Storage};
-use mixprops_admin::{Health, Restore, Status, StoredNamespace, restore};
+use mixprops_admin::{Health, Restore, Source, Status, StoredNamespace, restore};
 use mixprops_backends::{Host, Retention, Sidecar};
 use tempfile::TempDir;
 
@@ -180,8 +180,8 @@ fn a_damaged_vault_is_reported_and_kept() {
     let refusal = restore(
         &stored,
         Restore {
-            key: None,
-            before: Some(2),
+            source: Source::Before(2),
+            ..Restore::default()
         },
     )
     .unwrap_err();

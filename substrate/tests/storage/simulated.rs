@@ -9,7 +9,7 @@ use mixprops_backends::{
     Acknowledgement, Host, Inspection, RecordFile, Retention, Sidecar, Standing, StoreError,
     inspect_locked,
 };
-use mixprops_reconcile::Evidence;
+use mixprops_reconcile::{Evidence, Reading};
 
 use crate::sim::SimDisk;
 
@@ -56,18 +56,26 @@ pub(crate) fn acknowledge(disk: &SimDisk) -> Result<Option<String>, StoreError> 
         return Ok(None);
     };
     let (lock, declaration) = (sidecar.lock_commits()?, &Arc::new(declaration));
-    let Inspection { history, file } =
-        inspect_locked(&lock, &RecordFile::of(&sidecar, declaration).unwrap(), 0)?;
+    let Inspection {
+        history,
+        file,
+        ancestry,
+        ..
+    } = inspect_locked(&lock, &RecordFile::of(&sidecar, declaration).unwrap(), 0)?;
     let evidence = Evidence {
         declaration,
         standing: &history.standing,
         ledger: &history.ledger,
         audit_key: &history.audit_key,
+        accepted_text: &[],
+        ancestry: &ancestry,
+        is_starting: false,
+        request: None,
         acknowledgement: None,
         check: &|_, _| Vec::new(),
         refusal: None,
     };
-    let Ok((_, divergence)) = evidence.compare(file) else {
+    let Ok(Reading { divergence, .. }) = evidence.read(file) else {
         return Ok(None);
     };
     let by = Vec::from_iter(divergence.changes.iter().map(|change| &*change.key)).join(" ");

@@ -46,7 +46,8 @@ fn any_edits_give_the_same_values() {
         };
         let edits: Edits = (0..seed % 40).map(edit).collect();
         let expected = one_by_one(text.clone(), &edits);
-        text.apply(edits)
+        text = text
+            .with(edits)
             .unwrap_or_else(|error| panic!("{error}: {seed}"));
         assert_eq!(entries(&text), entries(&expected), "{seed}");
         assert!(
@@ -91,10 +92,10 @@ fn changes_then_additions_then_removals_give_the_same_lines() {
             }
         }
         let mut text = parse(format, &before.replace('\n', random.pick(&["\n", "\r\n"])));
-        text.set_revision(random.0.bool().then_some(Revision::new(seed)));
+        text.set_revision(random.0.bool().then_some(Revision { nseq: 1, tag: seed }));
         let edits = phases.concat();
         let expected = one_by_one(text.clone(), &edits);
-        text.apply(edits).unwrap();
+        text = text.with(edits).unwrap();
         let lines = |text: &RecordText| -> String {
             let lines = text.as_str().split_inclusive('\n');
             lines.filter(|line| !line.trim().is_empty()).collect()
@@ -108,18 +109,16 @@ fn changes_then_additions_then_removals_give_the_same_lines() {
 }
 
 #[test]
-fn a_failed_edit_undoes_them_all_and_an_emptied_text_is_not_blank() {
+fn one_bad_edit_fails_them_all_and_an_emptied_text_is_not_blank() {
     for format in Format::ALL {
         for count in [2, 50] {
             let all = |new: Option<Value>| (0..count).map(move |n| (format!("k{n}"), new.clone()));
             let mut text = parse(format, "");
-            text.apply(all(Some(1.into())).collect()).unwrap();
-            let before = text.as_str().to_owned();
+            text = text.with(all(Some(1.into())).collect()).unwrap();
             let unwritable = Value::List(vec![f64::NAN.into(), Value::Nil]);
             let edits = all(Some(2.into())).chain([("bad".into(), Some(unwritable))]);
-            text.apply(edits.collect()).unwrap_err();
-            assert_eq!(text.as_str(), before);
-            text.apply(all(None).collect()).unwrap();
+            text.with(edits.collect()).unwrap_err();
+            text = text.with(all(None).collect()).unwrap();
             assert!(entries(&text).is_empty() && !text.is_blank());
         }
     }

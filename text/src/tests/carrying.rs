@@ -116,7 +116,7 @@ fn the_revision_line_stays_ours_and_first() {
     let [mut base, mut theirs, mut ours] =
         ["a: 1\n", "# head\na: 1\n", "a: 2\n"].map(|text| parse(Format::Mix, text));
     for (text, bits) in [(&mut base, 1), (&mut theirs, 2), (&mut ours, 1)] {
-        text.set_revision(Some(Revision::new(bits)));
+        text.set_revision(Some(Revision { nseq: 1, tag: bits }));
     }
     let expected = ours.as_str().replace("a: 2", "# head\na: 2");
     carry_comments(&base, &theirs, &mut ours);

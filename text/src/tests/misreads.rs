@@ -25,11 +25,7 @@ fn schema(cardinality: Cardinality) -> Schema {
 
 fn said_of_singleton(format: Format, text: &str) -> Vec<String> {
     let schema = schema(Cardinality::singleton());
-    let found = misreads(
-        &parse(format, text),
-        &schema,
-        schema.canonical_key().unwrap(),
-    );
+    let found = misreads(&parse(format, text), &schema, b"");
     found.iter().map(|error| error.summary()).collect()
 }
 
@@ -92,13 +88,13 @@ fn what_is_plain_passes() {
 }
 
 #[test]
-fn only_the_record_asked_for_is_judged_and_no_value_is_quoted() {
+fn only_new_lines_are_judged_and_no_value_is_quoted() {
     let text = "a: { port: 1.000 }\nb: {\n  port: 7.000,\n  name: hunter2#x\n}\nc: 1\n";
     let (text, schema) = (
         parse(Format::Mix, text),
         schema(Cardinality::collection("name")),
     );
-    let found = misreads(&text, &schema, "b");
+    let found = misreads(&text, &schema, b"# old\r\na: { port: 1.000 }\r\nb: {\r\n}");
     let places = found
         .iter()
         .map(|error| (error.line, error.column, error.path.to_string()));
@@ -113,7 +109,7 @@ fn only_the_record_asked_for_is_judged_and_no_value_is_quoted() {
     );
     let said = format!("{found:?}");
     assert!(!said.contains("hunter2") && !said.contains("7.000"));
-    assert!(misreads(&text, &schema, "c").is_empty() && misreads(&text, &schema, "d").is_empty());
+    assert!(misreads(&text, &schema, text.as_str().as_bytes()).is_empty());
 }
 
 #[test]

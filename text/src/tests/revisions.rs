@@ -7,13 +7,16 @@ use super::toml_generator::{Generator, KEYS};
 use super::{Format, parse};
 use crate::{Revision, revision_of};
 
-const OLD: Revision = Revision::new(0xab);
-const NEW: Revision = Revision::new(u64::MAX);
-const SHORT: &str = "# mixprops revision 00000000000000ab";
+const OLD: Revision = Revision { nseq: 7, tag: 0xab };
+const NEW: Revision = Revision {
+    nseq: 10,
+    tag: u64::MAX,
+};
+const SHORT: &str = "# mixprops revision 7-00000000000000ab";
 
 #[test]
-fn a_revision_is_sixteen_hex_digits() {
-    let token = Value::from("00000000000000ab");
+fn a_revision_is_stored_as_its_token() {
+    let token = Value::from("7-00000000000000ab");
     assert_eq!(mixdata::to_value(&OLD), Ok(token.clone()));
     assert_eq!(mixdata::from_value(token), Ok(OLD));
     assert!(mixdata::from_value::<Revision>("ab".into()).is_err());
@@ -25,7 +28,6 @@ fn the_line_is_found_anywhere_in_the_opening_comments_and_nowhere_else() {
         SHORT.to_owned(),
         format!("\u{feff}{SHORT}\r\na: 1\r\n"),
         format!("#!/bin/x\n\n-- why\n \t{SHORT} (keep\n# this line)\n"),
-        format!("# mixprops revision 1\n{SHORT}\n"),
         format!("{SHORT}\na = 1\n{SHORT}\n"),
     ] {
         assert_eq!(revision_of(&text), Ok(Some(OLD)), "{text}");
@@ -35,9 +37,7 @@ fn the_line_is_found_anywhere_in_the_opening_comments_and_nowhere_else() {
         format!("a: 1\n{SHORT}\n"),
         format!("--a = '''\n{SHORT}\n'''\n"),
         format!("# {SHORT}\n"),
-        format!("{SHORT}c\n"),
-        SHORT.replace("ab", "AB"),
-        SHORT.replace(" 0", " +"),
+        SHORT.replace("7-", ""),
         SHORT.replace("ab", "é"),
     ] {
         assert_eq!(revision_of(&text), Ok(None), "{text}");
@@ -140,7 +140,10 @@ fn the_line_outlives_every_edit_and_changes_none() {
                 }
             }
             let story = format!("{story}--- {key:?} becomes {new:?}\n{}", lined.as_str());
-            let revision = Revision::new(round);
+            let revision = Revision {
+                nseq: round * 3,
+                tag: round,
+            };
             assert!(revision_of(lined.as_str()).unwrap().is_some(), "{story}");
             lined.set_revision(Some(revision));
             assert_eq!(revision_of(lined.as_str()), Ok(Some(revision)), "{story}");

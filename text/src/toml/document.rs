@@ -95,6 +95,11 @@ impl Document {
         self.pieces.keys().map(|key| key.as_str())
     }
 
+    pub(crate) fn extents(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        let entries = self.pieces.iter();
+        entries.flat_map(|(key, pieces)| pieces.iter().map(|it| (key.as_str(), it.range.clone())))
+    }
+
     pub(crate) fn written(&self, key: &str) -> Option<Written> {
         let Entry { root, lines } = self.entry(key)?;
         written::entries(root, &lines).pop().map(|(_, entry)| entry)

@@ -107,7 +107,7 @@ impl Tables {
         transitions: &[Transition],
         keeps_tombstones: bool,
     ) -> Result<Digest> {
-        for Transition { event, record } in transitions {
+        for Transition { event, record, .. } in transitions {
             let body = encode(event)?;
             tip = key.link(tip, body.as_bytes());
             db.run(

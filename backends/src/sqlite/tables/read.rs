@@ -6,7 +6,7 @@ use mixprops_schema::Declaration;
 
 use super::{Chain, Tables};
 use crate::error::{Result, StoreError};
-use crate::model::{AuditKey, Digest, Event, Ledger, Tombstone, decode};
+use crate::model::{AuditKey, Digest, Event, Ledger, Retention, Tombstone, decode};
 use crate::sqlite::connection::Connection;
 
 impl Tables {
@@ -81,6 +81,24 @@ impl Tables {
         )?;
         events.reverse();
         Ok(events)
+    }
+
+    /// How many of the last events to keep.
+    pub(in crate::sqlite) fn count_kept(
+        &self,
+        db: &Connection,
+        retention: Retention,
+        window: usize,
+    ) -> Result<u64> {
+        let (query, mut events) = (
+            format!("SELECT body FROM {} ORDER BY nseq DESC", self.events),
+            Vec::new(),
+        );
+        db.each_row(&query, [], |(body,): (String,)| {
+            events.push(body);
+            Ok(())
+        })?;
+        Ok(retention.count_kept(events, window) as u64)
     }
 
     /// The last `nseq` in the table, and its events as they are stored, one to a line.
