@@ -1,5 +1,6 @@
 //! Root does its file operations as the daemon's user. So it leaves nothing that the daemon cannot
 //! open, and a link that this user planted leads nowhere that the user could not go.
+//! It keeps one privilege, `CAP_CHOWN`, to give a new record file the owner and group of the old.
 
 use std::fs::{self, Metadata};
 use std::io;
@@ -9,7 +10,7 @@ use std::{panic, thread};
 
 use crate::error::{ErrorKind, Result};
 
-/// For root, runs `work` on a thread of its own, which gives up root for good.
+/// For root, runs `work` on a thread of its own, which gives up the rest for good.
 pub(crate) fn as_owner_of<T: Send>(
     folder: &Path,
     work: impl FnOnce() -> Result<T> + Send,
@@ -37,7 +38,10 @@ pub(crate) fn as_owner_of<T: Send>(
 #[cfg(target_os = "linux")]
 fn become_owner(owned: &Metadata) -> io::Result<()> {
     use nix::unistd::{User, getgrouplist};
-    use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+    use rustix::thread::{
+        CapabilitySet, CapabilitySets, Gid, Uid, capabilities, set_capabilities,
+        set_keep_capabilities, set_thread_groups, set_thread_res_gid, set_thread_res_uid,
+    };
 
     let (uid, gid) = (Uid::from_raw(owned.uid()), Gid::from_raw(owned.gid()));
     let mut groups = Vec::new();
@@ -52,7 +56,17 @@ fn become_owner(owned: &Metadata) -> io::Result<()> {
     }
     set_thread_groups(&groups)?;
     set_thread_res_gid(primary, primary, primary)?;
-    Ok(set_thread_res_uid(uid, uid, uid)?)
+    // The daemon may have groups that the user database does not show. To join the file's group
+    // instead would open that group's other files to a planted link.
+    let kept = capabilities(None)?.permitted & CapabilitySet::CHOWN;
+    set_keep_capabilities(true)?;
+    set_thread_res_uid(uid, uid, uid)?;
+    let sets = CapabilitySets {
+        effective: kept,
+        permitted: kept,
+        inheritable: CapabilitySet::empty(),
+    };
+    Ok(set_capabilities(None, sets)?)
 }
 
 #[cfg(not(target_os = "linux"))]

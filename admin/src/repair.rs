@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use mixdata::Path;
+use mixprops_backends::RecordFile;
 use mixprops_backends::timing::DAEMON_WAIT;
 use serde::Serialize;
 
@@ -59,7 +60,10 @@ impl Effect {
     }
 
     /// Waits for a running daemon's answer, since only it can run its own checks.
-    pub fn conclude(self, namespace: &StoredNamespace) -> Result<Repair> {
+    pub fn conclude(mut self, namespace: &StoredNamespace) -> Result<Repair> {
+        let losses = namespace.file.iter().flat_map(RecordFile::take_warnings);
+        self.notes
+            .extend(losses.map(|loss| format!("Warning: {loss}")));
         let is_awaited = |status: &Status| {
             status.state == Health::Edited
                 && status.daemon_running

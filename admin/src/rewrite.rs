@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use mixprops_backends::{Host, Replacement, Sidecar, StoreError};
+use mixprops_backends::{Host, Replaced, Replacement, Sidecar, StoreError};
 
 /// Durably replaces the content of a file, unless that is no longer `old`. The file keeps its
-/// access, and a symlink stays one. Returns the copies of any saves that were displaced.
+/// access, and a symlink stays one.
 ///
 /// The swap loses nothing by itself, whoever else writes. If the path shows the file to be a
 /// namespace's, its commits wait as well.
@@ -14,7 +14,7 @@ pub fn rewrite_file(
     path: &Path,
     old: &[u8],
     new: &[u8],
-) -> Result<Vec<PathBuf>, StoreError> {
+) -> Result<Replaced, StoreError> {
     let names = host.disk.link_chain(path);
     let mut locks = names.iter().filter_map(|name| {
         let (folder, stem) = (

@@ -240,6 +240,7 @@ fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
             "its file may hold secrets, but is readable by all; run `chmod o-r {path}`"
         ));
     }
+    warnings.extend(file.access_warnings());
     warnings.extend(lookalike_warnings(file).unwrap_or_else(|error| vec![error.to_string()]));
     if let Err(error) = Vault::check(file) {
         warnings.push(format!("{error}, so a restore cannot find former secrets"));

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::paths::folder_of;
+use crate::paths::{folder_of, quoted};
 
 /// A failure of a store. No variant holds a value from a record.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +30,9 @@ pub enum StoreError {
         /// What the system said.
         cause: io::Error,
     },
+    /// The file has no write bit. Nothing was written.
+    #[error("{} is read-only, so it is not replaced; to allow writes, run `chmod u+w {}`", .0.display(), quoted(.0))]
+    ReadOnly(PathBuf),
     /// The path lies in the tree that packages manage.
     #[error("{} is under /etc/cosmix, which a daemon never writes; use a folder under /var/lib", .0.display())]
     Bootstrap(PathBuf),

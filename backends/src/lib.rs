@@ -24,8 +24,8 @@ pub mod timing;
 
 pub use clock::{Clock, Timestamp};
 pub use disk::{
-    Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, MAX_FILE_BYTES, OsDisk, Rename,
-    Replacement, is_staged_for,
+    Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, Loss, MAX_FILE_BYTES, OsDisk, Rename,
+    Replaced, Replacement, is_staged_for,
 };
 pub use error::StoreError;
 pub use model::{
@@ -33,6 +33,7 @@ pub use model::{
     Tombstone, Transition, Verb,
 };
 pub use open::{Stores, inspect, inspect_locked};
+pub use paths::quoted;
 pub use sidecar::{
     Acknowledgement, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,
     Sidecar, Vault,

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use mixdata::{Map, Value};
 use mixprops_admin::rewrite_file;
-use mixprops_backends::{Host, StoreError};
+use mixprops_backends::{Host, Replaced, StoreError};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::input::{self, FileFormat, Input};
@@ -58,14 +58,19 @@ impl Fmt {
         }
         let changed = tidy.as_bytes() != input.bytes;
         if changed && !self.check {
-            let displaced = rewrite_file(&Host::real(), path, &input.bytes, tidy.as_bytes())
-                .map_err(|error| match error {
-                    StoreError::Changed => {
-                        Failure::new(format_args!("{name} changed while it was being tidied"))
-                            .hint("it is as it was saved; run the command again")
-                    }
-                    error => Failure::new(error),
-                })?;
+            let Replaced { displaced, losses } =
+                rewrite_file(&Host::real(), path, &input.bytes, tidy.as_bytes()).map_err(
+                    |error| match error {
+                        StoreError::Changed => {
+                            Failure::new(format_args!("{name} changed while it was being tidied"))
+                                .hint("it is as it was saved; run the command again")
+                        }
+                        error => Failure::new(error),
+                    },
+                )?;
+            for loss in losses {
+                output.warn(&loss.describe(path));
+            }
             if !displaced.is_empty() {
                 let copies = displaced
                     .iter()

@@ -14,5 +14,6 @@ mod watcher;
 pub use compare::{Divergence, RecordChange, RecordCheck, check_records};
 pub use judge::{Evidence, Judgement, Outcome, judge};
 pub use merge::{Clash, Merge, merge};
-pub use problem::{Problem, Subject, lookalike_warnings, quoted};
+pub use mixprops_backends::quoted;
+pub use problem::{Problem, Subject, lookalike_warnings};
 pub use watcher::{FileWatcher, Gate};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mixprops_backends::{RecordFile, StoreError};
+use mixprops_backends::{RecordFile, StoreError, quoted};
 use mixprops_text::Diagnostic;
 
 /// Why a namespace does not take writes. It holds no value from a record.
@@ -143,10 +143,4 @@ pub fn lookalike_warnings(file: &RecordFile) -> Result<Vec<String>, StoreError> 
         format!("{} is not read; this namespace uses {ours}", path.display())
     };
     Ok(file.lookalikes()?.into_iter().map(warn).collect())
-}
-
-/// A path as one word for a shell.
-pub fn quoted(path: &Path) -> String {
-    let (quoter, path) = (shlex::Quoter::new().allow_nul(true), path.to_string_lossy());
-    quoter.quote(&path).unwrap_or_default().into_owned()
 }

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::access::Loss;
 use super::interface::{Access, Disk, Rename};
 use crate::error::{IoContext, Result};
 use crate::paths::{folder_of, name_of};
@@ -31,12 +32,13 @@ pub(super) fn write_new(
     aside: &Path,
     bytes: &[u8],
     access: Access<'_>,
-) -> Result<()> {
+) -> Result<Vec<Loss>> {
     let file = disk.create(aside, access).in_folder("stage a new", path)?;
     file.write_at(bytes, 0)
         .and_then(|()| file.sync())
         .at("write a new", path)
-        .inspect_err(|_| discard(disk, aside))
+        .inspect_err(|_| discard(disk, aside))?;
+    Ok(file.losses().to_vec())
 }
 
 /// The dotfile `.<name>.<tag><suffix>` beside `path`.

@@ -5,8 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::access::Loss;
 use crate::clock::Clock;
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, StoreError};
 
 /// The largest record file that is read, or written.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -113,6 +114,10 @@ pub trait DiskFile: Send {
     fn sync(&self) -> io::Result<()>;
     /// Makes its content and length durable.
     fn sync_data(&self) -> io::Result<()>;
+    /// What it lacks of the file that it was made [like](Access::Like).
+    fn losses(&self) -> &[Loss] {
+        &[]
+    }
 }
 
 /// Metadata that differs after any change of a file, so that one shows without reading it.
@@ -126,6 +131,21 @@ pub struct FileInfo {
     pub changed: (i64, i64),
     /// Its permission bits.
     pub mode: u32,
+    /// Its user and its group.
+    pub owner: (u32, u32),
+    /// How many more names a regular file has.
+    pub other_links: u64,
+}
+
+impl FileInfo {
+    /// A rename would replace a file whatever its mode, but whoever took every write bit off it
+    /// wants it left alone.
+    pub(crate) fn require_writable(&self, path: &Path) -> Result<()> {
+        if self.mode & 0o222 == 0 {
+            return Err(StoreError::ReadOnly(path.to_owned()));
+        }
+        Ok(())
+    }
 }
 
 /// A held `flock`, released on drop.
@@ -150,7 +170,7 @@ pub enum LockKind {
 pub enum Access<'a> {
     /// This mode, whatever the umask.
     Mode(u32),
-    /// The mode, access list, group and (where allowed) owner of this file.
+    /// Whoever may use this file, which is in the same folder. Its attributes are copied too.
     Like(&'a Path),
 }
 

@@ -1,5 +1,6 @@
 //! The one door to the filesystem, so that a simulated disk can stand in for it.
 
+mod access;
 mod atomic;
 mod interface;
 mod os;
@@ -7,12 +8,13 @@ mod platform;
 mod replacement;
 mod swap;
 
+pub use access::Loss;
 pub(crate) use atomic::{discard, ensure_folder, is_unfinished, sync_folder_of, write_atomically};
 pub use interface::{
     Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, MAX_FILE_BYTES, Rename,
 };
 pub use os::OsDisk;
-pub use replacement::Replacement;
+pub use replacement::{Replaced, Replacement};
 pub use swap::is_staged_for;
 pub(crate) use swap::{Outcome, Swap, rename_without_replacing, staged_path, tag_of};
 

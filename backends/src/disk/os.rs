@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
+use super::access::{Loss, create_like};
 use super::interface::{Access, Disk, DiskFile, FileInfo, Lock, LockKind, MAX_LINKS, Rename};
 use super::platform;
 use crate::error::IoContext;
@@ -106,21 +107,17 @@ impl Disk for OsDisk {
     }
 
     fn create(&self, path: &Path, access: Access<'_>) -> io::Result<Box<dyn DiskFile>> {
-        let file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(path)?;
-        let granted = match access {
-            Access::Mode(mode) => set_mode(&file, mode),
-            Access::Like(model) => copy_access(model, &file),
+        let (file, losses) = match access {
+            Access::Mode(mode) => (create_with_mode(path, mode)?, Vec::new()),
+            Access::Like(model) => create_like(model, path)?,
         };
-        granted.inspect_err(|_| drop(fs::remove_file(path)))?;
-        Ok(Box::new(file))
+        Ok(Box::new(OsFile { file, losses }))
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        Ok(Box::new(File::options().read(true).write(true).open(path)?))
+        let file = File::options().read(true).write(true).open(path)?;
+        let losses = Vec::new();
+        Ok(Box::new(OsFile { file, losses }))
     }
 
     fn sync(&self, path: &Path) -> io::Result<()> {
@@ -156,29 +153,38 @@ impl Disk for OsDisk {
     }
 }
 
-impl DiskFile for File {
+struct OsFile {
+    file: File,
+    losses: Vec<Loss>,
+}
+
+impl DiskFile for OsFile {
     fn info(&self) -> io::Result<FileInfo> {
-        Ok(info(&self.metadata()?))
+        Ok(info(&self.file.metadata()?))
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.read_exact_at(buffer, offset)
+        self.file.read_exact_at(buffer, offset)
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.write_all_at(bytes, offset)
+        self.file.write_all_at(bytes, offset)
     }
 
     fn truncate(&self, size: u64) -> io::Result<()> {
-        self.set_len(size)
+        self.file.set_len(size)
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.sync_all()
+        self.file.sync_all()
     }
 
     fn sync_data(&self) -> io::Result<()> {
-        File::sync_data(self)
+        self.file.sync_data()
+    }
+
+    fn losses(&self) -> &[Loss] {
+        &self.losses
     }
 }
 
@@ -203,28 +209,21 @@ fn info(metadata: &Metadata) -> FileInfo {
         bytes: metadata.len(),
         changed: (metadata.ctime(), metadata.ctime_nsec()),
         mode: metadata.mode() & 0o7777,
+        owner: (metadata.uid(), metadata.gid()),
+        other_links: match metadata.is_file() {
+            true => metadata.nlink().saturating_sub(1),
+            false => 0,
+        },
     }
 }
 
-fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+fn create_with_mode(path: &Path, mode: u32) -> io::Result<File> {
+    let file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?;
     file.set_permissions(Permissions::from_mode(mode))
-}
-
-fn copy_access(model: &Path, file: &File) -> io::Result<()> {
-    use std::os::unix::fs::fchown;
-    let (wanted, own) = (fs::metadata(model)?, file.metadata()?);
-    let mut mode = wanted.mode() & 0o7777;
-    let group_kept = wanted.gid() == own.gid() || fchown(file, None, Some(wanted.gid())).is_ok();
-    if group_kept {
-        platform::copy_access_list(model, file)?;
-    } else {
-        // Our own group must not inherit what another was given.
-        mode = mode & !0o070 | (mode & 0o007) << 3;
-    }
-    set_mode(file, mode)?;
-    // Last, as who may give a file away need not be allowed to change it afterwards.
-    if wanted.uid() != own.uid() {
-        let _ = fchown(file, Some(wanted.uid()), None);
-    }
-    Ok(())
+        .inspect_err(|_| drop(fs::remove_file(path)))?;
+    Ok(file)
 }

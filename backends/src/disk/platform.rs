@@ -7,11 +7,14 @@ pub(super) use other::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::ffi::{OsStr, OsString};
     use std::fs::File;
     use std::io;
     use std::os::fd::AsRawFd;
+    use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
 
+    use rustix::buffer::spare_capacity;
     use rustix::fs::{self, CWD, RenameFlags, XattrFlags};
     use rustix::io::Errno;
 
@@ -52,26 +55,51 @@ mod linux {
         }
     }
 
-    /// With an access list the mode's group bits are a mask, so the mode alone could give the
-    /// group more than it had.
-    pub(crate) fn copy_access_list(from: &Path, to: &File) -> io::Result<()> {
-        const NAME: &str = "system.posix_acl_access";
-        let mut list = [0; 4096];
-        let copied = match fs::getxattr(from, NAME, &mut list) {
-            Ok(length) => fs::fsetxattr(to, NAME, &list[..length], XattrFlags::empty()),
-            // The new file may have inherited one from its folder.
-            Err(Errno::NODATA) => fs::fremovexattr(to, NAME),
-            Err(errno) => Err(errno),
-        };
-        match copied {
-            Ok(()) | Err(Errno::NODATA | Errno::OPNOTSUPP) => Ok(()),
-            Err(errno) => Err(errno.into()),
+    /// The most that Linux allows for an attribute's value, and for the names of a file's attributes.
+    const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+
+    pub(crate) fn attribute_names(file: &File) -> io::Result<Vec<OsString>> {
+        let mut names = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
+        if_any(fs::flistxattr(file, spare_capacity(&mut names)))?;
+        let names = names.split(|&byte| byte == 0).filter(|it| !it.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
+    pub(crate) fn attribute(file: &File, name: impl AsRef<OsStr>) -> io::Result<Option<Vec<u8>>> {
+        let mut value = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
+        let read = fs::fgetxattr(file, name.as_ref(), spare_capacity(&mut value));
+        Ok(if_any(read)?.map(|_| value))
+    }
+
+    pub(crate) fn set_attribute(
+        file: &File,
+        name: impl AsRef<OsStr>,
+        value: &[u8],
+    ) -> io::Result<()> {
+        Ok(fs::fsetxattr(
+            file,
+            name.as_ref(),
+            value,
+            XattrFlags::empty(),
+        )?)
+    }
+
+    pub(crate) fn remove_attribute(file: &File, name: &str) -> io::Result<()> {
+        if_any(fs::fremovexattr(file, name)).map(drop)
+    }
+
+    /// `None` if the file lacks the attribute, or its filesystem has no such thing.
+    fn if_any<T>(result: Result<T, Errno>) -> io::Result<Option<T>> {
+        match result {
+            Err(Errno::NODATA | Errno::OPNOTSUPP) => Ok(None),
+            result => Ok(Some(result?)),
         }
     }
 }
 
 #[cfg(not(target_os = "linux"))]
 mod other {
+    use std::ffi::{OsStr, OsString};
     use std::fs::File;
     use std::io;
     use std::path::Path;
@@ -86,7 +114,19 @@ mod other {
         None
     }
 
-    pub(crate) fn copy_access_list(_: &Path, _: &File) -> io::Result<()> {
+    pub(crate) fn attribute_names(_: &File) -> io::Result<Vec<OsString>> {
+        Ok(Vec::new())
+    }
+
+    pub(crate) fn attribute(_: &File, _: impl AsRef<OsStr>) -> io::Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    pub(crate) fn set_attribute(_: &File, _: impl AsRef<OsStr>, _: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn remove_attribute(_: &File, _: &str) -> io::Result<()> {
         Ok(())
     }
 }

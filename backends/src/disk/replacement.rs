@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::access::Loss;
 use super::atomic::{beside, random_tag, sync_folder_of};
 use super::interface::{Host, LockKind};
 use super::swap::{Outcome, STAGED_SUFFIX, Swap, tag_of};
@@ -32,13 +33,20 @@ pub struct Replacement<'a> {
     pub rescue: Option<Rescue<'a>>,
 }
 
+/// What else came of a replacement.
+pub struct Replaced {
+    /// The copies of the saves that it displaced.
+    pub displaced: Vec<PathBuf>,
+    /// What the file could not keep.
+    pub losses: Vec<Loss>,
+}
+
 impl Replacement<'_> {
     /// Durably puts `new` in place of `old`, or with no `old` makes the file with `mode`. Fails
-    /// with [`StoreError::Changed`] if the file has something else, or is saved meanwhile. Returns
-    /// the copies of any saves that were displaced even so.
-    pub fn swap(&self, old: Option<&[u8]>, new: &[u8], mode: u32) -> Result<Vec<PathBuf>> {
+    /// with [`StoreError::Changed`] if the file has something else, or is saved meanwhile.
+    pub fn swap(&self, old: Option<&[u8]>, new: &[u8], mode: u32) -> Result<Replaced> {
         let (disk, target, tag) = (&*self.host.disk, self.target, random_tag());
-        let mut rescued = self.clear_abandoned()?;
+        let mut displaced = self.clear_abandoned()?;
         if disk.has_writer(target) == Some(true) {
             return Err(StoreError::OpenForWriting(target.to_owned()));
         }
@@ -60,7 +68,7 @@ impl Replacement<'_> {
             _ => return Err(StoreError::Changed),
         };
         let attempt = || {
-            swap.stage(mode)?;
+            let losses = swap.stage(mode)?;
             let hashes = [old.unwrap_or(new), new].map(hash_line).concat();
             let written = intent.write_at(hashes.as_bytes(), 0);
             written
@@ -72,14 +80,16 @@ impl Replacement<'_> {
             if old.is_some() && disk.has_writer(&swap.staged) != Some(false) {
                 self.host.clock.sleep(LINGER);
             }
-            Ok(outcome)
+            Ok((outcome, losses))
         };
         let (outcome, cleared) = (attempt(), self.clear(&tag));
         match (outcome?, cleared?) {
-            (Outcome::Landed, copy) => rescued.extend(copy),
-            (Outcome::Aborted, _) => return Err(StoreError::Changed),
+            ((Outcome::Landed, losses), copy) => {
+                displaced.extend(copy);
+                Ok(Replaced { displaced, losses })
+            }
+            ((Outcome::Aborted, _), _) => Err(StoreError::Changed),
         }
-        Ok(rescued)
     }
 
     /// Removes what killed commands left beside the target. Returns the copies of the saves that

@@ -4,6 +4,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::access::Loss;
 use super::atomic::{beside, random_tag, sync_folder_of, write_new};
 use super::interface::{Access, Disk, Rename};
 use crate::error::{IoContext, Result, StoreError};
@@ -56,16 +57,25 @@ impl Swap<'_> {
         }
     }
 
-    /// Writes and syncs the new text under the staged name.
-    pub(crate) fn stage(&self, mode: u32) -> Result<()> {
-        write_new(
-            self.disk,
-            self.target,
-            &self.staged,
-            self.new,
-            self.access(mode),
-        )
-        .map_err(|error| self.unless_vanished(error))
+    /// Writes and syncs the new text under the staged name. Returns what the exchange will cost
+    /// the file.
+    pub(crate) fn stage(&self, mode: u32) -> Result<Vec<Loss>> {
+        let (disk, target) = (self.disk, self.target);
+        let stage = || {
+            let mut split = None;
+            if let Some(old) = self.old {
+                let info = disk.info(target).at("read", target)?;
+                // To make the same text durable again goes against nobody's wish.
+                if old != self.new {
+                    info.require_writable(target)?;
+                }
+                split = (info.other_links > 0).then_some(Loss::HardLinks);
+            }
+            let mut losses = write_new(disk, target, &self.staged, self.new, self.access(mode))?;
+            losses.extend(split);
+            Ok(losses)
+        };
+        stage().map_err(|error| self.unless_vanished(error))
     }
 
     /// A target that went away is a change of it, and no failure of the disk.

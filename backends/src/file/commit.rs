@@ -44,7 +44,7 @@ impl Commit<'_> {
         };
         let (key, mode) = (self.journal.key(), self.file.initial_mode());
         let (hash, staged) = both(new.len(), || key.of_file(new), || swap.stage(mode));
-        staged?;
+        let losses = staged?;
         let intent = Intent {
             old: old_hash,
             new: hash,
@@ -70,7 +70,10 @@ impl Commit<'_> {
             return Err(error);
         }
         match self.conclude(&swap, &intent) {
-            Ok(Outcome::Landed) => Ok(hash),
+            Ok(Outcome::Landed) => {
+                self.file.note_losses(losses);
+                Ok(hash)
+            }
             Ok(Outcome::Aborted) => Err(StoreError::Changed),
             Err(error) => {
                 self.displaced

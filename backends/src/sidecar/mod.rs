@@ -3,6 +3,7 @@
 mod copies;
 mod folder;
 mod locks;
+mod losses;
 mod notes;
 mod owner;
 mod record_file;

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use mixdata::Map;
 use mixprops_schema::{Declaration, suggest};
 use mixprops_text::{Format, Layout, RecordText, new_file};
+use parking_lot::Mutex;
 
 use super::folder::Sidecar;
 use super::locks::CommitLock;
-use crate::disk::{MAX_FILE_BYTES, Replacement};
+use crate::disk::{Loss, MAX_FILE_BYTES, Replacement};
 use crate::error::{IoContext, Result, StoreError};
 
 /// Packages manage this tree, so a daemon never writes there.
@@ -23,6 +24,8 @@ pub struct RecordFile {
     declaration: Arc<Declaration>,
     format: Format,
     path: PathBuf,
+    /// What writes have cost it, until their writer is told.
+    pub(super) untold_losses: Arc<Mutex<Vec<Loss>>>,
 }
 
 /// The record file at one moment.
@@ -45,6 +48,7 @@ impl RecordFile {
             declaration: declaration.clone(),
             format,
             path: sidecar.record_file(format),
+            untold_losses: Arc::default(),
         })
     }
 
@@ -104,9 +108,11 @@ impl RecordFile {
         new: &[u8],
     ) -> Result<Vec<PathBuf>> {
         let (target, mode) = (self.writable_target()?, self.initial_mode());
-        self.replacement(lock, &target, |replacement| {
+        let replaced = self.replacement(lock, &target, |replacement| {
             replacement.swap(old, new, mode)
-        })
+        })?;
+        self.note_losses(replaced.losses);
+        Ok(replaced.displaced)
     }
 
     /// Clears up after commands that were killed while they replaced the file.

@@ -84,7 +84,8 @@ pub struct SetReply {
     pub created: bool,
     /// How the saga ended, in a Saga namespace.
     pub completion: Option<Completion>,
-    /// What an `after_set` hook reported, in a Simple namespace.
+    /// What the record file could not keep, and what an `after_set` hook reported in a Simple
+    /// namespace.
     pub warnings: Vec<String>,
 }
 
@@ -191,7 +192,7 @@ pub struct DeleteReply {
     pub tombstone_version: u64,
     /// The delete's event.
     pub nseq: u64,
-    /// What an `after_delete` hook reported.
+    /// What the record file could not keep, and what an `after_delete` hook reported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }

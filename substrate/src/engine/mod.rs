@@ -6,6 +6,7 @@
 //! holds up no reader.
 
 mod ingest;
+mod losses;
 mod published;
 mod queue;
 mod request;

@@ -55,4 +55,6 @@ pub(crate) struct Written {
     pub(crate) version: u64,
     pub(crate) old: Option<Arc<Record>>,
     pub(crate) new: Option<Arc<Record>>,
+    /// What its commit cost the record file.
+    pub(crate) warnings: Vec<String>,
 }

@@ -97,6 +97,7 @@ impl Rules {
             version: event.version,
             old,
             new: record.clone(),
+            warnings: Vec::new(),
         }))
     }
 

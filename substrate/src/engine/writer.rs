@@ -10,6 +10,7 @@ use mixprops_backends::{Scope, Store, StoreError};
 use mixprops_reconcile::{Gate, lookalike_warnings};
 
 use super::ingest::{Ingest, MAX_ATTEMPTS, Occasion};
+use super::losses::with_losses;
 use super::published::{Notice, Published};
 use super::request::{Action, Applied, Request};
 use crate::api::{Error, Result};
@@ -93,7 +94,7 @@ impl Writer {
                 Ok(()) => {
                     published.apply(transitions);
                     self.maintain_later();
-                    return Ok(answers);
+                    return Ok(with_losses(answers, &mut *self.store, &rules.qualified));
                 }
                 Err(error) if error.calls_for_retry() => last_error = error,
                 // One request that the file cannot take must not sink the others.

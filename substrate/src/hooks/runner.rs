@@ -73,7 +73,7 @@ impl Hooks {
                 break written;
             }
         };
-        let (mut completion, mut warnings) = (None, Vec::new());
+        let (mut completion, mut warnings) = (None, written.warnings.clone());
         match &key {
             Some(key) if self.is_saga() && after == Stage::AfterSet => {
                 completion = Some(self.saga(key, |saga| saga.run(&written))?);

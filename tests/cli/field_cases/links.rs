@@ -1,9 +1,9 @@
-//! A record file that is a symlink, and folders that move under the daemon.
+//! A record file that is a symlink or has a hard link, and folders that move under the daemon.
 
 use std::fs;
 
 use super::saving::three_saves_are_three_edits;
-use super::site::{Site, in_both_formats};
+use super::site::{Site, assert_mentions, in_both_formats};
 use crate::harness::wait_for;
 
 /// The inodes of the folders that the daemon has inotify watches on.
@@ -105,5 +105,20 @@ fn a_folder_that_is_replaced_is_watched_again() {
         wait_until_watched(site, "state", true);
         wait_until_watched(site, "state/accounts.sidecar", true);
         assert_eq!(site.history_since(2), ["hand-updated ann"; 2]);
+    });
+}
+
+#[test]
+fn a_hard_link_is_warned_of_until_a_write_splits_it() {
+    in_both_formats(|site| {
+        site.start_with_two();
+        site.sh("ln $FILE twin");
+        assert_mentions(&site.ask("status").stdout, &["another hard link"]);
+        let set = site.ask("set shop.accounts ann quota=1").succeeds();
+        assert_mentions(&set.stderr, &["hard links"]);
+        assert_eq!(site.read("twin"), site.two());
+        assert!(!site.ask("status").stdout.contains("hard link"));
+        site.set("ann quota=2");
+        assert_eq!(site.stop().matches("hard links").count(), 1);
     });
 }

@@ -166,6 +166,8 @@ impl Image {
             bytes: bytes.len() as u64,
             changed: (crc32fast::hash(bytes).into(), 0),
             mode,
+            owner: (0, 0),
+            other_links: 0,
         }
     }
 

@@ -1,0 +1,24 @@
+//! Tells the log and the writers what a commit cost the record file.
+
+use mixprops_backends::Store;
+
+use super::request::Applied;
+use crate::api::Result;
+
+/// The `answers` of a commit that `store` has just made, each with its warnings.
+pub(super) fn with_losses(
+    mut answers: Vec<Result<Applied>>,
+    store: &mut dyn Store,
+    namespace: &str,
+) -> Vec<Result<Applied>> {
+    let warnings = store.editable().map(|store| store.file().take_warnings());
+    for warning in warnings.into_iter().flatten() {
+        tracing::warn!("{namespace}: {warning}");
+        for answer in &mut answers {
+            if let Ok(Applied::Done(written)) = answer {
+                written.warnings.push(warning.clone());
+            }
+        }
+    }
+    answers
+}
