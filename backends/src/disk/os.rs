@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{Mode, OFlags, StatVfsMountFlags, fstatvfs};
 use rustix::io::Errno;
 
 use super::access::{Loss, create_like};
@@ -121,7 +121,14 @@ impl Disk for OsDisk {
     }
 
     fn sync(&self, path: &Path) -> io::Result<()> {
-        open_without_waiting(path)?.sync_all()
+        let file = open_without_waiting(path)?;
+        let is_read_only =
+            || fstatvfs(&file).is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::RDONLY));
+        match file.sync_all() {
+            // Squashfs and its like cannot sync, and have nothing to.
+            Err(error) if error.kind() == ErrorKind::InvalidInput && is_read_only() => Ok(()),
+            synced => synced,
+        }
     }
 
     fn rename(&self, from: &Path, to: &Path, how: Rename) -> io::Result<()> {

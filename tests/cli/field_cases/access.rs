@@ -344,3 +344,17 @@ fn an_attribute_that_the_daemon_may_not_set_is_named() {
         assert_mentions(&set.stderr, &["warning:", "security.other"]);
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn on_a_squashfs_root_a_mounted_state_folder_opens() {
+    in_both_formats(|site| {
+        site.sh("mkdir -p tree/state image; mksquashfs tree image.sq -quiet -no-progress");
+        site.start_by(
+            "exec unshare --mount sh -ec 'mount -o loop,ro image.sq image
+            mount --bind state image/state; $SERVE --state-dir image/state'",
+        );
+        site.set("ann quota=1234");
+        assert_mentions(&site.text(), &["1234"]);
+    });
+}
