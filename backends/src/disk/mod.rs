@@ -14,6 +14,7 @@ pub use interface::{
     Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, MAX_FILE_BYTES, Rename,
 };
 pub use os::OsDisk;
+pub use platform::peer_groups;
 pub use replacement::{Replaced, Replacement};
 pub use swap::is_staged_for;
 pub(crate) use swap::{Outcome, Swap, rename_without_replacing, staged_path, tag_of};

@@ -1,16 +1,16 @@
 //! The calls that only Linux has.
 
 #[cfg(target_os = "linux")]
-pub(super) use linux::*;
+pub use linux::*;
 #[cfg(not(target_os = "linux"))]
-pub(super) use other::*;
+pub use other::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
     use std::ffi::{OsStr, OsString};
     use std::fs::File;
     use std::io;
-    use std::os::fd::AsRawFd;
+    use std::os::fd::{AsRawFd, BorrowedFd};
     use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
 
@@ -52,6 +52,38 @@ mod linux {
             // Closing is not enough while a child between `fork` and `exec` shares the descriptor.
             Ok(()) => fcntl(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|()| false),
             Err(error) => (error.kind() == io::ErrorKind::WouldBlock).then_some(true),
+        }
+    }
+
+    /// The supplementary groups that the peer of a Unix socket had when it connected; `None` if the
+    /// system does not tell.
+    #[expect(unsafe_code, reason = "neither rustix nor nix wraps SO_PEERGROUPS")]
+    pub fn peer_groups(socket: BorrowedFd<'_>) -> io::Result<Option<Vec<u32>>> {
+        let mut groups: Vec<libc::gid_t> = Vec::new();
+        loop {
+            let mut bytes = size_of_val(&*groups) as libc::socklen_t;
+            let (socket, buffer) = (socket.as_raw_fd(), groups.as_mut_ptr().cast());
+            // SAFETY: the descriptor is open, and at most `bytes` bytes go into a buffer of that size.
+            let result = unsafe {
+                libc::getsockopt(
+                    socket,
+                    libc::SOL_SOCKET,
+                    libc::SO_PEERGROUPS,
+                    buffer,
+                    &mut bytes,
+                )
+            };
+            let failure = (result != 0).then(io::Error::last_os_error);
+            // `bytes` is now the size of the whole list, which never changes.
+            groups.resize(bytes as usize / size_of::<libc::gid_t>(), 0);
+            match failure {
+                None => return Ok(Some(groups)),
+                Some(error) => match Errno::from_io_error(&error) {
+                    Some(Errno::RANGE) => {}
+                    Some(Errno::NOPROTOOPT) => return Ok(None),
+                    _ => return Err(error),
+                },
+            }
         }
     }
 
@@ -102,6 +134,7 @@ mod other {
     use std::ffi::{OsStr, OsString};
     use std::fs::File;
     use std::io;
+    use std::os::fd::BorrowedFd;
     use std::path::Path;
 
     use crate::disk::interface::Rename;
@@ -112,6 +145,11 @@ mod other {
 
     pub(crate) fn has_writer(_: &File) -> Option<bool> {
         None
+    }
+
+    /// Only Linux tells the supplementary groups of a socket's peer.
+    pub fn peer_groups(_: BorrowedFd<'_>) -> io::Result<Option<Vec<u32>>> {
+        Ok(None)
     }
 
     pub(crate) fn attribute_names(_: &File) -> io::Result<Vec<OsString>> {

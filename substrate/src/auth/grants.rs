@@ -30,7 +30,7 @@ pub(crate) fn policy_of(grants: &[Grant]) -> Result<AuthPolicy> {
 impl Who {
     fn includes(&self, peer: &Peer) -> bool {
         match *self {
-            Self::User(uid) => peer.uid() == uid,
+            Self::User(uid) => peer.is_user(uid),
             Self::Group(gid) => peer.is_in_group(gid),
             Self::Anyone => true,
         }
@@ -67,7 +67,7 @@ fn capability(permission: Permission) -> Option<Capability> {
     })
 }
 
-/// The groups of a user. `SO_PEERCRED` gives only the primary one.
+/// The groups of a user, for a peer whose own are not known.
 pub(super) fn groups_of(uid: u32, gid: u32) -> Vec<u32> {
     let user = User::from_uid(Uid::from_raw(uid)).ok().flatten();
     user.and_then(|user| group_list(&user.name, gid))

@@ -1,15 +1,18 @@
 //! Who is calling, and what they may do.
 
 mod grants;
+mod unmapped;
 
-use std::fmt;
+use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
+use std::{fmt, io};
 
 use mixprops_schema::ConformanceLevel;
-use nix::unistd::{Uid, geteuid};
+use nix::unistd::geteuid;
 
 use crate::api::{Error, ErrorCode, Result};
 pub(crate) use grants::policy_of;
+use unmapped::{is_unmapped_group, is_unmapped_user};
 
 /// The process at the other end of a socket, as the kernel names it.
 #[derive(Clone, Debug)]
@@ -32,7 +35,16 @@ impl Peer {
         }
     }
 
-    /// Its user.
+    /// Gives it the supplementary groups that the process at the other end of a Unix `socket` had
+    /// when it connected, where the system tells. Otherwise the group database stands in.
+    pub fn with_groups_of(mut self, socket: impl AsFd) -> io::Result<Self> {
+        if let Some(groups) = mixprops_backends::peer_groups(socket.as_fd())? {
+            self.groups = Arc::new(groups.into());
+        }
+        Ok(self)
+    }
+
+    /// Its user. To grant by it, use [`is_user`](Self::is_user).
     pub fn uid(&self) -> u32 {
         self.uid
     }
@@ -49,17 +61,21 @@ impl Peer {
 
     /// Whether it runs as root or as the daemon's own user.
     pub fn is_owner(&self) -> bool {
-        self.uid == 0 || Uid::from_raw(self.uid) == geteuid()
+        self.is_user(0) || self.is_user(geteuid().as_raw())
     }
 
-    /// Whether `gid` is its primary group, or one that the group database gives its user. The
-    /// database is asked once for each peer.
+    /// Whether it runs as `uid`. A peer that the daemon's user namespace does not map is no user,
+    /// and is in no group.
+    pub fn is_user(&self, uid: u32) -> bool {
+        self.uid == uid && !is_unmapped_user(uid)
+    }
+
+    /// Whether `gid` is its primary group, or one of its [others](Self::with_groups_of).
     pub fn is_in_group(&self, gid: u32) -> bool {
-        gid == self.gid
-            || self
-                .groups
-                .get_or_init(|| grants::groups_of(self.uid, self.gid))
-                .contains(&gid)
+        let from_database = || grants::groups_of(self.uid, self.gid);
+        !is_unmapped_user(self.uid)
+            && !is_unmapped_group(gid)
+            && (gid == self.gid || self.groups.get_or_init(from_database).contains(&gid))
     }
 }
 

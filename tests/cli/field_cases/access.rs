@@ -345,6 +345,55 @@ fn an_attribute_that_the_daemon_may_not_set_is_named() {
     });
 }
 
+/// Lets the operators' group and `nobody` read, and all reach the socket and run the binary.
+fn grant_reading(site: &Site) {
+    let grants = format!(
+        r#"accounts: {{ grants: [{{ group: {OPERATORS_GROUP}, can: ["read"] }},
+            {{ user: 65534, can: ["read"] }}, {{ group: 65534, can: ["read"] }}],"#
+    );
+    site.edit("shop.service.mix", "accounts: {", &grants);
+    site.sh("cp -L mixprops binary; mv binary mixprops; chmod a+rx . mixprops shop.service.mix");
+}
+
+fn may_list(site: &Site, uid: u32, groups: &str) -> bool {
+    let as_them = format!("setpriv --reuid {uid} --regid {uid} --groups {groups}");
+    let list = site.sh(&format!(
+        "{as_them} ./mixprops list shop.accounts --json || true"
+    ));
+    let code = &list.json()["error_code"];
+    assert!(code.is_null() || code == "auth_denied", "{code}");
+    code.is_null()
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_group_grant_goes_by_the_groups_of_the_calling_process() {
+    in_both_formats(|site| {
+        grant_reading(site);
+        site.start();
+        let many = "$(seq -s, 1000 3000)";
+        assert!(may_list(
+            site,
+            OPERATOR,
+            &format!("{many},{OPERATORS_GROUP}")
+        ));
+        assert!(!may_list(site, OPERATOR, many));
+        assert!(may_list(site, 65534, "1"));
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn on_a_user_namespace_an_unmapped_caller_is_not_the_owner_and_has_no_grant() {
+    in_both_formats(|site| {
+        grant_reading(site);
+        // Only root has a mapping, and it is to the id that all others read as.
+        site.start_by(r#"exec unshare --map-user=65534 --map-group=65534 sh -c "$SERVE""#);
+        assert!(!may_list(site, OPERATOR, "1"));
+        assert!(!may_list(site, OPERATOR, "0"));
+    });
+}
+
 #[test]
 #[ignore = "needs root"]
 fn on_a_squashfs_root_a_mounted_state_folder_opens() {
