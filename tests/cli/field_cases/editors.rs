@@ -32,7 +32,7 @@ fn mv_from_another_folder() {
 
 #[test]
 fn a_hard_link_in_place_of_the_file() {
-    is_seen_three_times(r#"sed "s/$OLD/$NEW/" $FILE > $NEW; ln -f $NEW $FILE"#);
+    is_seen_three_times(r#"sed "s/$OLD/$NEW/" $FILE > $NEW; ln -f $NEW $FILE; rm $NEW"#);
 }
 
 #[test]
