@@ -215,11 +215,15 @@ fn explain(schema: &Schema, clash: &Clash) -> Violation {
         Some(_) => "changed it".to_owned(),
     };
     let (ours, theirs) = (action(&clash.draft), action(&clash.live));
-    Violation::new(
+    let violation = Violation::new(
         &clash.path,
         format!("you {ours}, but meanwhile someone else {theirs}"),
     )
-    .with_hint("the draft has yours; change it, or save it again to keep yours")
+    .with_hint("the draft has yours; change it, or save it again to keep yours");
+    match Layout::of(schema).field_at(&clash.path) {
+        Some(_) => schema.conceal_name(violation),
+        None => violation,
+    }
 }
 
 impl fmt::Debug for Draft {

@@ -39,6 +39,9 @@ impl Delete {
             .optional_header("if_version", self.if_version)
             .optional_header("cause", self.cause);
         let reply: DeleteReply = daemon.write(request)?;
+        for warning in &reply.warnings {
+            output.warn(warning);
+        }
         if output.is_json() {
             return output.json(&reply).map(|()| Exit::Fine);
         }
@@ -47,10 +50,6 @@ impl Delete {
             "deleted {record}: version {version}, nseq {}",
             reply.nseq
         ))?;
-        reply
-            .warnings
-            .iter()
-            .for_each(|warning| output.warn(warning));
         Ok(Exit::Fine)
     }
 }

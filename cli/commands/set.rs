@@ -30,6 +30,9 @@ impl Set {
             .completion
             .as_ref()
             .and_then(|end| end.lifecycle.reason());
+        for warning in &reply.warnings {
+            output.warn(warning);
+        }
         if output.is_json() {
             return output
                 .json(&reply)
@@ -49,10 +52,6 @@ impl Set {
             "{what} {}: {outcome}",
             target.record(&reply.key)
         ))?;
-        reply
-            .warnings
-            .iter()
-            .for_each(|warning| output.warn(warning));
         match failure {
             None => Ok(Exit::Fine),
             Some(reason) => Err(

@@ -6,7 +6,7 @@ use clap::Args;
 use mixdata::{Map, Value};
 use mixprops::{Description, Field, FieldType};
 use mixprops_bus::Request;
-use mixprops_schema::Violation;
+use mixprops_schema::{MASK, Violation};
 use mixprops_text::{Argument, argument_misreads};
 
 use super::Daemon;
@@ -57,7 +57,7 @@ impl WriteArguments {
         daemon: &Daemon<'_>,
         verb: &str,
     ) -> Result<(Request, Vec<String>), Failure> {
-        let mut advice = Vec::new();
+        let (mut advice, mut unknown_names) = (Vec::new(), Vec::new());
         let mut body = self
             .body
             .as_deref()
@@ -85,6 +85,7 @@ impl WriteArguments {
                 advice.extend(
                     field(&description, name).and_then(|field| quoting_advice(field, &value)),
                 );
+                unknown_names.extend(field(&description, name).is_none().then_some(name));
                 given.push((name, value));
             }
             if !misreads.is_empty() {
@@ -94,6 +95,12 @@ impl WriteArguments {
         }
         for (name, value) in given {
             if body.insert(name, value).is_some() {
+                // It may be the second half of a secret.
+                let name = if unknown_names.contains(&name) {
+                    MASK
+                } else {
+                    name
+                };
                 return Err(Failure::usage(format_args!(
                     "the field {name} is given twice"
                 )));

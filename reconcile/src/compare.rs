@@ -68,7 +68,7 @@ pub(crate) fn compare(
     let removed = removed_keys(ledger, &records);
     for (key, value) in records {
         let Value::Map(mut fields) = value else {
-            violations.push(not_a_record(&key, &value));
+            violations.push(not_a_record(schema, &key, &value));
             continue;
         };
         drop_agreeing_key(schema, &key, &mut fields);
@@ -87,6 +87,7 @@ pub(crate) fn compare(
         };
         let mut faults =
             schema.deprecated_among(fields.iter().filter(|(name, _)| is_changed(name)));
+        faults.extend(schema.masks_among(fields.iter().filter(|(name, _)| is_changed(name))));
         let new = schema
             .normalize(&key, fields)
             .map_err(|found| faults.extend(found))
@@ -109,19 +110,20 @@ pub(crate) fn compare(
     }
 }
 
-/// What is wrong with the records of a file, whatever was accepted before. A deprecated field is
-/// only a warning, since a record that already has it may keep it.
+/// What is wrong with the records of a file, whatever was accepted before. A deprecated field, or
+/// the mask as a secret, is only a warning, since a record that already has it may keep it.
 pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Diagnostic> {
     let records = split_records(schema, &Ledger::default(), entries);
     let (mut errors, mut deprecated, mut maps) = (Vec::new(), Vec::new(), Vec::new());
     for (key, value) in &records {
         let Value::Map(fields) = value else {
-            errors.push(not_a_record(key, value));
+            errors.push(not_a_record(schema, key, value));
             continue;
         };
         let place = |fault| in_record(schema, key, fault);
         errors.extend(schema.validate(key, fields).into_iter().map(place));
         deprecated.extend(schema.deprecated_among(fields).into_iter().map(place));
+        deprecated.extend(schema.masks_among(fields).into_iter().map(place));
         maps.push((key, fields));
     }
     for field in schema.unique_fields() {
@@ -135,9 +137,9 @@ pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Di
     warnings.chain(place(text, errors)).collect()
 }
 
-fn not_a_record(key: &str, value: &Value) -> Violation {
+fn not_a_record(schema: &Schema, key: &str, value: &Value) -> Violation {
     let message = format!("a record is a map of fields, not a {}", value.type_name());
-    Violation::new(key, message)
+    schema.conceal_name(Violation::new(key, message))
 }
 
 /// One that disagrees stays, for validation to find.

@@ -49,10 +49,10 @@ pub use declaration::{
 pub use filter::Filter;
 pub use patch::Patch;
 pub use property::{Property, PropertyType, derive_support};
-pub use redact::{MASK, Scrubber};
+pub use redact::Scrubber;
 pub use schema::{Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
 pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD};
 pub use suggest::suggest;
 pub use version::SchemaVersion;
-pub use violation::Violation;
+pub use violation::{MASK, Violation};

@@ -6,10 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use mixdata::{Map, Path, Segment, Value, is_unprintable};
 
 use crate::shape::Validator;
-use crate::{Field, Schema, Violation};
-
-/// What is shown in place of a secret.
-pub const MASK: &str = "***";
+use crate::{Field, MASK, Schema, Violation};
 
 const MAX_TEXT_BYTES: usize = 1024;
 

@@ -6,7 +6,7 @@ use mixdata::{Map, Path, Value};
 
 use crate::shape::{self, Fallback, check_fields, find};
 use crate::suggest::did_you_mean;
-use crate::{Field, FieldType, Property, Violation, same_value};
+use crate::{Field, FieldType, MASK, Property, Violation, same_value};
 
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 1024;
@@ -190,7 +190,8 @@ impl Schema {
             found.push(fault.with_hint("leave the field out; the key implies it"));
         }
         let implied = self.primary_key();
-        found.extend(shape::check_record(&self.fields, record, implied));
+        let faults = shape::check_record(&self.fields, record, implied);
+        found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
         found
     }
 
@@ -232,6 +233,35 @@ impl Schema {
         entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
     ) -> Vec<Violation> {
         shape::check_deprecated(&self.fields, entries.into_iter())
+    }
+
+    /// A violation for each secret that `entries` set to the mask, as a record copied from a
+    /// command's output does. Pass what a write changes: a record that has the mask may keep it.
+    pub fn masks_among<'a>(
+        &self,
+        entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
+    ) -> Vec<Violation> {
+        let is_mask =
+            |(name, value): &(&str, &Value)| value.as_str() == Some(MASK) && self.is_secret(name);
+        let refuse = |(name, _): (&str, _)| {
+            Violation::new(
+                name,
+                format!("`{MASK}` is what is shown in place of a secret, so it cannot be one"),
+            )
+            .with_hint("give the real secret; a set that merges keeps it if the field is left out")
+        };
+        entries.into_iter().filter(is_mask).map(refuse).collect()
+    }
+
+    /// The violation of a record, with no part of a secret in its path.
+    pub fn conceal(&self, violation: Violation) -> Violation {
+        shape::conceal(&self.fields, violation)
+    }
+
+    /// The violation with the last name of its path masked, if that may be the rest of a secret:
+    /// the schema has one, and the name is not plainly meant as a field's.
+    pub fn conceal_name(&self, violation: Violation) -> Violation {
+        shape::conceal_name(&self.fields, violation)
     }
 
     /// Makes a record dense: every unset field that has a default gets it, nested ones too.

@@ -22,6 +22,17 @@ pub fn suggest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether `typed` is so close to `known`, or to its start, that it tells nothing else. Unlike in
+/// [`suggest`], a name that merely begins with `known` is not.
+pub(crate) fn plainly_misspells(typed: &str, known: &str) -> bool {
+    if typed.len() > LONGEST_NAME {
+        return false;
+    }
+    let (typed, known) = (typed.to_lowercase(), known.to_lowercase());
+    (typed.len() >= 3 && known.starts_with(&typed))
+        || strsim::osa_distance(&typed, &known) <= (known.len() / 3).min(2)
+}
+
 /// [`suggest`], worded as a hint.
 pub(crate) fn did_you_mean<'a>(
     typed: &str,

@@ -2,20 +2,43 @@
 
 use std::fmt;
 
-use mixdata::Path;
+use mixdata::{Path, Segment};
 use serde::{Deserialize, Serialize};
+
+/// What is shown in place of a secret.
+pub const MASK: &str = "***";
 
 /// One thing that is wrong with a record, a filter or a declaration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Violation {
-    /// Where the fault is. The empty path stands for the whole.
+    /// Where the fault is. The empty path stands for the whole, and `***` for an unknown name that
+    /// may be part of a secret.
     pub field_path: Path,
     /// What is wrong. It never quotes a value, which may be a secret.
     pub message: String,
     /// What to do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    #[serde(skip)]
+    masked_name: MaskedName,
+}
+
+/// The last step of a path, where the mask is shown for it. It only serves to find the place in a
+/// file, so it is neither printed nor compared.
+#[derive(Clone, Default, Eq)]
+struct MaskedName(Option<Box<Segment>>);
+
+impl PartialEq for MaskedName {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for MaskedName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Violation {
@@ -25,6 +48,7 @@ impl Violation {
             field_path: field_path.into(),
             message: message.into(),
             hint: None,
+            masked_name: MaskedName::default(),
         }
     }
 
@@ -44,6 +68,30 @@ impl Violation {
     pub(crate) fn hinting(mut self, hint: Option<String>) -> Self {
         self.hint = hint;
         self
+    }
+
+    /// Shows the mask for the last name of the path.
+    pub(crate) fn with_name_masked(mut self) -> Self {
+        self.masked_name.0 = self.field_path.segments().last().cloned().map(Box::new);
+        self.field_path = self.path_ending_in(Segment::Key(MASK.into()));
+        let why = "the name is not shown, as it may be the rest of a secret that needs quotes";
+        self.hint.get_or_insert_with(|| why.into());
+        self
+    }
+
+    /// The path with no name masked, to find the place in a file by. Never show it.
+    #[doc(hidden)]
+    pub fn unmasked_path(&self) -> Path {
+        match &self.masked_name.0 {
+            Some(name) => self.path_ending_in(Segment::clone(name)),
+            None => self.field_path.clone(),
+        }
+    }
+
+    fn path_ending_in(&self, last: Segment) -> Path {
+        let outer = self.field_path.segments().split_last();
+        let outer = outer.into_iter().flat_map(|(_, outer)| outer);
+        outer.cloned().chain([last]).collect()
     }
 
     /// The same violation, seen from further out.

@@ -255,7 +255,7 @@ impl RecordText {
     /// An error at the key or list item that the violation's path leads to from the top of the
     /// file, or at its nearest ancestor.
     pub fn place(&self, violation: Violation) -> Diagnostic {
-        let path = &violation.field_path;
+        let path = &violation.unmasked_path();
         let span = match &self.document {
             Document::Mix(document) => (0..=path.segments().len()).rev().find_map(|length| {
                 let segments = &path.segments()[..length];

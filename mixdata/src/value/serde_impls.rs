@@ -137,7 +137,8 @@ impl<'de> Visitor<'de> for MapVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Map, A::Error> {
         let mut map = Map::with_capacity(access.size_hint().unwrap_or(0).min(MAX_HINT));
         while let Some(Key(key)) = access.next_key()? {
-            let repeated = |key| de::Error::custom(format_args!("duplicate key {key:?}"));
+            // The key is not quoted: it may be part of a secret.
+            let repeated = |_| de::Error::custom("this key appears twice in the same map");
             let value = map.push_new(key).map_err(repeated)?;
             *value = access.next_value()?;
         }

@@ -1,6 +1,7 @@
 //! Fields and their types, and values against them. [`Shape`] is the one way to walk a value
 //! along its type.
 
+mod conceal;
 mod field;
 mod field_type;
 mod reshape;
@@ -12,6 +13,7 @@ mod validator;
 mod walk;
 mod wire;
 
+pub(crate) use conceal::{conceal, conceal_name};
 pub(crate) use field::{Fallback, find};
 pub use field::{Field, LIFECYCLE_FIELD};
 pub use field_type::FieldType;

@@ -198,3 +198,24 @@ fn a_misspelt_required_field_is_one_fault() {
     );
     assert_eq!(faults("colour: red"), ["colour", "username"]);
 }
+
+#[test]
+fn an_unknown_name_is_shown_only_if_it_cannot_be_part_of_a_secret() {
+    use mixprops_schema::{Cardinality, Field, FieldType, Schema};
+    let shown = |token: Field, name: &str| {
+        let inner = FieldType::Struct(vec![Field::new("street", FieldType::String).default("")]);
+        let fields = [token.default(""), Field::new("address", inner)];
+        let record = map(&format!("{name}: 1, address: {{ {name}: 1 }}"));
+        let found = Schema::new(Cardinality::singleton(), fields).validate("", &record);
+        assert_eq!(found[1].unmasked_path(), ["address", name].into());
+        format!("{found:?}").matches(&format!("{name:?}")).count()
+    };
+    let token = || Field::new("token", FieldType::String);
+    for slip in ["tokn", "Token", "stret", "addr"] {
+        assert_eq!(shown(token().secret(), slip), 2, "{slip}");
+    }
+    for rest in ["x9", "hunter2", "token_hunter2"] {
+        assert_eq!(shown(token().secret(), rest), 0, "{rest}");
+        assert_eq!(shown(token(), rest), 2, "{rest}");
+    }
+}

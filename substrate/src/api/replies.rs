@@ -84,8 +84,8 @@ pub struct SetReply {
     pub created: bool,
     /// How the saga ended, in a Saga namespace.
     pub completion: Option<Completion>,
-    /// What the record file could not keep, and what an `after_set` hook reported in a Simple
-    /// namespace.
+    /// What the record file could not keep, what an `after_set` hook reported in a Simple
+    /// namespace, and the secrets that a replacing set dropped.
     pub warnings: Vec<String>,
 }
 

@@ -119,6 +119,10 @@ impl Rules {
             .apply(schema, old)
             .map_err(|fault| reject(vec![fault], false))?;
         let mut violations = patch.deprecated(schema);
+        let is_changed =
+            |(name, value): &(&str, &Value)| old.and_then(|old| old.get(name)) != Some(value);
+        let secrets = record.iter().filter(|(name, _)| schema.is_secret(name));
+        violations.extend(schema.masks_among(secrets.filter(is_changed)));
         let clashes = self.clashes(state, batch, key, &record);
         let record = schema
             .normalize(key, record)
@@ -129,7 +133,8 @@ impl Rules {
             violations.extend(
                 format
                     .iter()
-                    .flat_map(|format| format.unrepresentable(record)),
+                    .flat_map(|format| format.unrepresentable(record))
+                    .map(|fault| schema.conceal(fault)),
             );
             violations.extend(self.validators.run(schema, key, record));
         }

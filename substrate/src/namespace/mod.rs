@@ -2,6 +2,7 @@
 
 #[cfg(feature = "tokio")]
 mod awaitable;
+mod dropped_secrets;
 mod hosted;
 mod list;
 mod read;

@@ -5,7 +5,7 @@ use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L4;
 use mixprops_schema::{Patch, Violation};
 
-use super::Namespace;
+use super::{Namespace, dropped_secrets};
 use crate::api::{DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
 use crate::auth::Capability;
 use crate::engine::{Action, Request, refuse_inside_validator};
@@ -28,14 +28,19 @@ impl Namespace {
         options: &WriteOptions,
     ) -> Result<SetReply> {
         self.admit(Capability::Write, L4)?;
-        let request = self.request(key, Action::Set(patch(body.into(), options)?), options)?;
+        let patch = patch(body.into(), options)?;
+        let replaces = matches!(patch, Patch::Replace(_));
+        let request = self.request(key, Action::Set(patch), options)?;
         self.require_version(options)?;
         let key = request.key.clone();
         let Finished {
             written,
             completion,
-            warnings,
+            mut warnings,
         } = self.hosted.hooks.write(request, self.peer.as_ref())?;
+        if replaces {
+            warnings.extend(dropped_secrets::warnings(self.rules(), &key, &written));
+        }
         Ok(SetReply {
             namespace: self.name().to_owned(),
             key,

@@ -8,6 +8,7 @@ mod links;
 mod mistakes;
 mod mounts;
 mod saving;
+mod secrets;
 mod site;
 mod text;
 mod watching;
