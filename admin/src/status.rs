@@ -299,6 +299,7 @@ fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
             "its file may hold secrets, but is readable by all; run `chmod o-r {path}`"
         ));
     }
+    warnings.extend(file.access_warnings());
     warnings.extend(lookalike_warnings(file).unwrap_or_else(|error| vec![error.to_string()]));
     let (now, lineage) = (
         namespace.sidecar.host().clock.timestamp(),

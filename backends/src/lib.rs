@@ -25,8 +25,8 @@ pub mod timing;
 
 pub use clock::{Clock, Timestamp};
 pub use disk::{
-    Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, MAX_FILE_BYTES, OsDisk, Rename,
-    Replacement, is_staged_for,
+    Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, Loss, MAX_FILE_BYTES, OsDisk, Rename,
+    Replaced, Replacement, is_staged_for, peer_groups,
 };
 pub use error::StoreError;
 pub use file::trace;
@@ -36,6 +36,7 @@ pub use model::{
     Tombstone, Transition, Undo, Verb,
 };
 pub use open::{Stores, inspect, inspect_locked};
+pub use paths::quoted;
 pub use purge::Purge;
 pub use sidecar::{
     Acknowledgement, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mixprops_backends::{RecordFile, SaveOutcome, SaveReport, StoreError};
+use mixprops_backends::{RecordFile, SaveOutcome, SaveReport, StoreError, quoted};
 
 /// A message names no more clashes than this.
 const LISTED_CLASHES: usize = 5;
@@ -88,12 +88,6 @@ pub fn lookalike_warnings(file: &RecordFile) -> Result<Vec<String>, StoreError> 
         format!("{} is not read; this namespace uses {ours}", path.display())
     };
     Ok(file.lookalikes()?.into_iter().map(warn).collect())
-}
-
-/// A path as one word for a shell.
-pub fn quoted(path: &Path) -> String {
-    let (quoter, path) = (shlex::Quoter::new().allow_nul(true), path.to_string_lossy());
-    quoter.quote(&path).unwrap_or_default().into_owned()
 }
 
 /// Such as "1 record" or "2 records".

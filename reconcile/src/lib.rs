@@ -15,11 +15,12 @@ mod reading;
 mod stale;
 mod watcher;
 
-pub use advice::{Subject, counted, lookalike_warnings, orphan_warning, quoted};
+pub use advice::{Subject, counted, lookalike_warnings, orphan_warning};
 pub use compare::{Divergence, RecordChange, check_records};
 pub use evidence::{Evidence, RecordCheck};
 pub use judge::{Judgement, Outcome, judge};
 pub use merge::{Clash, Merge, merge};
+pub use mixprops_backends::quoted;
 pub use problem::{Doubt, Problem};
 pub use reading::Reading;
 pub use watcher::{FileWatcher, Gate};

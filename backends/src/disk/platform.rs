@@ -1,17 +1,20 @@
 //! The calls that only Linux has.
 
 #[cfg(target_os = "linux")]
-pub(super) use linux::*;
+pub use linux::*;
 #[cfg(not(target_os = "linux"))]
-pub(super) use other::*;
+pub use other::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::ffi::{OsStr, OsString};
     use std::fs::File;
     use std::io;
-    use std::os::fd::AsRawFd;
+    use std::os::fd::{AsRawFd, BorrowedFd};
+    use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
 
+    use rustix::buffer::spare_capacity;
     use rustix::fs::{self, CWD, RenameFlags, XattrFlags};
     use rustix::io::Errno;
 
@@ -52,28 +55,86 @@ mod linux {
         }
     }
 
-    /// With an access list the mode's group bits are a mask, so the mode alone could give the
-    /// group more than it had.
-    pub(crate) fn copy_access_list(from: &Path, to: &File) -> io::Result<()> {
-        const NAME: &str = "system.posix_acl_access";
-        let mut list = [0; 4096];
-        let copied = match fs::getxattr(from, NAME, &mut list) {
-            Ok(length) => fs::fsetxattr(to, NAME, &list[..length], XattrFlags::empty()),
-            // The new file may have inherited one from its folder.
-            Err(Errno::NODATA) => fs::fremovexattr(to, NAME),
-            Err(errno) => Err(errno),
-        };
-        match copied {
-            Ok(()) | Err(Errno::NODATA | Errno::OPNOTSUPP) => Ok(()),
-            Err(errno) => Err(errno.into()),
+    /// The supplementary groups that the peer of a Unix socket had when it connected; `None` if the
+    /// system does not tell.
+    #[expect(unsafe_code, reason = "neither rustix nor nix wraps SO_PEERGROUPS")]
+    pub fn peer_groups(socket: BorrowedFd<'_>) -> io::Result<Option<Vec<u32>>> {
+        let mut groups: Vec<libc::gid_t> = Vec::new();
+        loop {
+            let mut bytes = size_of_val(&*groups) as libc::socklen_t;
+            let (socket, buffer) = (socket.as_raw_fd(), groups.as_mut_ptr().cast());
+            // SAFETY: the descriptor is open, and at most `bytes` bytes go into a buffer of that size.
+            let result = unsafe {
+                libc::getsockopt(
+                    socket,
+                    libc::SOL_SOCKET,
+                    libc::SO_PEERGROUPS,
+                    buffer,
+                    &mut bytes,
+                )
+            };
+            let failure = (result != 0).then(io::Error::last_os_error);
+            // `bytes` is now the size of the whole list, which never changes.
+            groups.resize(bytes as usize / size_of::<libc::gid_t>(), 0);
+            match failure {
+                None => return Ok(Some(groups)),
+                Some(error) => match Errno::from_io_error(&error) {
+                    Some(Errno::RANGE) => {}
+                    Some(Errno::NOPROTOOPT) => return Ok(None),
+                    _ => return Err(error),
+                },
+            }
+        }
+    }
+
+    /// The most that Linux allows for an attribute's value, and for the names of a file's attributes.
+    const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+
+    pub(crate) fn attribute_names(file: &File) -> io::Result<Vec<OsString>> {
+        let mut names = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
+        if_any(fs::flistxattr(file, spare_capacity(&mut names)))?;
+        let names = names.split(|&byte| byte == 0).filter(|it| !it.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
+    pub(crate) fn attribute(file: &File, name: impl AsRef<OsStr>) -> io::Result<Option<Vec<u8>>> {
+        let mut value = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
+        let read = fs::fgetxattr(file, name.as_ref(), spare_capacity(&mut value));
+        Ok(if_any(read)?.map(|_| value))
+    }
+
+    pub(crate) fn set_attribute(
+        file: &File,
+        name: impl AsRef<OsStr>,
+        value: &[u8],
+    ) -> io::Result<()> {
+        Ok(fs::fsetxattr(
+            file,
+            name.as_ref(),
+            value,
+            XattrFlags::empty(),
+        )?)
+    }
+
+    pub(crate) fn remove_attribute(file: &File, name: &str) -> io::Result<()> {
+        if_any(fs::fremovexattr(file, name)).map(drop)
+    }
+
+    /// `None` if the file lacks the attribute, or its filesystem has no such thing.
+    fn if_any<T>(result: Result<T, Errno>) -> io::Result<Option<T>> {
+        match result {
+            Err(Errno::NODATA | Errno::OPNOTSUPP) => Ok(None),
+            result => Ok(Some(result?)),
         }
     }
 }
 
 #[cfg(not(target_os = "linux"))]
 mod other {
+    use std::ffi::{OsStr, OsString};
     use std::fs::File;
     use std::io;
+    use std::os::fd::BorrowedFd;
     use std::path::Path;
 
     use crate::disk::interface::Rename;
@@ -86,7 +147,24 @@ mod other {
         None
     }
 
-    pub(crate) fn copy_access_list(_: &Path, _: &File) -> io::Result<()> {
+    /// Only Linux tells the supplementary groups of a socket's peer.
+    pub fn peer_groups(_: BorrowedFd<'_>) -> io::Result<Option<Vec<u32>>> {
+        Ok(None)
+    }
+
+    pub(crate) fn attribute_names(_: &File) -> io::Result<Vec<OsString>> {
+        Ok(Vec::new())
+    }
+
+    pub(crate) fn attribute(_: &File, _: impl AsRef<OsStr>) -> io::Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    pub(crate) fn set_attribute(_: &File, _: impl AsRef<OsStr>, _: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn remove_attribute(_: &File, _: &str) -> io::Result<()> {
         Ok(())
     }
 }

@@ -98,6 +98,7 @@ impl Rules {
             version: event.version,
             old,
             new: record.clone(),
+            warnings: Vec::new(),
         }))
     }
 
@@ -119,6 +120,10 @@ impl Rules {
             .apply(schema, old)
             .map_err(|fault| reject(vec![fault], false))?;
         let mut violations = patch.deprecated(schema);
+        let is_changed =
+            |(name, value): &(&str, &Value)| old.and_then(|old| old.get(name)) != Some(value);
+        let secrets = record.iter().filter(|(name, _)| schema.is_secret(name));
+        violations.extend(schema.masks_among(secrets.filter(is_changed)));
         let clashes = self.clashes(state, batch, key, &record);
         let record = schema
             .normalize(key, record)
@@ -129,7 +134,8 @@ impl Rules {
             violations.extend(
                 format
                     .iter()
-                    .flat_map(|format| format.unrepresentable(record)),
+                    .flat_map(|format| format.unrepresentable(record))
+                    .map(|fault| schema.conceal(fault)),
             );
             violations.extend(self.validators.run(schema, key, record));
         }
@@ -172,7 +178,7 @@ impl Rules {
     }
 
     /// The namespace, for advice about it.
-    pub(super) fn subject<'a>(&'a self, file: Option<&'a Path>) -> Subject<'a> {
+    pub(crate) fn subject<'a>(&'a self, file: Option<&'a Path>) -> Subject<'a> {
         Subject {
             name: &self.qualified,
             state_dir: &self.state_dir,
