@@ -258,6 +258,10 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
             format!("{cause}\nThe daemon recovers by itself once that is mended"),
         ),
         (Outcome::Refuse(problem), ..) => (Health::Held, namespace.describe(problem)),
+        (Outcome::Serve, ..) if view.has_late_save => (
+            Health::Edited,
+            format!("A program wrote to {path} as it was being replaced. {when}"),
+        ),
         (Outcome::Serve, ..) if is_merged => (
             Health::Edited,
             format!("{path} lacks some writes, which are to be put back. {when}"),

@@ -21,6 +21,7 @@ pub(crate) struct View<'n> {
     pub(crate) file: Option<FileContent>,
     /// Whether someone has that file open for writing.
     pub(crate) is_open: bool,
+    pub(crate) has_late_save: bool,
     pub(crate) ancestry: Ancestry,
     accepted_text: Vec<u8>,
     acknowledgement: Option<Acknowledgement>,
@@ -75,6 +76,7 @@ impl<'n> View<'n> {
             history,
             file,
             is_open,
+            has_late_save,
             ancestry,
         } = inspect()?;
         // After them, as it serves what they hold only some time after it has written them.
@@ -84,6 +86,7 @@ impl<'n> View<'n> {
             history,
             file,
             is_open,
+            has_late_save,
             ancestry,
             accepted_text: accepted_text.unwrap_or_default(),
             request,

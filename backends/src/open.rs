@@ -160,6 +160,7 @@ fn inspect_database(
             history,
             file: None,
             is_open: false,
+            has_late_save: false,
             ancestry: crate::model::Ancestry::default(),
         });
     }

@@ -130,6 +130,8 @@ pub struct Inspection {
     pub file: Option<FileContent>,
     /// Whether someone has that file open for writing.
     pub is_open: bool,
+    /// Whether a save that was written to a displaced file waits to be merged.
+    pub has_late_save: bool,
     /// Where that file comes from.
     pub ancestry: Ancestry,
 }

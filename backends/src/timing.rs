@@ -33,7 +33,7 @@ pub const QUIET: Duration = Duration::from_millis(50);
 pub const QUIET_WHEN_VACANT: Duration = Duration::from_millis(500);
 /// How long a write waits for someone who keeps the file open, or keeps saving.
 pub const WRITER_WAIT: Duration = Duration::from_secs(4);
-/// How often it looks meanwhile.
+/// How often it looks meanwhile, at first.
 pub const WRITER_POLL: Duration = Duration::from_millis(10);
 /// How long to wait for a notification of our own making before concluding that its watch is lost.
 pub const FENCE_WAIT: Duration = Duration::from_secs(1);

@@ -5,22 +5,17 @@
 //! [`FileWatcher`] says when a save has settled.
 
 mod advice;
-mod compare;
-mod decide;
-mod evidence;
 mod judge;
 mod merge;
 mod problem;
-mod reading;
-mod stale;
 mod watcher;
 
 pub use advice::{Subject, counted, lookalike_warnings, orphan_warning};
-pub use compare::{Divergence, RecordChange, check_records};
-pub use evidence::{Evidence, RecordCheck};
-pub use judge::{Judgement, Outcome, judge};
+pub use judge::{
+    Divergence, Evidence, Judgement, Outcome, Reading, RecordChange, RecordCheck, check_records,
+    judge,
+};
 pub use merge::{Clash, Merge, merge};
 pub use mixprops_backends::quoted;
 pub use problem::{Doubt, Problem};
-pub use reading::Reading;
 pub use watcher::{FileWatcher, Gate};

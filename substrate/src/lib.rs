@@ -28,10 +28,10 @@
 //! std::fs::write(&file, "\"ann@example.org\": { quota_mb: 900 }  # for the archive\n")?;
 //! assert_eq!(events.next().unwrap()?.kind, EventKind::Reconciled);
 //!
-//! // The daemon's write changes only the bytes of that value.
+//! // The daemon's write changes only the bytes of that value, and a first line of its own.
 //! accounts.update("ann@example.org", |account| account.quota_mb += 100)?;
 //! assert_eq!(
-//!     std::fs::read_to_string(&file)?,
+//!     std::fs::read_to_string(&file)?.split_once('\n').unwrap().1,
 //!     "\"ann@example.org\": { quota_mb: 1000 }  # for the archive\n",
 //! );
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::Sandbox;
+use crate::harness::{Sandbox, without_line};
 
 const ACCOUNTS: &str = "state/accounts.mix";
 const BILLING: &str = "state/billing.mix";
@@ -74,7 +74,10 @@ fn hand_edits_become_one_event_a_record_and_survive_the_next_write() {
     sandbox
         .run("set maild.accounts bob@example.org quota_mb=3000")
         .succeeds();
-    assert_eq!(sandbox.read(ACCOUNTS), edited.replace("2_000", "3_000"));
+    assert_eq!(
+        sandbox.body(ACCOUNTS),
+        without_line(&edited).replace("2_000", "3_000")
+    );
     sandbox.show(ACCOUNTS);
     sandbox.snapshot("main_job");
 }
@@ -101,8 +104,8 @@ fn a_hand_edit_made_while_the_daemon_runs_survives_its_next_write() {
     assert_eq!(events(&sandbox, "accounts").len(), 4);
     daemon.stop();
     assert_eq!(
-        sandbox.read(ACCOUNTS),
-        edited.replace("\"ann\"", "\"annie\"")
+        sandbox.body(ACCOUNTS),
+        without_line(&edited).replace("\"ann\"", "\"annie\"")
     );
     sandbox.snapshot("live_edit");
 }

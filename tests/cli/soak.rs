@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -50,6 +51,7 @@ fn soak(format: Format) {
     let writes: Vec<_> = (writers.into_iter())
         .flat_map(|writer| runtime.block_on(writer).unwrap())
         .collect();
+    file.sandbox.run_quietly("status --wait 60").succeeds();
     let last_in_file = file.operators_count();
     runtime.block_on(connect().set("end", counter(0))).unwrap();
     let events = runtime.block_on(watcher).unwrap();
@@ -75,7 +77,20 @@ fn soak(format: Format) {
 enum Method {
     Rename,
     InPlace,
+    /// From a buffer that is seldom reloaded.
+    StaleEditor,
+    Sed,
+    /// Adds a record of its own, long after it has opened the file.
+    SlowAppend,
 }
+
+const METHODS: [Method; 5] = [
+    Method::Rename,
+    Method::InPlace,
+    Method::StaleEditor,
+    Method::Sed,
+    Method::SlowAppend,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
@@ -84,7 +99,7 @@ enum Fate {
     ConflictCopy,
 }
 
-/// Save number `n` sets the operator's count to `n`, from 1.
+/// Save number `n`, from 1, sets the operator's count to `n` or adds a record with that count.
 struct Save {
     method: Method,
     /// The operator's count in the file that was edited.
@@ -99,7 +114,7 @@ fn fates(
     conflicts: &HashSet<u64>,
 ) -> BTreeMap<(Method, Fate), usize> {
     let reconciled: HashSet<_> = (events.iter())
-        .filter(|event| event.key == "operator" && event.kind == EventKind::Reconciled)
+        .filter(|event| event.kind == EventKind::Reconciled)
         .map(|event| count_in(event.fields.as_ref().unwrap()))
         .collect();
     assert!(reconciled.contains(&last_in_file));
@@ -150,6 +165,11 @@ fn check_history(events: &[RecordEvent], writes: &[Written]) {
     for (nseq, event) in (1..).zip(events) {
         assert_eq!(event.nseq, nseq);
         assert_ne!(event.change, Some(Change::Deleted), "half a save was read");
+        let is_by_hand = event.kind == EventKind::Reconciled && event.version > 1;
+        assert!(
+            !is_by_hand || event.key == "operator",
+            "a write was undone: {event:?}"
+        );
     }
     for write in writes {
         let event = &events[write.nseq as usize - 1];
@@ -184,7 +204,7 @@ impl SharedFile {
         let service = format!(
             r#"service: "soak"
             namespaces: {{ counters: {{
-              key: "name", storage: "{extension}", subscribe_payload: "full",
+              key: "name", storage: "{extension}", subscribe_payload: "full", replay_window: {{ events: 100_000 }},
               fields: {{ name: {{ type: "string" }}, count: {{ type: "u64" }} }},
             }} }}"#
         );
@@ -212,7 +232,8 @@ impl SharedFile {
 
     fn keep_saving(&self, end: Instant) -> Vec<Save> {
         let (mut saves, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
-        while saves.len() < 2 || Instant::now() < end {
+        let (started, mut buffer) = (Instant::now(), None);
+        while saves.len() < METHODS.len() || Instant::now() < end {
             // A save holds the writers back. Most wait for them to resume, and so meet a commit.
             let pause_us = if random.u8(0..5) == 0 {
                 random.u64(0..80_000)
@@ -224,26 +245,54 @@ impl SharedFile {
                 random.u64(0..40_000)
             };
             thread::sleep(Duration::from_micros(pause_us));
-            let method = [Method::Rename, Method::InPlace][saves.len() % 2];
-            saves.push(self.save(saves.len() as u64 + 1, method));
+            let turn = started.elapsed().div_duration_f64(end - started) * METHODS.len() as f64;
+            let method = METHODS[(turn as usize).min(saves.len()).min(METHODS.len() - 1)];
+            let text = buffer
+                .take()
+                .filter(|_| method == Method::StaleEditor && random.u8(..20) > 0);
+            let (save, text) = self.save(
+                saves.len() as u64 + 1,
+                method,
+                text.unwrap_or_else(|| self.sandbox.read(&self.name)),
+            );
+            saves.push(save);
+            buffer = Some(text).filter(|_| method == Method::StaleEditor);
         }
         saves
     }
 
-    fn save(&self, number: u64, method: Method) -> Save {
-        let old = self.sandbox.read(&self.name);
+    /// Also returns what has become of the `old` text.
+    fn save(&self, number: u64, method: Method, old: String) -> (Save, String) {
         let found = self.counts_in(old.as_bytes())["operator"];
-        let new = self.line("operator", number) + old.split_once('\n').unwrap().1;
+        let (path, line) = (self.sandbox.path(&self.name), self.line("operator", number));
+        let new = old.replace(&self.line("operator", found), &line);
         match method {
-            Method::Rename => self.sandbox.save(&self.name, &new),
+            Method::Rename | Method::StaleEditor => self.sandbox.save(&self.name, &new),
+            Method::Sed => {
+                let script = format!("s/^operator.*/{}/", line.trim_end());
+                assert!(
+                    Command::new("sed")
+                        .args(["-i", &script])
+                        .arg(path)
+                        .status()
+                        .unwrap()
+                        .success()
+                );
+            }
+            Method::SlowAppend => {
+                let mut file = fs::File::options().append(true).open(path).unwrap();
+                thread::sleep(Duration::from_millis(number % 7 * 100));
+                file.write_all(self.line(&format!("late{number}"), number).as_bytes())
+                    .unwrap();
+            }
             Method::InPlace => {
-                let mut file = fs::File::create(self.sandbox.path(&self.name)).unwrap();
+                let mut file = fs::File::create(path).unwrap();
                 let (first, rest) = new.split_at(new.find("bystander20").unwrap());
                 file.write_all(first.as_bytes()).unwrap();
                 file.write_all(rest.as_bytes()).unwrap();
             }
         }
-        Save { method, found }
+        (Save { method, found }, new)
     }
 
     fn counts_in(&self, text: &[u8]) -> BTreeMap<String, u64> {

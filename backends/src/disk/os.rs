@@ -72,8 +72,8 @@ impl Disk for OsDisk {
 
     fn has_writer(&self, path: &Path) -> Option<bool> {
         match open_without_waiting(path).if_present().ok()? {
-            Some(file) => platform::has_writer(&file),
-            None => Some(false),
+            Some(file) if file.metadata().ok()?.is_file() => platform::has_writer(&file),
+            _ => Some(false),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::disk::{MAX_FILE_BYTES, Outcome};
 use crate::error::{IoContext, Result, StoreError};
 use crate::journal::{Intent, Outline, check_format};
 use crate::model::{Ancestry, AuditKey, Digest, Ledger};
-use crate::paths::folder_of;
+use crate::paths::{folder_of, name_of};
 use crate::sidecar::{CommitLock, RecordFile, is_operators_to_fix};
 use crate::store::{History, Inspection, Standing};
 
@@ -46,6 +46,10 @@ pub(crate) fn inspect(
     let (chain, was_open, content) = (evidence.chain(), file.has_writer(), file.read()?);
     let is_open = [was_open, file.has_writer()].contains(&Some(true));
     has_read();
+    let has_late_save = match &chain {
+        Ok(Some(chain)) => chain.has_late_save(file)?,
+        _ => false,
+    };
     let traced = chain.and_then(|chain| {
         let Some(chain) = chain else {
             let history = evidence.unusable(Standing::Absent);
@@ -67,6 +71,7 @@ pub(crate) fn inspect(
         history,
         file: Some(content),
         is_open,
+        has_late_save,
         ancestry: ancestry.unwrap_or_default(),
     })
 }
@@ -82,34 +87,15 @@ pub fn trace(_: &CommitLock, file: &RecordFile, ledger: &Ledger, text: &[u8]) ->
 
 /// The displaced files that hold nothing but a text that the history had, and have no writer.
 pub(crate) fn spent_files(_: &CommitLock, file: &RecordFile) -> Result<Vec<PathBuf>> {
-    let (evidence, disk, target) = (
-        Evidence::read(file, None)?,
-        file.sidecar().disk(),
-        file.target()?,
-    );
-    let (
-        Some(Chain {
-            outline,
-            key,
-            open_intent: None,
-        }),
-        mut spent,
-    ) = (evidence.chain()?, Vec::new())
-    else {
-        return Ok(Vec::new());
-    };
-    for name in file.sidecar().list(folder_of(&target))? {
-        let path = folder_of(&target).join(&name);
-        if let Some(intent) = outline.swaps.get(&name)
-            && disk.has_writer(&path) != Some(true)
-            && disk
-                .read_if_present(&path)?
-                .is_some_and(|it| intent.is_about(key.of_file(&it)))
-        {
-            spent.push(path);
-        }
-    }
-    Ok(spent)
+    let evidence = Evidence::read(file, None)?;
+    let chain = evidence
+        .chain()?
+        .filter(|chain| chain.open_intent.is_none());
+    Ok(chain
+        .map(|chain| chain.closed_displaced_files(file))
+        .transpose()?
+        .unwrap_or_default()
+        .0)
 }
 
 impl<'f> Evidence<'f> {
@@ -218,6 +204,38 @@ impl<'f> Evidence<'f> {
 }
 
 impl Chain<'_> {
+    /// The displaced files with no writer: those that hold a text of the history's, and those that
+    /// hold a save.
+    fn closed_displaced_files(&self, file: &RecordFile) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        let (disk, target, mut found) = (
+            file.sidecar().disk(),
+            file.target()?,
+            (Vec::new(), Vec::new()),
+        );
+        for name in file.sidecar().list(folder_of(&target))? {
+            let path = folder_of(&target).join(&name);
+            if let Some(intent) = self.outline.swaps.get(&name)
+                && disk.has_writer(&path) != Some(true)
+                && let Some(content) = disk.read_if_present(&path)?
+            {
+                let is_spent = intent.is_about(self.key.of_file(&content));
+                if is_spent { &mut found.0 } else { &mut found.1 }.push(path);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether a displaced file holds a save that is neither merged nor kept as a conflict copy.
+    fn has_late_save(&self, file: &RecordFile) -> Result<bool> {
+        let copies = file.sidecar().conflict_copies()?;
+        let is_kept = |save: &PathBuf| {
+            copies
+                .iter()
+                .any(|copy| name_of(copy).contains(&name_of(save)[1..]))
+        };
+        Ok(!self.closed_displaced_files(file)?.1.iter().all(is_kept))
+    }
+
     fn tracer<'a>(&'a self, file: &'a RecordFile, ledger: &'a Ledger) -> Tracer<'a> {
         Tracer {
             file,

@@ -53,8 +53,8 @@ fn a_secret_default_is_in_no_stored_form_description_or_debug_output() {
 #[test]
 fn a_newer_stored_form_is_told_from_a_damaged_one() {
     let stored = declare(SECRETS).to_stored("maild");
-    let newer = stored.replace("format_version: 1", "format_version: 2\nnovelty: 1");
-    assert_eq!(Declaration::from_stored(&newer), Err(StoredError::Newer(2)));
+    let newer = stored.replace("format_version: 2", "format_version: 3\nnovelty: 1");
+    assert_eq!(Declaration::from_stored(&newer), Err(StoredError::Newer(3)));
     for cut in 0..stored.len() - 1 {
         let read = Declaration::from_stored(&stored[..cut]);
         assert!(matches!(read, Err(StoredError::Damaged(_))), "cut at {cut}");

@@ -1,6 +1,6 @@
 //! Reads the record file at a moment when nobody is in the middle of saving it.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mixprops_backends::timing::WRITER_POLL;
 use mixprops_backends::{EditableStore, FileContent, StoreError};
@@ -34,7 +34,7 @@ impl SaveReader<'_> {
     }
 
     pub(super) fn read(&self) -> Result<Found> {
-        let (file, mut has_waited) = (self.store.file(), false);
+        let (file, mut waited) = (self.store.file(), Duration::ZERO);
         let clock = &file.sidecar().host().clock;
         loop {
             if self.is_as_accepted()? {
@@ -54,14 +54,15 @@ impl SaveReader<'_> {
                     Some(None) => {}
                     None => return Ok(Found::Unsettled),
                 }
-            } else if has_waited && self.may_displace && self.is_appended(&file.read()?)? {
+            } else if !waited.is_zero() && self.may_displace && self.is_appended(&file.read()?)? {
                 return Ok(Found::Nothing);
             }
             if self.deadline.is_none_or(|deadline| deadline <= clock.now()) {
                 return Err(StoreError::OpenForWriting(file.path().to_owned()));
             }
-            clock.sleep(WRITER_POLL);
-            has_waited = true;
+            let pause = (waited / 8).max(WRITER_POLL);
+            clock.sleep(pause);
+            waited += pause;
         }
     }
 

@@ -256,7 +256,8 @@ fn a_mirror_fed_by_hooks_and_one_fed_by_events_end_equal_under_writes_and_hand_e
     };
     let spec = accounts_with([quota()]).subscribe_payload(SubscribePayload::Full);
     let daemon = Daemon::start(
-        spec.after_set(apply.clone())
+        spec.stale_saves(mixprops::StaleSaves::Replace)
+            .after_set(apply.clone())
             .after_delete(apply.clone())
             .after_reconcile(apply),
     );

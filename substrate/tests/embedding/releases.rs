@@ -1,6 +1,7 @@
 //! State folders that releases wrote, which every later one must open whole.
 //!
-//! Never change a folder in `fixtures/`. When the storage format changes, add this release's with
+//! Never change a folder in `fixtures/`. When the storage format changes, name the new one in
+//! `write_fixtures` and run
 //! `cargo test -p mixprops --test embedding -- --ignored write_fixtures`.
 
 use std::collections::BTreeMap;
@@ -225,7 +226,7 @@ fn refused_untouched(name: &str, raise_version: impl Fn(Vec<u8>) -> Vec<u8>) {
 #[test]
 #[ignore = "writes into the repository"]
 fn write_fixtures() {
-    let release = Path::new(FIXTURES).join(env!("CARGO_PKG_VERSION"));
+    let release = Path::new(FIXTURES).join("format-2");
     fs::create_dir(&release).expect("a release's fixtures are written once");
     for &storage in STORAGES {
         let (folder, fixture) = (TempDir::new().unwrap(), release.join(storage.to_string()));

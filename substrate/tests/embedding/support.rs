@@ -60,8 +60,12 @@ impl Daemon {
         self.service.typed(namespace.name()).unwrap()
     }
 
+    /// A file, without its revision line.
     pub(crate) fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.folder.path().join(name)).unwrap()
+        let text = fs::read_to_string(self.folder.path().join(name)).unwrap();
+        text.split_inclusive('\n')
+            .filter(|line| !line.starts_with("# mixprops revision "))
+            .collect()
     }
 
     /// Saves a file, unseen by the service so far.

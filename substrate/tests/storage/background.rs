@@ -76,7 +76,10 @@ fn a_deleted_secret_goes_from_each_file_in_its_time() {
     let (disk, host, service) = simulated();
     set(&service, "ann").unwrap();
     let_time_pass(&host, &service, 2 * SECOND);
-    assert_eq!(files_with_secret(&disk), ["accounts", "accepted"]);
+    assert_eq!(
+        files_with_secret(&disk),
+        ["accounts", "accepted", "secrets"]
+    );
     service
         .namespace("accounts")
         .unwrap()
@@ -84,11 +87,11 @@ fn a_deleted_secret_goes_from_each_file_in_its_time() {
         .unwrap();
     assert_eq!(
         files_with_secret(&disk).len(),
-        2,
-        "the displaced file and the copy"
+        3,
+        "the displaced file, the copy and the vault"
     );
     let_time_pass(&host, &service, 2 * SECOND);
-    assert_eq!(files_with_secret(&disk), ["deleted"]);
+    assert_eq!(files_with_secret(&disk), ["secrets"]);
     host.clock.sleep(Duration::from_hours(7 * 24));
     let_time_pass(&host, &service, 61 * SECOND);
     assert_eq!(files_with_secret(&disk), [""; 0]);
@@ -125,7 +128,10 @@ fn a_held_commit_lock_makes_neither_the_background_nor_status_wait() {
 
     drop(backup);
     let_time_pass(&host, &service, SECOND);
-    assert_eq!(files_with_secret(&disk), ["accounts", "accepted"]);
+    assert_eq!(
+        files_with_secret(&disk),
+        ["accounts", "accepted", "secrets"]
+    );
 }
 
 #[test]
@@ -162,7 +168,7 @@ fn a_running_daemon_clears_up_after_a_killed_command() {
 }
 
 #[test]
-fn a_damaged_vault_is_reported_and_kept() {
+fn a_vault_of_format_1_is_taken_over_or_if_damaged_reported_and_kept() {
     let (disk, host, service) = simulated();
     set(&service, "ann").unwrap();
     service
@@ -171,10 +177,24 @@ fn a_damaged_vault_is_reported_and_kept() {
         .delete("ann")
         .unwrap();
     service.close();
-    disk.image().put(
+    let (vault, old_vault) = (
+        format!("{SIDECAR}/secrets.vault"),
         format!("{SIDECAR}/deleted.mix"),
-        format!("{{ ann: {SECRET}").as_bytes(),
     );
+    let lines = disk.image().read(&vault).unwrap().to_vec();
+    disk.image().remove(&vault).unwrap();
+    disk.image().put(
+        &old_vault,
+        format!("ann: {{ password: '{SECRET}-1' }}").as_bytes(),
+    );
+    open_on(&host, STATE).unwrap().close();
+    assert!(lines.ends_with(disk.image().read(&vault).unwrap()));
+    assert_eq!(files_with_secret(&disk), ["secrets"]);
+
+    disk.image().put(&vault, b"torn\n");
+    assert!(status(&host, STATE).warnings[0].contains("secrets.vault is damaged"));
+    disk.image()
+        .put(old_vault, format!("{{ ann: {SECRET}").as_bytes());
     assert!(status(&host, STATE).warnings[0].contains("deleted.mix is damaged"));
     let stored = StoredNamespace::open(&host, Path::new(STATE), "maild.accounts").unwrap();
     let refusal = restore(

@@ -109,13 +109,13 @@ fn change_each_byte(stride: usize, changes: &[fn(u8) -> u8]) {
 fn cut_at_each_byte(stride: usize) {
     let (image, journal) = history(Ending::Commit);
     let starts = line_starts(&journal);
-    // The preamble and the snapshot take six lines, and the making of the file two.
-    let snapshot_end = starts[5] - 1;
+    // The preamble and the snapshot take eight lines, and the making of the file two.
+    let snapshot_end = starts[7] - 1;
     for length in offsets(&journal, stride) {
         let expected = match length {
             _ if length < snapshot_end => Reception::Noticed,
             // The sets that were cut off come back as one hand edit.
-            _ if length < starts[9] - 1 => Reception::ServedAt(1),
+            _ if length < starts[11] - 1 => Reception::ServedAt(1),
             _ if length < journal.len() - 1 => Reception::ServedAt(2),
             _ => Reception::ServedAt(3),
         };

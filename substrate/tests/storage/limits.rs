@@ -56,7 +56,14 @@ fn a_link_turned_to_etc_cosmix_is_not_written_through() {
 fn many_writes_leave_the_journal_and_the_folder_bounded() {
     let disk = SimDisk::new(Image::new());
     let window = ReplayWindow::new(5, Duration::from_secs(3600));
-    let service = open_with(&disk, spec(Storage::Mix).replay_window(window), keeping(10));
+    let service = open_with(
+        &disk,
+        spec(Storage::Mix).replay_window(window),
+        Retention {
+            trail_bytes: 4000,
+            ..keeping(10)
+        },
+    );
     let accounts = service.unwrap().namespace("accounts").unwrap();
     for round in 0..400 {
         accounts

@@ -6,7 +6,9 @@ mod background;
 mod damage;
 #[cfg(feature = "sqlite")]
 mod database;
+mod editor_model;
 mod every_store;
+mod former_secrets;
 mod limits;
 mod matrix;
 mod model;
@@ -14,4 +16,5 @@ mod rig;
 mod sidecar;
 mod sim;
 mod simulated;
+mod stale;
 mod upgrades;

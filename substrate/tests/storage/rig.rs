@@ -1,5 +1,7 @@
 //! A service in a real folder, which a test can restart.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use mixprops::{Namespace, NamespaceSpec, Service, Storage};
@@ -7,6 +9,13 @@ use mixprops_backends::{Host, Retention};
 use tempfile::TempDir;
 
 pub(crate) const FILE_STORES: [Storage; 2] = [Storage::Mix, Storage::Toml];
+
+pub(crate) const DURABLE_STORES: &[Storage] = &[
+    Storage::Mix,
+    Storage::Toml,
+    #[cfg(feature = "sqlite")]
+    Storage::Sqlite,
+];
 
 pub(crate) struct Rig {
     service: Option<Service>,
@@ -76,6 +85,15 @@ impl Rig {
 
     pub(crate) fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    pub(crate) fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+        let paths = fs::read_dir(folder).unwrap().map(|e| e.unwrap().path());
+        let within = |path: PathBuf| match path.is_dir() {
+            true => Self::files_in(&path),
+            false => [(path.clone(), fs::read(path).unwrap())].into(),
+        };
+        paths.flat_map(within).collect()
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -1,32 +1,15 @@
 //! State that an earlier or a later daemon wrote.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use mixprops::{Field, FieldType, LifecycleMode, Map, NamespaceSpec, Storage};
 
 use crate::accounts::{SECRET, account, contains, events_after, fields, quota, read_all, spec};
-use crate::rig::{FILE_STORES, Rig, keeping};
-
-const DURABLE_STORES: &[Storage] = &[
-    Storage::Mix,
-    Storage::Toml,
-    #[cfg(feature = "sqlite")]
-    Storage::Sqlite,
-];
-
-fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = fs::read_dir(folder).unwrap().map(|e| e.unwrap().path());
-    let within = |path: PathBuf| match path.is_dir() {
-        true => files(&path),
-        false => [(path.clone(), fs::read(path).unwrap())].into(),
-    };
-    paths.flat_map(within).collect()
-}
+use crate::rig::{DURABLE_STORES, FILE_STORES, Rig, keeping};
 
 fn files_with(rig: &Rig, text: &str) -> Vec<PathBuf> {
-    let mut files = files(rig.folder());
+    let mut files = Rig::files_in(rig.folder());
     files.retain(|_, bytes| contains(bytes, text));
     files.into_keys().collect()
 }
@@ -95,7 +78,7 @@ fn a_namespace_renamed_through_an_alias_keeps_its_records_and_history() {
         assert_eq!(read_all(&accounts).unwrap(), before);
         assert_eq!(accounts.set("ann", quota(2)).unwrap().version, 2);
         assert_eq!(events_after(&rig.reopened(), 0).len(), 2);
-        let mut names = files(rig.folder()).into_keys();
+        let mut names = Rig::files_in(rig.folder()).into_keys();
         assert_eq!(
             names.find(|path| path.to_string_lossy().contains("/users")),
             None
@@ -105,10 +88,10 @@ fn a_namespace_renamed_through_an_alias_keeps_its_records_and_history() {
 
 #[track_caller]
 fn assert_refused_untouched(mut rig: Rig) {
-    let before = files(rig.folder());
+    let before = Rig::files_in(rig.folder());
     let refusal = rig.start().unwrap_err().to_string();
-    assert!(refusal.contains("version 2, which is newer"), "{refusal}");
-    assert!(files(rig.folder()) == before);
+    assert!(refusal.contains("version 3, which is newer"), "{refusal}");
+    assert!(Rig::files_in(rig.folder()) == before);
 }
 
 /// Stopped, and about to start with a declaration that would have to be stored.
@@ -131,7 +114,7 @@ fn a_newer_journal_or_declaration_is_refused_untouched() {
         let text = fs::read_to_string(&path).unwrap();
         fs::write(
             path,
-            text.replacen(&format!("{label}: 1"), &format!("{label}: 2"), 1),
+            text.replacen(&format!("{label}: 2"), &format!("{label}: 3"), 1),
         )
         .unwrap();
         assert_refused_untouched(rig);
@@ -143,7 +126,7 @@ fn a_newer_journal_or_declaration_is_refused_untouched() {
 fn a_newer_database_is_refused_untouched() {
     let rig = upgraded(Storage::Sqlite);
     let database = rusqlite::Connection::open(rig.path("properties.sqlite")).unwrap();
-    database.pragma_update(None, "user_version", 2).unwrap();
+    database.pragma_update(None, "user_version", 3).unwrap();
     drop(database);
     assert_refused_untouched(rig);
 }

@@ -73,7 +73,8 @@ fn git_checkout_replaces_the_file_and_leaves_the_sidecar() {
             site.sh(&format!("git -C state checkout -q {quota}"));
         });
         site.sh("git -C state reset -q --hard; git -C state clean -qfd");
-        site.wait_for_quota("bob", 200);
-        assert_eq!(site.history_since(6), ["hand-updated bob"]);
+        site.ask("status shop.accounts --wait 60").succeeds();
+        assert_eq!(site.text(), site.records(&[("ann", 103), ("bob", 1)]));
+        assert!(site.history_since(6).is_empty());
     });
 }

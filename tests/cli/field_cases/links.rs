@@ -45,7 +45,7 @@ fn a_symlink_into_another_folder_stays_and_edits_of_its_target_are_seen() {
         site.stop();
         assert!(site.path(&site.file).is_symlink());
         let written = site.records(&[("ann", 103), ("bob", 1)]);
-        assert_eq!(site.read("elsewhere/records"), written);
+        assert_eq!(site.body("elsewhere/records"), written);
         assert_eq!(site.files_in("elsewhere", "").len(), 1);
     });
 }
@@ -74,10 +74,10 @@ fn a_symlink_is_followed_to_its_new_target_wherever_the_way_changes() {
             site.wait_for_quota("bob", 201);
             site.set("bob quota=200");
             assert_eq!(
-                site.read(&target),
+                site.body(&target),
                 site.records(&[("ann", number), ("bob", 200)])
             );
-            assert_eq!(site.read(&format!("{old}/records")), left_behind);
+            assert_eq!(site.body(&format!("{old}/records")), left_behind);
         }
     });
 }

@@ -1,5 +1,5 @@
 //! What goes wrong when a daemon shares a file with a person, tried on a running daemon in both
-//! formats. The ignored tests need vim, git, faketime, root or a mount namespace.
+//! formats. The ignored tests need vim, nano, tmux, git, faketime, root or a mount namespace.
 
 mod access;
 mod damage;
@@ -10,5 +10,6 @@ mod mounts;
 mod saving;
 mod secrets;
 mod site;
+mod stale;
 mod text;
 mod watching;

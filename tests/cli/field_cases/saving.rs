@@ -5,12 +5,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::site::{Site, in_both_formats};
-use crate::harness::wait_for;
 
 /// Several times what the daemon takes for a pause between saves.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -122,7 +121,11 @@ fn a_half_that_equals_the_accepted_text_is_not_written_over() {
         file.write_all(rest.as_bytes()).unwrap();
         drop(file);
         write.finish().succeeds();
-        assert_eq!(site.history_since(2), ["hand-created cat", "updated ann"]);
+        site.wait_for_quota("cat", 3);
+        assert_eq!(
+            site.text(),
+            site.records(&[("ann", 1), ("bob", 200), ("cat", 3)])
+        );
     });
 }
 
@@ -174,7 +177,7 @@ fn a_stop_during_half_a_save_deletes_nothing() {
 }
 
 #[test]
-fn a_writer_that_never_closes_the_file_is_not_waited_for_for_ever() {
+fn an_append_is_taken_in_when_its_writer_closes_and_holds_up_no_write() {
     in_both_formats(|site| {
         site.start_with_two();
         let mut file = File::options()
@@ -183,32 +186,41 @@ fn a_writer_that_never_closes_the_file_is_not_waited_for_for_ever() {
             .unwrap();
         file.write_all(site.records(&[("cat", 3)]).as_bytes())
             .unwrap();
-        site.wait_for_quota("cat", 3);
+        sleep(PAUSE);
+        site.set("ann quota=1");
+        sleep(4 * PAUSE);
+        assert_eq!(site.history_since(2), ["updated ann"]);
+        file.write_all(site.records(&[("dan", 4)]).as_bytes())
+            .unwrap();
+        drop(file);
+        site.ask("status shop.accounts --wait 60").succeeds();
+        assert_eq!(
+            site.text(),
+            site.records(&[("ann", 1), ("bob", 200), ("cat", 3), ("dan", 4)])
+        );
     });
 }
 
 #[test]
-fn a_save_through_a_descriptor_that_a_write_displaced_is_kept() {
+fn a_mistake_that_is_written_to_a_displaced_file_is_kept_as_a_conflict_copy() {
     in_both_formats(|site| {
         site.start_with_two();
-        let late = site.records(&[("cat", 3)]);
-        // The daemon keeps a displaced file for half a second, which a busy machine may miss.
-        wait_for("a save that comes soon enough", || {
-            let mut file = File::options()
-                .append(true)
-                .open(site.path(&site.file))
-                .unwrap();
-            let started = Instant::now();
-            site.set(&format!("ann quota={}", fastrand::u32(..)));
-            file.write_all(late.as_bytes()).unwrap();
-            (started.elapsed() < 2 * PAUSE).then_some(())
-        });
+        let mut file = File::options()
+            .append(true)
+            .open(site.path(&site.file))
+            .unwrap();
+        site.set("ann quota=1");
+        file.write_all(b"oops {\n").unwrap();
+        drop(file);
         let log = site.stop();
         let copies = site.files_in("state/accounts.sidecar/copies", "conflict-");
-        let copy = copies.last().unwrap();
-        assert!(fs::read_to_string(copy).unwrap().ends_with(&late));
         assert!(
-            log.contains(copy.file_name().unwrap().to_str().unwrap()),
+            fs::read_to_string(&copies[0])
+                .unwrap()
+                .ends_with("oops {\n")
+        );
+        assert!(
+            log.contains(copies[0].file_name().unwrap().to_str().unwrap()),
             "{log}"
         );
     });
@@ -243,22 +255,19 @@ fn an_edit_that_keeps_the_size_and_the_mtime_is_seen() {
 }
 
 #[test]
-fn a_template_deployed_twice_is_audited_once_and_what_it_replaced_is_kept() {
+fn a_template_that_is_deployed_again_undoes_no_write_unless_it_is_restored() {
     in_both_formats(|site| {
         site.start_with_two();
         site.set("ann quota=101");
-        let replaced = site.text();
-        site.save(&site.file, &site.two());
-        site.wait_for_quota("ann", 100);
-        let copies = site.files_in("state/accounts.sidecar/copies", "");
-        assert_eq!(
-            fs::read_to_string(copies.last().unwrap()).unwrap(),
-            replaced
-        );
+        site.save(&site.file, &site.records(&[("ann", 100), ("bob", 201)]));
+        site.wait_for_quota("bob", 201);
+        assert_eq!(site.text(), site.records(&[("ann", 101), ("bob", 201)]));
 
-        site.save(&site.file, &site.two());
-        site.set("bob quota=200");
-        assert_eq!(site.history_since(3), ["hand-updated ann", "updated bob"]);
-        assert_eq!(site.files_in("state/accounts.sidecar/copies", ""), copies);
+        let status = site.ask("status shop.accounts --wait 60").succeeds().stdout;
+        site.sh(&format!("./{}", status.split('`').nth(1).unwrap()));
+        assert_eq!(
+            site.history_since(3),
+            ["hand-updated bob", "hand-updated ann"]
+        );
     });
 }

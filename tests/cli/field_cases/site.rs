@@ -75,8 +75,9 @@ impl Site {
         quotas.iter().map(record).collect()
     }
 
+    /// The record file, without its revision line.
     pub(super) fn text(&self) -> String {
-        self.read(&self.file)
+        self.body(&self.file)
     }
 
     /// Saves the record file in place.

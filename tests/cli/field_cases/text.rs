@@ -57,7 +57,13 @@ fn a_byte_order_mark_crlf_and_a_missing_final_newline_are_kept() {
         site.set("cat quota=3");
         let written = site.text();
         for habit in habits {
-            site.overwrite(habit(&clean));
+            let line = site
+                .read(&site.file)
+                .lines()
+                .next()
+                .unwrap()
+                .replace('\u{feff}', "");
+            site.overwrite(habit(&format!("{line}\n{clean}")));
             site.set("ann quota=7");
             assert_eq!(site.text(), habit(&clean.replace("100", "7")));
             site.set("ann balance=-1");

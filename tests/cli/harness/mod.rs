@@ -14,7 +14,8 @@ use tempfile::TempDir;
 pub(crate) use process::{Daemon, Process, wait_for};
 
 /// What differs from run to run, and what a snapshot has in its place.
-const UNSTABLE: [(&str, &str); 4] = [
+const UNSTABLE: [(&str, &str); 5] = [
+    (r"revision \d+-[0-9a-f]{16}", "revision [token]"),
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z", "[time]"),
     (r"uid-\d+", "uid-[n]"),
     (r"\b[0-9a-f]{64}\b", "[digest]"),
@@ -48,12 +49,22 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// A record file without its revision line, which differs at each write.
+    pub(crate) fn body(&self, name: &str) -> String {
+        without_line(&self.read(name))
+    }
+
     /// Edits a file as an editor does, by renaming a new one over it. `old` must be in it.
     #[track_caller]
     pub(crate) fn edit(&self, name: &str, old: &str, new: &str) {
         let text = self.read(name);
-        assert!(text.contains(old), "{text}");
-        self.save(name, &text.replacen(old, new, 1));
+        // Not in the token of the revision line.
+        let start = text.find(" (keep this line").unwrap_or(0);
+        assert!(text[start..].contains(old), "{text}");
+        self.save(
+            name,
+            &[&text[..start], &text[start..].replacen(old, new, 1)].concat(),
+        );
     }
 
     /// Replaces a file in one step, keeping its mode.
@@ -134,6 +145,13 @@ impl Sandbox {
             filters => UNSTABLE,
         }, { insta::assert_snapshot!(name, transcript) });
     }
+}
+
+pub(crate) fn without_line(text: &str) -> String {
+    let Some((before, rest)) = text.split_once("# mixprops revision ") else {
+        return text.to_owned();
+    };
+    [before, rest.split_once('\n').unwrap().1].concat()
 }
 
 /// How a run of the binary went.

@@ -85,7 +85,7 @@ impl Shop {
     }
 
     fn text(&self, namespace: &str) -> String {
-        self.read(&self.file(namespace))
+        self.body(&self.file(namespace))
     }
 
     #[track_caller]
@@ -95,7 +95,7 @@ impl Shop {
 
     /// Removes Bob, the last user, by hand.
     fn remove_bob(&self) {
-        let text = self.text("users");
+        let text = self.read(&self.file("users"));
         let line = text[..text.find("bob").unwrap()].rfind('\n').unwrap();
         self.save(&self.file("users"), &text[..line]);
     }

@@ -102,7 +102,6 @@ fn a_deleted_record_comes_back_with_its_secret_after_restarts() {
             assert!(text.contains(&format!("{owner}-{SECRET}")), "{text}");
         }
         daemon.stop();
-        assert!(!shop.path("state/users.sidecar/deleted.mix").exists());
     }
 }
 
@@ -110,7 +109,7 @@ fn a_deleted_record_comes_back_with_its_secret_after_restarts() {
 fn a_deleted_secret_does_not_outlast_its_tombstone() {
     for policy in [r#"delete_mode: "hard""#, "tombstone_ttl_s: 0"] {
         let shop = Shop::new("mix");
-        let (kept, daemon) = ("state/users.sidecar/deleted.mix", shop.open());
+        let (kept, daemon) = ("state/users.sidecar/secrets.vault", shop.open());
         shop.run_quietly("delete shop.users bob").succeeds();
         daemon.stop();
         assert!(shop.read(kept).contains(SECRET));
@@ -171,6 +170,7 @@ fn a_copy_that_lags_is_brought_up_to_the_journal_and_a_lost_secret_is_named() {
         shop.run_quietly("delete shop.users bob").succeeds();
         daemon.stop();
         shop.write(&accepted, lagging);
+        fs::remove_file(shop.path("state/users.sidecar/secrets.vault")).unwrap();
         fs::remove_file(shop.path(&shop.file("users"))).unwrap();
         shop.operate("restore shop.users").exits(1);
         shop.show(&shop.file("users"));
@@ -185,7 +185,7 @@ fn records_that_lack_a_required_secret_become_a_draft() {
     shop.set(&format!("settings port=81 pin={SECRET}"));
     shop.run_quietly("delete shop.settings current").succeeds();
     daemon.stop();
-    fs::remove_file(shop.path("state/settings.sidecar/deleted.mix")).unwrap();
+    fs::remove_file(shop.path("state/settings.sidecar/secrets.vault")).unwrap();
     let before = shop.text("settings");
     let refusal = shop.operate("restore shop.settings --before 2").exits(1);
     assert_eq!(shop.text("settings"), before);
@@ -204,7 +204,7 @@ fn without_a_sound_journal_the_last_copy_comes_back_and_a_link_stays() {
     let status = shop.operate("status shop.users").exits(1);
     shop.operate("restore shop.users --before 1").exits(1);
     shop.paste(&status, "restore").succeeds();
-    assert_eq!(shop.read("linked.mix"), before);
+    assert_eq!(shop.body("linked.mix"), before);
     shop.snapshot("operator_restore_untrusted");
 }
 
@@ -237,8 +237,31 @@ fn a_draft_made_for_a_lost_file_keeps_all_that_was_restored() {
     shop.set(&format!("settings port=82 pin=new-{SECRET}"));
     daemon.stop();
     fs::remove_file(shop.path(&shop.file("settings"))).unwrap();
+    fs::remove_file(shop.path("state/settings.sidecar/secrets.vault")).unwrap();
     let refusal = shop.operate("restore shop.settings --before 2").exits(1);
     shop.paste_with_editor(&refusal, "--resume", "echo \"pin: 'x'\" >>")
         .succeeds();
     assert!(shop.text("settings").contains("port: 81"));
+}
+
+#[test]
+fn a_dry_run_a_file_and_a_purge_work_on_every_storage() {
+    for shop in ["mix", "toml", "sqlite"].map(Shop::new) {
+        let _daemon = shop.open();
+        shop.set(&format!("users bob quota=5 password=newer-{SECRET}"));
+        shop.operate("restore shop.users --before 3 --dry-run")
+            .succeeds();
+        shop.operate("restore shop.users --before 3").succeeds();
+        shop.write("backup.toml", "[ann]\nquota = 1\n[cat]\nquota = 0\n");
+        shop.operate("restore shop.users --from backup.toml --dry-run")
+            .exits(1);
+        shop.operate("restore shop.users ann --from backup.toml")
+            .succeeds();
+        shop.operate("restore shop.users --from nowhere.mix")
+            .exits(1);
+        shop.run_quietly("purge shop.users").succeeds();
+        shop.operate("purge shop.users --json").succeeds();
+        shop.operate("restore shop.users ann --before 5").exits(1);
+        shop.snapshot_as("restore_from");
+    }
 }

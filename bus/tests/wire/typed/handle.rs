@@ -84,8 +84,12 @@ impl Rig {
         self.daemon.service.typed("records").unwrap()
     }
 
+    /// The record file, without its revision line.
     pub(super) fn file(&self) -> String {
-        fs::read_to_string(self.daemon.path("records.mix")).unwrap()
+        let text = fs::read_to_string(self.daemon.path("records.mix")).unwrap();
+        text.split_inclusive('\n')
+            .filter(|line| !line.starts_with("# mixprops revision "))
+            .collect()
     }
 
     pub(super) fn save(&self, text: &str) {

@@ -128,8 +128,7 @@ impl Case {
         let steps = self.run(None).0.recorder().steps.clone();
         let moments = (0..steps.len()).filter(|&at| !steps[at].path.starts_with(SIDECAR));
         // Without leases nothing shows a writer that outlasts the command: a stated limit.
-        let is_visible =
-            |style: &Style| self.has_leases || !matches!(style, Style::Slow | Style::Late);
+        let is_visible = |style: &Style| self.has_leases || !style.stays_open();
         moments
             .flat_map(|at| {
                 STYLES

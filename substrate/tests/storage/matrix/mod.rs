@@ -223,9 +223,12 @@ fn the_stories_reach_what_they_are_about() {
         Plot::NewHistory,
         Plot::SidecarRemoved,
         Plot::NewSecret,
+        Plot::FromFormat1,
     ] {
         assert_eq!(renames(plot, |_| JOURNAL.into()), 1, "{plot:?}");
     }
+    assert_eq!(renames(Plot::Merge, Story::record_file), 1);
+    assert_eq!(renames(Plot::MergeOfNewSecret, Story::record_file), 2);
     assert_eq!(renames(Plot::EqualSet, Story::record_file), 0);
     crate::accounts::wait_until(|| renames(Plot::SharedCommit, Story::record_file) == 1);
 }

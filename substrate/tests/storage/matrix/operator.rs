@@ -21,9 +21,18 @@ pub(super) enum Style {
     Slow,
     /// As `Slow`, but leaves the file as it is until then, like `>>`.
     Late,
+    /// As `Late`, with a syntax error.
+    LateInvalid,
 }
 
-pub(super) const STYLES: [Style; 7] = [
+impl Style {
+    /// Whether the file is still open when the daemon's call returns.
+    pub(super) fn stays_open(self) -> bool {
+        matches!(self, Self::Slow | Self::Late | Self::LateInvalid)
+    }
+}
+
+pub(super) const STYLES: [Style; 8] = [
     Style::InPlace,
     Style::ByRename,
     Style::Invalid,
@@ -31,6 +40,7 @@ pub(super) const STYLES: [Style; 7] = [
     Style::HastyByRename,
     Style::Slow,
     Style::Late,
+    Style::LateInvalid,
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +74,7 @@ impl Save {
         let inode = inode.unwrap();
         let file = image.file_mut(inode).unwrap();
         (file.never_torn, file.has_writer) = (true, true);
-        if style != Style::Late {
+        if !matches!(style, Style::Late | Style::LateInvalid) {
             file.truncate(0);
         }
         let mut save = Self {
@@ -73,7 +83,7 @@ impl Save {
             is_durable: !matches!(style, Style::HastyInPlace | Style::HastyByRename),
             unfinished: Some(inode),
         };
-        if !matches!(style, Style::Slow | Style::Late) {
+        if !style.stays_open() {
             save.finish(image);
         }
         if by_rename {

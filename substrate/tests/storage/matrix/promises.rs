@@ -1,15 +1,18 @@
 //! The five promises, checked on a daemon that has recovered.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
 
 use mixprops::{EventKind, Namespace, OutageKind, RecordEvent};
+use mixprops_admin::{Status, status};
 
 use super::operator::{SLIP, Style};
 use super::recorder::{ADDED_KEY, Witness};
 use super::run::Run;
 use super::story::{EDITED, FIRST, Plot};
 use crate::accounts::{Records, SECRET, contains, quota, read_all};
-use crate::simulated::{JOURNAL, SIDECAR};
+use crate::simulated::{JOURNAL, SIDECAR, STATE};
 
 /// How a promise was broken.
 pub(super) type Checked<T = ()> = Result<T, String>;
@@ -50,7 +53,7 @@ impl Run {
         self.check_files()
     }
 
-    fn live_text(&self) -> String {
+    pub(super) fn live_text(&self) -> String {
         let image = self.disk.image();
         String::from_utf8_lossy(image.read(self.story.record_file()).unwrap_or_default()).into()
     }
@@ -99,7 +102,12 @@ impl Run {
         // Promise 4, and the rest of promise 2: the file is what the events say, to the byte.
         let quotas = explained.into_iter().map(|(key, (_, quota))| (key, quota));
         let (expected, text) = (self.story.text(&quotas.collect()), self.live_text());
-        let is_as_explained = text == expected || self.story.plot == Plot::FirstStart;
+        let lines = text
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with("# mixprops revision "));
+        // A record that the daemon adds is spelt in its own way.
+        let is_as_explained = String::from_iter(lines) == expected
+            || matches!(self.story.plot, Plot::FirstStart | Plot::MergeOfNewSecret);
         ensure!(is_as_explained, "the file is\n{text}\nnot\n{expected}");
         self.check_saves()
     }
@@ -168,6 +176,19 @@ impl Run {
         let story = &self.story;
         let replaced = match story.plot {
             Plot::NewHistory => JOURNAL.to_owned(),
+            _ if story.merges() => {
+                let (image, status) = (self.disk.image().clone(), self.status());
+                let copy = serde_json::to_value(status.last_save).unwrap()["copy"]
+                    .as_str()
+                    .map(str::to_owned);
+                ensure!(
+                    copy.is_none_or(|copy| image
+                        .read(copy)
+                        .is_ok_and(|it| contains(it, "# Mail accounts"))),
+                    "the merged save is not kept"
+                );
+                return Ok(());
+            }
             _ if self.live_text().contains(&story.line("cat", EDITED)) => story.record_file(),
             _ => return Ok(()),
         };
@@ -176,6 +197,11 @@ impl Run {
         let is_kept = files.any(|(path, file)| path.contains("/copies/") && file.cached == earlier);
         ensure!(is_kept, "there is no copy of the earlier {replaced}");
         Ok(())
+    }
+
+    fn status(&self) -> Status {
+        let statuses = status(&self.disk.host(), Path::new(STATE), None, Duration::ZERO);
+        statuses.unwrap().remove(0)
     }
 
     /// Promise 5, and no litter.
@@ -191,7 +217,8 @@ impl Run {
                 "/accepted.",
                 "/conflict-",
                 "/before-edit-",
-                "/deleted.",
+                "/merged-",
+                "/secrets.vault",
                 ".staged",
             ]
             .map(|n| path.contains(n));

@@ -101,7 +101,7 @@ impl Recorder {
 
     pub(super) fn add_record(&mut self, style: Style) {
         let mut line = self.story.line(ADDED_KEY, EDITED);
-        line.extend((style == Style::Invalid).then_some(SLIP));
+        line.extend(matches!(style, Style::Invalid | Style::LateInvalid).then_some(SLIP));
         self.save(style, ADDED_KEY, line.clone(), |text| text + &line);
     }
 

@@ -172,6 +172,17 @@ impl Run {
         (self.recorder()).save(style, "cat", new.clone(), |text| text.replace(&old, &new));
     }
 
+    /// The same edit, in a `buffer` from before the daemon's last write. A save that someone else has
+    /// made meanwhile would be overwritten, so then it is made in that.
+    pub(super) fn save_stale(&self, buffer: &str) {
+        let [old, new] = [FIRST, EDITED].map(|quota| self.story.line("cat", quota));
+        let mut recorder = self.recorder();
+        let is_alone = recorder.witness.saves.is_empty();
+        recorder.save(Style::HastyByRename, "cat", new.clone(), |text| {
+            if is_alone { buffer } else { &text }.replace(&old, &new)
+        });
+    }
+
     /// The story goes on once the daemon has noticed: a sidecar that is gone before a daemon could
     /// say so is one that was never there.
     pub(super) fn remove_sidecar(&self) {

@@ -1,6 +1,7 @@
 //! The things that a daemon does to its disk, each as a short story to crash in.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use mixprops::{ExternalEditPolicy, Field, FieldType, NamespaceSpec, Service, Storage};
@@ -11,7 +12,7 @@ use super::recorder::ADDED_KEY;
 use super::run::Run;
 use crate::accounts::{SECRET, fields, spec};
 use crate::sim::{Image, SimDisk};
-use crate::simulated::{JOURNAL, STATE, open_with};
+use crate::simulated::{JOURNAL, SIDECAR, STATE, open_with};
 
 /// Each record starts with this quota. The daemon writes another, and an operator a third.
 pub(super) const FIRST: i64 = 1;
@@ -37,9 +38,12 @@ pub(super) enum Plot {
     SidecarRemoved,
     NewSecret,
     Renamed,
+    Merge,
+    MergeOfNewSecret,
+    FromFormat1,
 }
 
-pub(super) const PLOTS: [Plot; 16] = [
+pub(super) const PLOTS: [Plot; 19] = [
     Plot::FirstStart,
     Plot::Adoption,
     Plot::Set,
@@ -56,6 +60,9 @@ pub(super) const PLOTS: [Plot; 16] = [
     Plot::SidecarRemoved,
     Plot::NewSecret,
     Plot::Renamed,
+    Plot::Merge,
+    Plot::MergeOfNewSecret,
+    Plot::FromFormat1,
 ];
 
 pub(super) struct Story {
@@ -77,12 +84,19 @@ impl Story {
         if plot != Plot::FirstStart {
             story.write_first_file();
         }
-        if !matches!(plot, Plot::FirstStart | Plot::Adoption) {
-            story.run_earlier_daemon();
+        match plot {
+            Plot::FirstStart | Plot::Adoption => {}
+            Plot::FromFormat1 => story.put_sidecar_of_format_1(),
+            _ => story.run_earlier_daemon(),
         }
         let mut journal = story.image.read(JOURNAL).unwrap_or_default().to_vec();
         if plot == Plot::Compaction {
-            story.retention.slack_bytes = journal.len() as u64;
+            story.retention.slack_bytes = journal
+                .split(|&byte| byte == b'\n')
+                .map(<[u8]>::len)
+                .max()
+                .unwrap() as u64
+                + 2;
         }
         if plot == Plot::NewHistory {
             journal[100] ^= 1;
@@ -105,6 +119,23 @@ impl Story {
         }
         let text = self.text(&FIRST_KEYS.map(|key| (key.into(), FIRST)).into());
         self.image.put(path, text.as_bytes());
+    }
+
+    /// What release 0.1.0 made of the first file.
+    fn put_sidecar_of_format_1(&mut self) {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/storage/matrix/format-1");
+        self.image.create_folder(SIDECAR).unwrap();
+        for entry in folder
+            .join(self.storage.to_string())
+            .read_dir()
+            .unwrap()
+            .map(Result::unwrap)
+        {
+            self.image.put(
+                Path::new(SIDECAR).join(entry.file_name()),
+                &std::fs::read(entry.path()).unwrap(),
+            );
+        }
     }
 
     fn run_earlier_daemon(&mut self) {
@@ -149,15 +180,29 @@ impl Story {
         }
         if !matches!(
             self.plot,
-            FirstStart | Adoption | EditWhileStopped | NewHistory | NewSecret | Renamed
+            FirstStart
+                | Adoption
+                | EditWhileStopped
+                | NewHistory
+                | NewSecret
+                | Renamed
+                | FromFormat1
         ) {
             run.start();
             run.settle();
         }
+        if self.plot == Merge {
+            run.write("bob");
+        }
+        let buffer = run.live_text();
+        if self.plot == Merge {
+            run.write("ann");
+        }
         run.begin();
         run.start();
         match self.plot {
-            FirstStart | Set | SetThroughLink | SetWithoutExchange | EqualSet | Compaction => {
+            FirstStart | Set | SetThroughLink | SetWithoutExchange | EqualSet | Compaction
+            | FromFormat1 => {
                 run.write("ann");
             }
             Delete => run.write("bob"),
@@ -167,6 +212,11 @@ impl Story {
                 run.edit(Style::HastyInPlace);
                 run.settle();
                 run.acknowledge();
+            }
+            Merge => run.save_stale(&buffer),
+            MergeOfNewSecret => {
+                run.write("dan");
+                run.save_stale(&buffer);
             }
             NewHistory => run.acknowledge(),
             SidecarRemoved => {
@@ -194,6 +244,10 @@ impl Story {
 
     pub(super) fn loses_history(&self) -> bool {
         matches!(self.plot, Plot::NewHistory | Plot::SidecarRemoved)
+    }
+
+    pub(super) fn merges(&self) -> bool {
+        matches!(self.plot, Plot::Merge | Plot::MergeOfNewSecret)
     }
 
     /// Without exchange, a save in the last instant is lost: that is a stated limit.

@@ -1,14 +1,21 @@
 //! From what a store holds to what its daemon does about it.
 
+mod compare;
+mod decide;
+mod evidence;
+mod reading;
+mod stale;
+
 use mixdata::Map;
 use mixprops_backends::{Accepted, Digest, FileContent, Refusal, RestoreRequest, Standing};
 use mixprops_text::{Diagnostic, Format};
 
-use crate::compare::{Divergence, RecordChange, compare};
-use crate::decide::{Consent, Decision, Situation, decide};
-use crate::evidence::Evidence;
 use crate::problem::Problem;
-use crate::reading::Reading;
+use compare::compare;
+pub use compare::{Divergence, RecordChange, check_records};
+use decide::{Consent, Decision, Situation, decide};
+pub use evidence::{Evidence, RecordCheck};
+pub use reading::Reading;
 
 /// What follows from the evidence.
 pub struct Judgement {

@@ -7,7 +7,7 @@ use mixprops_backends::{AuditKey, Ledger};
 use mixprops_schema::{Schema, Violation, canonical_bytes};
 use mixprops_text::{Diagnostic, Layout, RecordText, Severity, misreads, revision_of};
 
-use crate::evidence::Evidence;
+use super::evidence::Evidence;
 
 /// A record that was added, changed or removed by hand.
 pub struct RecordChange {

@@ -4,11 +4,11 @@ use mixdata::{Map, Value};
 use mixprops_backends::{Accepted, Descent, Digest, Merged, SaveReport, Verb};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText, misreads, revision_of};
 
-use crate::compare::{Divergence, compare, place, split_records};
-use crate::evidence::Evidence;
+use super::compare::{Divergence, compare, place, split_records};
+use super::evidence::Evidence;
+use super::stale::{Rebased, report_replacement};
 use crate::merge::apply;
 use crate::problem::{Doubt, Problem};
-use crate::stale::{Rebased, report_replacement};
 
 /// A file that can be used.
 #[derive(Default)]
