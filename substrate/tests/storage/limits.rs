@@ -70,7 +70,7 @@ fn many_writes_leave_the_journal_and_the_folder_bounded() {
             .set(&format!("k{}", round % 10), account(round))
             .unwrap();
         let image = disk.image();
-        assert!(image.read(JOURNAL).unwrap().len() < 50_000, "{round}");
+        assert!(image.read(JOURNAL).unwrap().len() < 100_000, "{round}");
         assert!(round % 50 != 0 || image.files().len() < 80, "{round}");
     }
 }

@@ -264,7 +264,7 @@ fn a_template_that_is_deployed_again_undoes_no_write_unless_it_is_restored() {
         assert_eq!(site.text(), site.records(&[("ann", 101), ("bob", 201)]));
 
         let status = site.ask("status shop.accounts --wait 60").succeeds().stdout;
-        site.sh(&format!("./{}", status.split('`').nth(1).unwrap()));
+        site.sh(&format!("./{}", status.rsplit('`').nth(1).unwrap()));
         assert_eq!(
             site.history_since(3),
             ["hand-updated bob", "hand-updated ann"]

@@ -135,7 +135,7 @@ fn a_file_that_someone_broke_meanwhile_is_replaced_only_when_asked_twice() {
     shop.paste_with_editor(&refused, "--resume", "touch")
         .succeeds();
     assert_eq!(
-        shop.read("state/users.sidecar/copies/before-edit-000001.mix"),
+        shop.body("state/users.sidecar/copies/before-edit-000001.mix"),
         theirs
     );
     shop.snapshot("operator_edit_unmergeable");

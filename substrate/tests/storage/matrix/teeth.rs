@@ -33,7 +33,6 @@ const NEEDED: &[(&str, Plot, Twist)] = &[
     ("name of record file", Plot::Set, Plain),
     ("done", Plot::Set, SaveWhileDown),
     ("swap back", Plot::Set, SaveAtSwap(Style::InPlace)),
-    ("abort", Plot::Set, SaveAtSwap(Style::InPlace)),
     ("append without a swap", Plot::EqualSet, Plain),
     ("retraction", Plot::EqualSet, AppendFails),
     (
@@ -62,7 +61,7 @@ const NEEDED: &[(&str, Plot, Twist)] = &[
     ("content of audit.key", Plot::FirstStart, Plain),
     ("name of audit.key", Plot::FirstStart, Plain),
     ("content of journal", Plot::Compaction, Plain),
-    ("name of journal", Plot::FirstStart, Plain),
+    ("name of journal", Plot::FromFormat1, Plain),
     ("content of acknowledge", Plot::Acknowledgement, Plain),
     ("name of acknowledge", Plot::Acknowledgement, Plain),
     ("content of set-aside", Plot::NewHistory, Plain),
@@ -81,6 +80,9 @@ const NOT_NEEDED: &[&str] = &[
     "name of schema",
     "content of gitignore",
     "name of gitignore",
+    // Recovery comes to the same outcome. It keeps two appends from being unsynced at once, which
+    // could look like damage where these stories' entries do not cross a sector.
+    "abort",
     // Opening a file store syncs the state folder again.
     "name of sidecar",
     // Ours was synced before its swap, and an edit is synced before it is recorded. This one
