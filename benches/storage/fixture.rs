@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mixprops::{Field, FieldType, Map, Namespace, NamespaceSpec, Service, Storage, Value};
+use mixprops::{
+    Field, FieldType, Map, Namespace, NamespaceSpec, Service, ServiceBuilder, Storage, Value,
+};
 use mixprops_text::Format;
 use tempfile::TempDir;
 
@@ -56,7 +58,7 @@ impl Fixture {
     }
 }
 
-pub(crate) fn open(state_dir: &Path, storage: Storage) -> Service {
+pub(crate) fn builder(state_dir: &Path, storage: Storage) -> ServiceBuilder {
     let fields = [
         Field::new("email", FieldType::Email),
         Field::new("username", FieldType::String)
@@ -69,10 +71,11 @@ pub(crate) fn open(state_dir: &Path, storage: Storage) -> Service {
         Field::new("aliases", FieldType::list(FieldType::Email)),
     ];
     let spec = NamespaceSpec::collection("accounts", "email", fields).storage(storage);
-    let service = Service::builder("maild", state_dir)
-        .register(spec)
-        .open()
-        .unwrap();
+    Service::builder("maild", state_dir).register(spec)
+}
+
+pub(crate) fn open(state_dir: &Path, storage: Storage) -> Service {
+    let service = builder(state_dir, storage).open().unwrap();
     assert_eq!(service.namespace("accounts").unwrap().outage(), None);
     service
 }

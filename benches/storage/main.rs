@@ -6,6 +6,7 @@ mod common;
 mod fixture;
 mod footprint;
 mod live;
+mod merging;
 mod peers;
 mod reading;
 mod writing;
@@ -16,7 +17,7 @@ fn main() {
     if footprint::run_as_child() {
         return;
     }
-    let sections: [(&str, fn()); 8] = [
+    let sections: [(&str, fn()); 9] = [
         (
             "set: one writer, against a bare replace of the file",
             writing::one_writer,
@@ -40,6 +41,10 @@ fn main() {
         (
             "live: from a save to its event at 10,000 records, less the settle time",
             live::save_to_event,
+        ),
+        (
+            "merge: a stale save at 10,000 records, against a hand edit and a set",
+            merging::stale_save,
         ),
         (
             "memory: a process with 100,000 records, against the file's size",
