@@ -102,7 +102,7 @@ fn field_type(input: ParseStream) -> Result<TokenStream> {
     let keyword = Ident::parse_any(input)?;
     let name = keyword.to_string();
     match name.as_str() {
-        "bool" | "i64" | "u64" | "f64" | "string" | "bytes" | "path" | "email" | "url" => {
+        "bool" | "i64" | "u64" | "f64" | "string" | "bytes" | "path" | "email" | "url" | "any" => {
             let variant = Ident::new(&(name[..1].to_uppercase() + &name[1..]), keyword.span());
             Ok(quote!(__schema::FieldType::#variant))
         }
@@ -120,8 +120,8 @@ fn field_type(input: ParseStream) -> Result<TokenStream> {
         }
         _ => Err(Error::new(
             keyword.span(),
-            "expected bool, i64, u64, f64, string, bytes, path, email, url, list<T>, option<T> or \
-             map<string, T>; for an enum or a struct, derive `Property` on it",
+            "expected bool, i64, u64, f64, string, bytes, path, email, url, any, list<T>, \
+             option<T> or map<string, T>; for an enum or a struct, derive `Property` on it",
         )),
     }
 }

@@ -223,7 +223,8 @@ impl<'t> Search<'t> {
 
     fn step(&mut self, segment: Segment, field_type: &FieldType, written: &Written) {
         self.steps.push(segment);
-        match (field_type.without_option(), &written.parts) {
+        let field_type = field_type.without_option();
+        match (field_type, &written.parts) {
             (FieldType::Struct(fields), Parts::Map(entries)) => self.members(fields, entries),
             (FieldType::Map(inner), Parts::Map(entries)) => {
                 for (key, entry) in entries {
@@ -235,7 +236,17 @@ impl<'t> Search<'t> {
                     self.step(Segment::Index(index), inner, item);
                 }
             }
-            (field_type, Parts::Scalar(value)) => {
+            (FieldType::Any, Parts::Map(entries)) => {
+                for (key, entry) in entries {
+                    self.step(Segment::Key(key.clone()), field_type, entry);
+                }
+            }
+            (FieldType::Any, Parts::List(items)) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.step(Segment::Index(index), field_type, item);
+                }
+            }
+            (_, Parts::Scalar(value)) => {
                 if let Some(misread) = self.judge(field_type, value, written.span.clone()) {
                     let shown = &self.steps[..self.secret_depth.unwrap_or(self.steps.len())];
                     self.found.push(Found {

@@ -27,6 +27,8 @@ pub enum FieldType {
     Email,
     /// A URL with a scheme.
     Url,
+    /// A value of any shape. It also stands for a type that only a later release knows.
+    Any,
     /// One of these strings.
     Enum(Vec<String>),
     /// A list of items of one type.
@@ -40,7 +42,7 @@ pub enum FieldType {
 }
 
 /// The types that are spelt as one word.
-pub(super) const SIMPLE_TYPES: [FieldType; 9] = [
+pub(super) const SIMPLE_TYPES: [FieldType; 10] = [
     FieldType::Bool,
     FieldType::I64,
     FieldType::U64,
@@ -50,6 +52,7 @@ pub(super) const SIMPLE_TYPES: [FieldType; 9] = [
     FieldType::Path,
     FieldType::Email,
     FieldType::Url,
+    FieldType::Any,
 ];
 
 impl FieldType {
@@ -108,6 +111,7 @@ impl FieldType {
             Self::Path => "path",
             Self::Email => "email",
             Self::Url => "url",
+            Self::Any => "any",
             Self::Enum(_) => "enum",
             Self::List(_) => "list",
             Self::Map(_) => "map",

@@ -18,7 +18,8 @@ pub(super) fn fits(field_type: &FieldType, value: &Value) -> bool {
         (FieldType::Option(inner), _) => fits(inner, value),
         (FieldType::I64, Value::Number(number)) => number.as_i64().is_some(),
         (FieldType::U64, Value::Number(number)) => number.as_u64().is_some(),
-        (FieldType::F64, Value::Number(number)) => number.as_f64().is_finite(),
+        (FieldType::F64 | FieldType::Any, Value::Number(number)) => number.as_f64().is_finite(),
+        (FieldType::Any, _) => true,
         (FieldType::Bytes, Value::String(text)) => decoded_len(text).is_some(),
         (FieldType::Path, Value::String(text)) => !text.is_empty() && !text.contains('\0'),
         (FieldType::Email, Value::String(text)) => is_email(text),
@@ -58,7 +59,7 @@ pub(super) fn mismatch(field_type: &FieldType, value: &Value) -> String {
     let field_type = field_type.without_option();
     let right_kind = match value {
         Value::String(_) => field_type.is_text(),
-        Value::Number(_) => field_type.is_number(),
+        Value::Number(_) => field_type.is_number() || *field_type == FieldType::Any,
         _ => false,
     };
     let expected = match field_type {
@@ -68,6 +69,7 @@ pub(super) fn mismatch(field_type: &FieldType, value: &Value) -> String {
         FieldType::I64 | FieldType::U64 => "a whole number",
         FieldType::F64 if right_kind => "a finite number",
         FieldType::F64 => "a number",
+        FieldType::Any => "a finite number",
         FieldType::String => "a string",
         FieldType::Bytes => "bytes in padded base64",
         FieldType::Path if right_kind => "a path that is not empty and has no NUL",

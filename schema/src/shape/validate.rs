@@ -2,6 +2,7 @@
 
 use mixdata::{Map, Number, Value};
 
+use super::type_expression::MAX_TYPE_DEPTH;
 use super::{Field, FieldType, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar};
 use crate::Violation;
 use crate::canonical::{same_value, set_entries};
@@ -148,6 +149,9 @@ impl<'a> Checker<'a> {
                 Violation::whole(scalar::mismatch(field_type, value))
                     .hinting(scalar::advice(field_type, value))
             });
+        }
+        if self.path.len() > MAX_TYPE_DEPTH {
+            return self.fault(|| format!("nests more than {MAX_TYPE_DEPTH} levels deep"));
         }
         let shape = Shape::Item(field_type);
         match (shape.members(), value, owner) {

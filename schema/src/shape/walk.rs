@@ -56,6 +56,7 @@ impl<'a> Shape<'a> {
                 find(fields, name).map_or(Self::Unknown, Self::Field)
             }
             (_, Some(FieldType::List(item) | FieldType::Map(item)), _) => Self::Item(item),
+            (_, Some(any @ FieldType::Any), _) => Self::Item(any),
             _ => Self::Unknown,
         }
     }

@@ -73,6 +73,8 @@ enum WireType {
     },
     #[serde(untagged)]
     Simple(String),
+    #[serde(untagged, skip_serializing)]
+    Later(de::IgnoredAny),
 }
 
 impl Serialize for FieldType {
@@ -97,8 +99,8 @@ impl<'de> Deserialize<'de> for FieldType {
             WireType::Map { value } => Self::Map(value),
             WireType::Struct { fields } => Self::Struct(fields),
             WireType::Option { inner } => Self::Option(inner),
-            WireType::Simple(name) => Self::simple(&name)
-                .ok_or_else(|| de::Error::custom(format_args!("unknown type {name:?}")))?,
+            WireType::Simple(name) => Self::simple(&name).unwrap_or(Self::Any),
+            WireType::Later(_) => Self::Any,
         })
     }
 }

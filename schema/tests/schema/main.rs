@@ -1,5 +1,6 @@
 //! The schema crate, through its public items.
 
+mod any;
 mod canonical;
 mod declarations;
 mod evolution;

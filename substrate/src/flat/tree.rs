@@ -337,6 +337,7 @@ fn type_of_field(field_type: &FieldType) -> &'static str {
         FieldType::I64 | FieldType::U64 | FieldType::F64 => "number",
         FieldType::List(_) => "list",
         FieldType::Map(_) | FieldType::Struct(_) => "object",
+        FieldType::Any => "any",
         _ => "string",
     }
 }
