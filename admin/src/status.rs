@@ -8,7 +8,9 @@ use mixprops_backends::timing::{LONGEST_STATUS_POLL, ORPHAN_WARNING, SHORTEST_ST
 use mixprops_backends::{
     Clock, Daemon, Descent, Host, RecordFile, Refusal, SaveOutcome, Sidecar, Vault,
 };
-use mixprops_reconcile::{Judgement, Outcome, lookalike_warnings, orphan_warning, quoted};
+use mixprops_reconcile::{
+    Judgement, Outcome, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
+};
 use mixprops_schema::ExternalEditPolicy;
 use serde::Serialize;
 
@@ -182,6 +184,12 @@ impl Status {
                 .file
                 .as_ref()
                 .map_or_else(Vec::new, |file| warnings(view, file));
+            let schema = &namespace.declaration.schema;
+            found.extend(unserved_warnings(
+                schema,
+                Some(ledger),
+                &judgement.divergence,
+            ));
             if let Err(error) = Vault::check(&namespace.sidecar) {
                 found.push(format!("{error}, so a restore cannot find former secrets"));
             }

@@ -139,8 +139,13 @@ impl<'n> View<'n> {
     }
 
     pub(crate) fn judge(&self) -> Judgement {
-        let edited = self.file.as_ref().filter(|_| !self.is_accepted());
-        judge(&self.evidence(), edited.cloned())
+        // The history has only the masks of some values, and the schema may not know those.
+        let mut records = self.history.ledger.records_in_any_order();
+        let has_more = !self.is_accepted() || records.any(|(_, record)| record.is_masked());
+        judge(
+            &self.evidence(),
+            self.file.as_ref().filter(|_| has_more).cloned(),
+        )
     }
 
     /// The same, unless the namespace is broken.

@@ -71,7 +71,7 @@ impl<'a> Filter<'a> {
             if Some(field.name()) == self.schema.primary_key() {
                 return predicate.holds(&self.schema.key_value(key));
             }
-            let value = record.get(field.name()).or(field.default_value());
+            let value = field.value_in(record).or(field.default_value());
             predicate.holds(value.unwrap_or(&Value::Nil))
         })
     }

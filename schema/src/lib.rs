@@ -52,7 +52,7 @@ pub use property::{Property, PropertyType, derive_support};
 pub use redact::Scrubber;
 pub use schema::{Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
 pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
-pub use shape::{Field, FieldType, LIFECYCLE_FIELD};
+pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
 pub use suggest::suggest;
 pub use version::SchemaVersion;
 pub use violation::{MASK, Violation};

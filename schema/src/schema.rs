@@ -4,9 +4,9 @@ use std::io;
 
 use mixdata::{Map, Path, Value};
 
-use crate::shape::{self, Fallback, check_fields, find};
+use crate::shape::{self, Fallback, Shape, check_fields, find};
 use crate::suggest::did_you_mean;
-use crate::{Field, FieldType, MASK, Property, Violation, same_value};
+use crate::{Field, FieldType, MASK, Property, UnknownFields, Violation, same_value};
 
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 1024;
@@ -51,6 +51,7 @@ impl Cardinality {
 pub struct Schema {
     cardinality: Cardinality,
     fields: Vec<Field>,
+    unknown_fields: UnknownFields,
 }
 
 impl Schema {
@@ -59,6 +60,24 @@ impl Schema {
         Self {
             cardinality,
             fields: fields.into_iter().collect(),
+            unknown_fields: UnknownFields::default(),
+        }
+    }
+
+    /// Says what becomes of fields that the schema lacks.
+    pub fn set_unknown_fields(&mut self, policy: UnknownFields) {
+        self.unknown_fields = policy;
+    }
+
+    /// What becomes of fields that the schema lacks.
+    pub fn unknown_fields(&self) -> UnknownFields {
+        self.unknown_fields
+    }
+
+    /// Gives a singleton's record this key. A collection ignores it.
+    pub fn set_canonical_key(&mut self, key: String) {
+        if let Cardinality::Singleton { canonical_key } = &mut self.cardinality {
+            *canonical_key = key;
         }
     }
 
@@ -79,7 +98,7 @@ impl Schema {
         &self.fields
     }
 
-    /// The field called `name`.
+    /// The field that has `name` as its name or an alias.
     pub fn field(&self, name: &str) -> Option<&Field> {
         find(&self.fields, name)
     }
@@ -105,10 +124,10 @@ impl Schema {
         self.fields.iter().any(Field::is_secret)
     }
 
-    /// The names of the secret fields, in declared order.
+    /// The names and aliases of the secret fields, in declared order.
     pub fn secret_names(&self) -> impl Iterator<Item = &str> + Clone {
         let secrets = self.fields.iter().filter(|field| field.secret);
-        secrets.map(Field::name)
+        secrets.flat_map(Field::names)
     }
 
     /// Whether `name` is a secret field.
@@ -160,17 +179,48 @@ impl Schema {
 
     /// As [`normalize`](Self::normalize), without the checks: for a record that was accepted before.
     pub fn stored_form(&self, mut record: Map) -> Map {
-        if let Some(name) = self.primary_key() {
-            record.remove(name);
-        }
+        self.remove_key(&mut record);
         shape::tidy(&self.fields, &mut record);
         record
     }
 
+    /// Takes the primary key out of a record that spells it out.
+    pub fn remove_key(&self, record: &mut Map) {
+        for name in self.key_field().into_iter().flat_map(Field::names) {
+            record.remove(name);
+        }
+    }
+
+    /// A stored record as readers see it: each field under its own name, and nothing that the
+    /// schema lacks, at any depth. Secrets are still in it.
+    pub fn served(&self, record: &Map) -> Map {
+        let mut whole = Value::Map(record.clone());
+        shape::serve(Shape::Record(&self.fields), &mut whole);
+        match whole {
+            Value::Map(served) => served,
+            _ => Map::new(),
+        }
+    }
+
+    /// Whether a valid record may hold fields that the schema lacks.
+    pub fn keeps_unserved(&self) -> bool {
+        self.unknown_fields == UnknownFields::Warn
+    }
+
+    /// A warning for each field of a valid record that is kept, but not served.
+    pub fn unserved(&self, record: &Map) -> Vec<Violation> {
+        if !self.keeps_unserved() {
+            return Vec::new();
+        }
+        let found = shape::unserved(&self.fields, record).into_iter();
+        found.map(|warning| self.conceal(warning)).collect()
+    }
+
     /// Whether a record spells out its primary key as something other than `key`.
     pub fn contradicts_key(&self, key: &str, record: &Map) -> bool {
-        let written = self.primary_key().and_then(|name| record.get(name));
-        written.is_some_and(|it| !it.is_nil() && !same_value(it, &self.key_value(key)))
+        let names = self.key_field().into_iter().flat_map(Field::names);
+        let mut written = names.filter_map(|name| record.get(name));
+        written.any(|it| !it.is_nil() && !same_value(it, &self.key_value(key)))
     }
 
     /// All that is wrong with a whole record, apart from `unique` and deprecation. The primary key
@@ -189,8 +239,8 @@ impl Schema {
             let fault = Violation::new(name, "differs from the record's key");
             found.push(fault.with_hint("leave the field out; the key implies it"));
         }
-        let implied = self.primary_key();
-        let faults = shape::check_record(&self.fields, record, implied);
+        let implied = self.key_field();
+        let faults = shape::check_record(&self.fields, record, implied, self.unknown_fields);
         found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
         found
     }
@@ -215,11 +265,12 @@ impl Schema {
         vec![Violation::new(at, message)]
     }
 
-    /// A violation for each of `names` that is not a field. Secret fields are never suggested,
+    /// A violation for each of `names` that is not a field's own. Secret fields are never suggested,
     /// since a reader may not know of them.
     pub fn check_names<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<Violation> {
         let public = || self.fields.iter().filter(|field| !field.secret);
-        let unknown = names.into_iter().filter(|name| self.field(name).is_none());
+        let is_unknown = |name: &&str| self.field(name).is_none_or(|it| it.name() != *name);
+        let unknown = names.into_iter().filter(is_unknown);
         unknown
             .take(shape::MAX_VIOLATIONS)
             .map(|name| shape::unknown_field(name, public()).under(&name.into()))
@@ -270,7 +321,8 @@ impl Schema {
     }
 
     fn key_field(&self) -> Option<&Field> {
-        self.field(self.primary_key()?)
+        let name = self.primary_key()?;
+        self.fields.iter().find(|field| field.name() == name)
     }
 
     /// The faults of the schema itself, at the settings of a service file.

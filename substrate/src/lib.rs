@@ -64,7 +64,7 @@ pub use mixprops_schema as __schema;
 pub use mixprops_schema::{
     CardinalityKind, ConformanceLevel, DeleteMode, Description, ExternalEditPolicy, Field,
     FieldType, LifecycleMode, PropertyType, ReplayWindow, SchemaPublic, SchemaVersion, StaleSaves,
-    Storage, SubscribePayload, View, Violation,
+    Storage, SubscribePayload, UnknownFields, View, Violation,
 };
 
 pub use api::{

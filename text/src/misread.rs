@@ -204,7 +204,7 @@ impl<'t> Search<'t> {
 
     fn members(&mut self, fields: &[Field], entries: &[(String, Written)]) {
         for (name, written) in entries {
-            if let Some(field) = fields.iter().find(|field| field.name() == name) {
+            if let Some(field) = fields.iter().find(|field| field.is_called(name)) {
                 self.field(field, written);
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use mixdata::{Map, Path, Value};
 use mixprops_backends::{AuditKey, Ledger};
-use mixprops_schema::{Schema, Violation, canonical_bytes};
+use mixprops_schema::{Field, Schema, Violation, canonical_bytes};
 use mixprops_text::{Diagnostic, Layout, RecordText, Severity, misreads, revision_of};
 
 use super::evidence::Evidence;
@@ -128,10 +128,17 @@ pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Di
         errors.extend(schema.validate(key, fields).into_iter().map(place));
         deprecated.extend(schema.deprecated_among(fields).into_iter().map(place));
         deprecated.extend(schema.masks_among(fields).into_iter().map(place));
+        deprecated.extend(
+            schema
+                .unserved(fields)
+                .into_iter()
+                .map(place)
+                .filter(|it| !errors.iter().any(|error| error.field_path == it.field_path)),
+        );
         maps.push((key, fields));
     }
     for field in schema.unique_fields() {
-        errors.extend(repeats(schema, field.name(), [], maps.iter().copied()));
+        errors.extend(repeats(schema, field, [], maps.iter().copied()));
     }
     let as_warning = |found| Diagnostic {
         severity: Severity::Warning,
@@ -154,14 +161,12 @@ fn not_a_record(schema: &Schema, key: &str, value: &Value) -> Violation {
 
 /// One that disagrees stays, for validation to find.
 fn drop_agreeing_key(schema: &Schema, key: &str, fields: &mut Map) {
-    if let Some(name) = schema.primary_key()
-        && !schema.contradicts_key(key, fields)
-    {
-        fields.remove(name);
+    if !schema.contradicts_key(key, fields) {
+        schema.remove_key(fields);
     }
 }
 
-fn in_record(schema: &Schema, key: &str, mut violation: Violation) -> Violation {
+pub(super) fn in_record(schema: &Schema, key: &str, mut violation: Violation) -> Violation {
     violation.field_path = Layout::of(schema).path(key, &violation.field_path);
     violation
 }
@@ -197,12 +202,13 @@ fn duplicates(
             .filter_map(|change| Some((change.key.as_str(), change.new.as_ref()?)))
     };
     let mut violations = Vec::new();
-    for name in schema.unique_fields().map(|field| field.name()) {
+    for field in schema.unique_fields() {
         let is_new = |&(key, fields): &(&str, &Map)| {
             let old = ledger
                 .get(key)
                 .map(|old| old.content.changed_fields(key, fields, audit_key));
-            fields.contains_key(name) && old.is_none_or(|changed| changed.iter().any(|n| n == name))
+            field.value_in(fields).is_some()
+                && old.is_none_or(|changed| changed.iter().any(|name| field.is_called(name)))
         };
         let (new, kept): (Vec<_>, Vec<_>) = edited().partition(is_new);
         if new.is_empty() {
@@ -221,20 +227,20 @@ fn duplicates(
             .iter()
             .map(|(key, fields)| (key.as_str(), fields));
         let others = untouched.chain(revealed).chain(kept);
-        violations.extend(repeats(schema, name, others, new));
+        violations.extend(repeats(schema, field, others, new));
     }
     violations
 }
 
-/// The `new` records whose field `name` has the value of one of the `others`, or of an earlier one.
+/// The `new` records whose `field` has the value of one of the `others`, or of an earlier one.
 fn repeats<'r>(
     schema: &Schema,
-    name: &str,
+    field: &Field,
     others: impl IntoIterator<Item = (&'r str, &'r Map)>,
     new: impl IntoIterator<Item = (&'r str, &'r Map)>,
 ) -> Vec<Violation> {
     let by_value = |(key, fields): (&'r str, &Map)| {
-        let value = fields.get(name).filter(|value| !value.is_nil())?;
+        let value = field.value_in(fields)?;
         Some((canonical_bytes(value), key))
     };
     let mut holders: HashMap<_, _> = others.into_iter().filter_map(by_value).collect();
@@ -244,7 +250,7 @@ fn repeats<'r>(
         if holder != key {
             let holder = Value::from(holder);
             let message = format!("must be unique, but {holder} has the same value");
-            let violation = Violation::new(Path::from(name), message);
+            let violation = Violation::new(Path::from(field.name()), message);
             violations.push(in_record(schema, key, violation));
         }
     }

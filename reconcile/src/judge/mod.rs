@@ -5,6 +5,7 @@ mod decide;
 mod evidence;
 mod reading;
 mod stale;
+mod unserved;
 
 use mixdata::Map;
 use mixprops_backends::{Accepted, Digest, FileContent, Refusal, RestoreRequest, Standing};
@@ -16,6 +17,7 @@ pub use compare::{Divergence, RecordChange, check_records};
 use decide::{Consent, Decision, Situation, decide};
 pub use evidence::{Evidence, RecordCheck};
 pub use reading::Reading;
+pub use unserved::unserved_warnings;
 
 /// What follows from the evidence.
 pub struct Judgement {

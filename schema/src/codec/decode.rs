@@ -17,7 +17,7 @@ pub fn decode<T: DeserializeOwned>(
     let entries = schema.fields().iter().filter_map(|field| {
         let value = match schema.primary_key() {
             Some(name) if name == field.name() => &key_value,
-            _ => stored.get(field.name()).or(field.default_value())?,
+            _ => field.value_in(stored).or(field.default_value())?,
         };
         Some((field.name(), value))
     });

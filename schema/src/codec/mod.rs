@@ -115,7 +115,8 @@ impl<T: TypedRecord> Codec<T> {
         let before = self.encode(&record)?;
         change(&mut record);
         let after = self.encode(&record)?;
-        let mut merge = changes::changes(stored.unwrap_or(&Map::new()), &before, after);
+        let served = stored.map(|it| self.schema.served(it)).unwrap_or_default();
+        let mut merge = changes::changes(&served, &before, after);
         unset_deprecated_defaults(self.schema.fields(), &mut merge);
         Ok(merge)
     }

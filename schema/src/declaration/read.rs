@@ -21,6 +21,8 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     settings.require("fields", r#"add `fields: { name: { type: "string" } }`"#);
     let fields = read_fields(settings, source).unwrap_or_default();
     let mut declared = Declaration::new(name, Schema::new(read_cardinality(settings), fields));
+    let unknown_fields = settings.get("unknown_fields").unwrap_or_default();
+    declared.schema.set_unknown_fields(unknown_fields);
     settings.fill("storage", &mut declared.storage);
     settings.fill("external_edit_policy", &mut declared.external_edit_policy);
     settings.fill("stale_saves", &mut declared.stale_saves);
@@ -90,6 +92,7 @@ fn read_field(name: &str, settings: &mut Settings, source: Source) -> Option<Fie
     if settings.get("unique") == Some(true) {
         field = field.unique();
     }
+    settings.fill("aliases", &mut field.aliases);
     settings.fill("secret", &mut field.secret);
     settings.fill("validator_secret", &mut field.validator_secret);
     settings.fill("help", &mut field.help);

@@ -86,6 +86,7 @@ impl Declaration {
             ("storage", word(&self.storage)),
             ("external_edit_policy", word(&self.external_edit_policy)),
             ("stale_saves", word(&self.stale_saves)),
+            ("unknown_fields", word(&self.schema.unknown_fields())),
             ("lifecycle", word(&self.lifecycle)),
             ("delete_mode", word(&self.delete_mode)),
             ("require_version", self.require_version.into()),
@@ -113,9 +114,11 @@ fn field_settings(field: &Field) -> Map {
         |members: &[Field]| Map::from_iter(members.iter().map(|m| (m.name(), field_settings(m))));
     let flag = |is_set: bool| Value::from(is_set.then_some(true));
     let help = Some(field.help_text()).filter(|help| !help.is_empty());
+    let aliases = Some(field.aliases.clone()).filter(|aliases| !aliases.is_empty());
     let mut settings = Map::from([
         ("type", Value::from(format!("{:#}", field.field_type))),
         ("fields", field.field_type.members().map(by_name).into()),
+        ("aliases", aliases.into()),
         ("default", field.default_value().cloned().into()),
         (DEFAULT_WITHHELD, flag(field.fallback == Fallback::Withheld)),
         ("secret", flag(field.secret)),

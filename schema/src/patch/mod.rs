@@ -1,12 +1,14 @@
 //! The body of a set, and the record that it makes of the one before.
 
 mod spelling;
+mod unseen;
 
 use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
 
 use crate::shape::{Shape, Subscript};
 use crate::{Field, Schema, Violation};
 use spelling::keep_spellings;
+use unseen::keep_unseen;
 
 /// What a set asks for.
 #[derive(Clone)]
@@ -39,12 +41,18 @@ impl Patch {
 
     /// The whole record, not yet validated.
     pub fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
+        let whole = Shape::Record(schema.fields());
         let mut record = match self {
             Self::Replace(_) => Map::new(),
             _ => old.cloned().unwrap_or_default(),
         };
         match self {
             Self::Merge(fields) | Self::Replace(fields) => {
+                // The body may have another name for a field than the record has.
+                let is_supplied = |field: &Field| field.names().any(|it| fields.contains_key(it));
+                record.retain(|name, _| {
+                    fields.contains_key(name) || !schema.field(name).is_some_and(is_supplied)
+                });
                 record.extend(fields.iter().map(|(name, value)| (name, value.clone())));
             }
             Self::At(path, value) => {
@@ -52,13 +60,15 @@ impl Patch {
                     let message = "field_path must start with the name of a field";
                     return Err(Violation::whole(message));
                 };
-                let shape = Shape::Record(schema.fields()).below(Subscript::Key(name));
-                set_at(entry(&mut record, name), shape, inner, value).map_err(|why| {
+                let shape = whole.below(Subscript::Key(name));
+                let written = whole.key_in(&record, name);
+                set_at(entry(&mut record, written), shape, inner, value).map_err(|why| {
                     Violation::new(name, format!("field_path leads nowhere: {why}"))
                 })?;
             }
         }
         if let Some(old) = old {
+            keep_unseen(whole, &mut record, old);
             keep_spellings(&mut record, old);
         }
         Ok(record)
@@ -109,7 +119,10 @@ fn set_at(place: &mut Value, shape: Shape, path: &[Segment], value: &Value) -> R
         };
     }
     let (inner, subscript) = match (place, segment) {
-        (Value::Map(map), Segment::Key(key)) => (Some(entry(map, key)), Subscript::Key(key)),
+        (Value::Map(map), Segment::Key(key)) => {
+            let written = shape.key_in(map, key);
+            (Some(entry(map, written)), Subscript::Key(key))
+        }
         (Value::List(items), &Segment::Index(index)) => {
             items.extend((index == items.len()).then_some(Value::Nil));
             (items.get_mut(index), Subscript::Index(index))

@@ -38,6 +38,7 @@ pub(crate) fn conceal_name(fields: &[Field], violation: Violation) -> Violation 
 fn is_meant_for(fields: &[Field], name: &str) -> bool {
     fields.iter().any(|field| {
         let members = field.field_type.members();
-        plainly_misspells(name, field.name()) || members.is_some_and(|it| is_meant_for(it, name))
+        field.names().any(|known| plainly_misspells(name, known))
+            || members.is_some_and(|it| is_meant_for(it, name))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mixdata::{Number, Value};
+use mixdata::{Map, Number, Value};
 
 use super::{FieldType, Pattern, Validator};
 use crate::SchemaVersion;
@@ -23,6 +23,7 @@ pub const LIFECYCLE_FIELD: &str = "_lifecycle";
 #[derive(Clone, PartialEq)]
 pub struct Field {
     pub(crate) name: String,
+    pub(crate) aliases: Vec<String>,
     pub(crate) field_type: FieldType,
     pub(crate) fallback: Fallback,
     pub(crate) secret: bool,
@@ -47,6 +48,7 @@ impl Field {
     pub fn new(name: impl Into<String>, field_type: FieldType) -> Self {
         Self {
             name: name.into(),
+            aliases: Vec::new(),
             field_type,
             fallback: Fallback::None,
             secret: false,
@@ -56,6 +58,14 @@ impl Field {
             since: None,
             until: None,
         }
+    }
+
+    /// Adds another name, such as an earlier one, under which a record may hold the field. It is
+    /// served under its own name, and a write leaves the key in the file as it is.
+    #[must_use]
+    pub fn alias(mut self, name: impl Into<String>) -> Self {
+        self.aliases.push(name.into());
+        self
     }
 
     /// Sets the value that typed readers and filters see while the field is unset.
@@ -142,6 +152,24 @@ impl Field {
         &self.name
     }
 
+    /// The field's name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        let aliases = self.aliases.iter().map(String::as_str);
+        [self.name()].into_iter().chain(aliases)
+    }
+
+    /// Whether `name` is the field's name or one of its aliases.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.aliases.iter().any(|alias| alias == name)
+    }
+
+    /// What a stored record or struct sets the field to, under any of its names.
+    #[doc(hidden)]
+    pub fn value_in<'m>(&self, map: &'m Map) -> Option<&'m Value> {
+        let set = |name: &String| map.get(name).filter(|value| !value.is_nil());
+        set(&self.name).or_else(|| self.aliases.iter().find_map(set))
+    }
+
     /// The field's type.
     pub fn field_type(&self) -> &FieldType {
         &self.field_type
@@ -226,7 +254,7 @@ impl fmt::Debug for Field {
     }
 }
 
-/// The field called `name`.
+/// The field that has `name` as its name or an alias.
 pub(crate) fn find<'a>(fields: &'a [Field], name: &str) -> Option<&'a Field> {
-    fields.iter().find(|field| field.name == name)
+    fields.iter().find(|field| field.is_called(name))
 }

@@ -6,6 +6,7 @@ mod field;
 mod field_type;
 mod reshape;
 mod scalar;
+mod served;
 mod soundness;
 mod type_expression;
 mod validate;
@@ -18,7 +19,9 @@ pub(crate) use field::{Fallback, find};
 pub use field::{Field, LIFECYCLE_FIELD};
 pub use field_type::FieldType;
 pub(crate) use reshape::{fill_defaults, tidy, unset_deprecated_defaults};
+pub(crate) use served::{serve, unserved};
 pub(crate) use soundness::check_fields;
+pub use validate::UnknownFields;
 pub(crate) use validate::{
     MAX_VIOLATIONS, check_deprecated, check_field, check_record, check_type, unknown_field,
 };

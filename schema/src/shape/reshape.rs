@@ -2,6 +2,7 @@
 
 use mixdata::{Map, Value};
 
+use super::served::serve_place;
 use super::{Field, FieldType, Shape};
 use crate::same_value;
 
@@ -21,10 +22,11 @@ fn tidy_place(shape: Shape<'_>, value: &mut Value) {
     }
 }
 
-/// As [`tidy`], and gives each unset field its default.
+/// As [`tidy`], of what is served, and gives each unset field its default.
 pub(crate) fn fill_defaults(fields: &[Field], record: &mut Map) {
     Shape::rewrite(fields, record, |shape, value| {
         tidy_place(shape, value);
+        serve_place(shape, value);
         let Value::Map(map) = value else { return };
         for field in shape.members().unwrap_or_default() {
             if let (false, Some(default)) = (map.contains_key(&field.name), field.default_value()) {

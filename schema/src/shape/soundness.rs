@@ -18,8 +18,12 @@ fn check_at_depth(fields: &[Field], depth: usize) -> Vec<Violation> {
     let mut found = Vec::new();
     for field in fields {
         let at = Path::from(["fields", &field.name]);
-        if !names.insert(&field.name) {
+        if !names.insert(field.name()) {
             found.push(Violation::new(&at, "the field is declared twice"));
+        }
+        for alias in field.aliases.iter().filter(|alias| !names.insert(alias)) {
+            let message = format!("a field already has the name {alias:?}");
+            found.push(Violation::new(at.clone().key("aliases"), message));
         }
         let mut faults = check_markers(field, depth > 0);
         faults.extend(check_type_itself(&field.field_type, depth + 1));
@@ -38,11 +42,14 @@ fn check_at_depth(fields: &[Field], depth: usize) -> Vec<Violation> {
 
 fn check_markers(field: &Field, nested: bool) -> Vec<Violation> {
     let mut found = Vec::new();
-    if field.name.is_empty() || field.name.contains(char::is_control) {
+    if field
+        .names()
+        .any(|name| name.is_empty() || name.contains(char::is_control))
+    {
         let message = "a field's name cannot be empty or hold control characters";
         found.push(Violation::whole(message));
     }
-    if field.name == LIFECYCLE_FIELD && !nested {
+    if field.is_called(LIFECYCLE_FIELD) && !nested {
         let message = "this name is reserved for the state of a saga";
         found.push(Violation::whole(message));
     }

@@ -2,21 +2,39 @@
 
 use mixdata::{Map, Number, Value};
 
+use super::walk::is_set;
 use super::{Field, FieldType, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar};
 use crate::Violation;
 use crate::canonical::{same_value, set_entries};
+use crate::choice::choice;
 use crate::suggest::{did_you_mean, suggest};
 
 /// The most violations reported for one record, which keeps the report smaller than a message.
 pub(crate) const MAX_VIOLATIONS: usize = 1000;
 
+choice! {
+    /// What becomes of a field that the schema lacks, at any depth.
+    #[derive(Default)]
+    UnknownFields {
+        /// It makes its record invalid.
+        #[default]
+        Refuse = "refuse",
+        /// It is warned of and kept, but not served. Its value is treated as a secret.
+        Warn = "warn",
+    }
+}
+
 /// Checks every field but `implied`, the primary key, which the record need not hold.
 pub(crate) fn check_record(
     fields: &[Field],
     record: &Map,
-    implied: Option<&str>,
+    implied: Option<&Field>,
+    unknown_fields: UnknownFields,
 ) -> Vec<Violation> {
-    Checker::collect(|checker| checker.members(fields, record, implied))
+    Checker::collect(|checker| {
+        checker.unknown_fields = unknown_fields;
+        checker.members(fields, record, implied);
+    })
 }
 
 /// Checks a value against a field's type and validators. Paths start at the value.
@@ -54,6 +72,7 @@ struct Checker<'a> {
     /// Inside a secret field, the length of the path to it. Deeper keys are part of the
     /// secret.
     secret_depth: Option<usize>,
+    unknown_fields: UnknownFields,
     found: Vec<Violation>,
 }
 
@@ -99,23 +118,31 @@ impl<'a> Checker<'a> {
         self.secret_depth = outer;
     }
 
-    fn members(&mut self, fields: &'a [Field], map: &'a Map, implied: Option<&str>) {
+    fn members(&mut self, fields: &'a [Field], map: &'a Map, implied: Option<&Field>) {
         let top_level = self.path.is_empty();
-        for (name, value) in map.iter().filter(|&(name, _)| Some(name) != implied) {
+        let is_implied = |name: &str| implied.is_some_and(|key| key.is_called(name));
+        let refuses_unknown = self.unknown_fields == UnknownFields::Refuse;
+        for (name, value) in map.iter().filter(|&(name, _)| !is_implied(name)) {
             self.at(Subscript::Key(name), |checker| {
                 match Shape::Record(fields).below(Subscript::Key(name)).field() {
                     Some(_) if value.is_nil() => {}
-                    Some(field) => checker.field(field, value),
+                    Some(field) => {
+                        checker.spelt_once(field, name, map);
+                        checker.field(field, value);
+                    }
                     None if top_level && name == LIFECYCLE_FIELD => {
                         checker
                             .fault(|| "the daemon keeps this field; it cannot be written".into());
                     }
-                    None => checker.report(|| unknown_field(name, fields.iter())),
+                    None if refuses_unknown => {
+                        checker.report(|| unknown_field(name, fields.iter()))
+                    }
+                    None => {}
                 }
             });
         }
         // A misspelling has been reported, with the right name as its hint. A secret gets no hint.
-        let gives_hints = self.secret_depth.is_none();
+        let gives_hints = refuses_unknown && self.secret_depth.is_none();
         let is_misspelt = |field: &Field| {
             let unknown = map.keys().filter(|name| find(fields, name).is_none());
             let meant = |name| suggest(name, fields.iter().map(Field::name));
@@ -123,12 +150,22 @@ impl<'a> Checker<'a> {
             gives_hints && meant.any(|name| name == field.name())
         };
         for field in fields.iter().filter(|field| field.is_required()) {
-            let is_unset = map.get(&field.name).is_none_or(Value::is_nil);
-            if Some(field.name()) != implied && is_unset && !is_misspelt(field) {
+            let is_unset = field.value_in(map).is_none();
+            if !is_implied(field.name()) && is_unset && !is_misspelt(field) {
                 self.at(Subscript::Key(&field.name), |checker| {
                     checker.fault(|| "required, but not set".into());
                 });
             }
+        }
+    }
+
+    /// Reports `name` if `map` also sets the field under an earlier one of its names.
+    fn spelt_once(&mut self, field: &Field, name: &str, map: &Map) {
+        let mut earlier = field.names().take_while(|&other| other != name);
+        if let Some(other) = earlier.find(|other| is_set(map, other)) {
+            let message =
+                format!("`{name}` and `{other}` are names of one field, and both are set");
+            self.report(|| Violation::whole(message).with_hint("remove one of them"));
         }
     }
 

@@ -50,6 +50,21 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// Whether a value here is, or may hold, a record or struct.
+    pub(crate) fn has_fields_within(self) -> bool {
+        matches!(self, Self::Record(_)) || self.value_type().and_then(FieldType::members).is_some()
+    }
+
+    /// The key under which `map` has, or is to get, what `key` names.
+    pub(crate) fn key_in<'k>(self, map: &Map, key: &'k str) -> &'k str
+    where
+        'a: 'k,
+    {
+        let field = self.below(Subscript::Key(key)).field();
+        let written = field.and_then(|it| it.names().find(|name| is_set(map, name)));
+        written.unwrap_or(key)
+    }
+
     pub(crate) fn below(self, subscript: Subscript<'_>) -> Self {
         match (self.members(), self.value_type(), subscript) {
             (Some(fields), _, Subscript::Key(name)) => {
@@ -81,7 +96,7 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn descend(self, value: &mut Value, visit: &impl Fn(Shape, &mut Value)) {
+    pub(super) fn descend(self, value: &mut Value, visit: &impl Fn(Shape, &mut Value)) {
         if let Self::Unknown = self {
             return;
         }
@@ -100,6 +115,11 @@ impl<'a> Shape<'a> {
             _ => {}
         }
     }
+}
+
+/// Whether `map` has something other than nil at `key`.
+pub(super) fn is_set(map: &Map, key: &str) -> bool {
+    map.get(key).is_some_and(|value| !value.is_nil())
 }
 
 impl From<Subscript<'_>> for Segment {

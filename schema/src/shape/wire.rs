@@ -9,6 +9,8 @@ use crate::SchemaVersion;
 #[derive(Serialize, Deserialize)]
 struct WireField {
     name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    aliases: Vec<String>,
     #[serde(rename = "type")]
     field_type: FieldType,
     secret: bool,
@@ -27,6 +29,7 @@ impl Serialize for Field {
         let wire = WireField {
             default: shown.default_value().cloned(),
             name: shown.name,
+            aliases: shown.aliases,
             field_type: shown.field_type,
             secret: self.secret,
             validators: self.validators().collect(),
@@ -43,6 +46,7 @@ impl<'de> Deserialize<'de> for Field {
         let wire = WireField::deserialize(deserializer)?;
         let validators = wire.validators.into_iter();
         Ok(Self {
+            aliases: wire.aliases,
             secret: wire.secret,
             help: wire.help,
             validators: validators.map(Validator::from_description).collect(),

@@ -1,5 +1,6 @@
 //! The schema crate, through its public items.
 
+mod aliases;
 mod canonical;
 mod declarations;
 mod evolution;

@@ -185,11 +185,15 @@ impl AuditEvent {
 }
 
 fn public_changes(event: &Event, declaration: &Declaration) -> Vec<String> {
-    let public = event
-        .changed
-        .iter()
-        .filter(|name| declaration.schema.is_public(name));
-    public.cloned().collect()
+    let schema = &declaration.schema;
+    let public = event.changed.iter().filter(|name| schema.is_public(name));
+    let own_name = |name: &String| {
+        schema
+            .field(name)
+            .map_or(&**name, |it| it.name())
+            .to_owned()
+    };
+    public.map(own_name).collect()
 }
 
 fn verb_name(service: &str, verb: Verb) -> String {

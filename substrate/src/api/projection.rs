@@ -11,7 +11,8 @@ pub(crate) fn project(
     record: &Record,
     named: Option<&[String]>,
 ) -> Map {
-    let (schema, stored) = (&declaration.schema, &record.content.fields);
+    let schema = &declaration.schema;
+    let mut stored = schema.served(&record.content.fields);
     let is_wanted = |name: &str| match named {
         Some(named) => named.iter().any(|wanted| wanted == name),
         None => schema.is_public(name),
@@ -20,8 +21,8 @@ pub(crate) fn project(
     if let Some(name) = schema.primary_key() {
         fields.insert(name, schema.key_value(key));
     }
-    let wanted = stored.iter().filter(|(name, _)| is_wanted(name));
-    fields.extend(wanted.map(|(name, value)| (name, value.clone())));
+    let wanted = stored.iter_mut().filter(|(name, _)| is_wanted(name));
+    fields.extend(wanted.map(|(name, value)| (name, std::mem::take(value))));
     if declaration.lifecycle == LifecycleMode::Saga {
         // A record from before the namespace had sagas was in use already.
         let lifecycle = record.lifecycle.as_ref().unwrap_or(&Lifecycle::Active);

@@ -10,6 +10,7 @@ use mixprops_backends::{
 };
 use mixprops_reconcile::{
     Divergence, Doubt, Evidence, Gate, Judgement, Outcome, Problem, counted, judge, orphan_warning,
+    unserved_warnings,
 };
 use mixprops_schema::ExternalEditPolicy;
 use mixprops_text::Layout;
@@ -105,6 +106,9 @@ impl Ingest<'_> {
             save,
             hash,
         } = self.judge(damaged.as_ref(), &notes, &ancestry, file)?;
+        if !matches!(outcome, Outcome::Refuse(_)) {
+            self.warn_of_unserved(&divergence);
+        }
         match outcome {
             Outcome::Refuse(problem) => {
                 self.refuse(&problem, hash);
@@ -133,6 +137,15 @@ impl Ingest<'_> {
         self.merge_late_saves()?;
         self.with_owner(Owner::show_serving);
         Ok(())
+    }
+
+    /// At the start for every record, and after that for those that are edited.
+    fn warn_of_unserved(&self, divergence: &Divergence) {
+        let (rules, state) = (&self.published.rules, self.published.read());
+        let ledger = (state.phase == Phase::Starting).then_some(&state.ledger);
+        for warning in unserved_warnings(&rules.declaration.schema, ledger, divergence) {
+            tracing::warn!("{}: {warning}", rules.qualified);
+        }
     }
 
     fn notes(&mut self) -> Result<Notes> {

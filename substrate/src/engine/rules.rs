@@ -149,22 +149,24 @@ impl Rules {
     /// The holder is not named: a writer need not be allowed to read.
     fn clashes(&self, state: &State, batch: &Batch<'_>, key: &str, record: &Map) -> Vec<Violation> {
         let schema = &self.declaration.schema;
-        let is_taken = |name: &&str| {
-            let Some(value) = record.get(name).filter(|value| !value.is_nil()) else {
+        let is_taken = |field: &&Field| {
+            let Some(value) = field.value_in(record) else {
                 return false;
             };
             let has_it = |holder: &str| {
-                let held = batch.get(holder).and_then(|it| it.content.fields.get(name));
+                let held = batch
+                    .get(holder)
+                    .and_then(|it| field.value_in(&it.content.fields));
                 held.is_some_and(|held| same_value(held, value))
             };
             !has_it(key)
                 && state
                     .unique_index(schema)
-                    .holders(name, value)
+                    .holders(field.name(), value)
                     .chain(batch.keys())
                     .any(has_it)
         };
-        let taken = schema.unique_fields().map(Field::name).filter(is_taken);
+        let taken = schema.unique_fields().filter(is_taken).map(Field::name);
         let message = "must be unique, but another record has the same value";
         taken.map(|name| Violation::new(name, message)).collect()
     }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use mixdata::Value;
 use mixprops_backends::{Ledger, Record};
-use mixprops_schema::{Schema, canonical_bytes};
+use mixprops_schema::{Field, Schema, canonical_bytes};
 
 /// For each unique field, the keys by canonical value. A value has several holders only if they
 /// are older than the rule.
-pub(super) struct UniqueIndex(Vec<(String, Holders)>);
+pub(super) struct UniqueIndex(Vec<(Field, Holders)>);
 
 type Holders = HashMap<Vec<u8>, Vec<Box<str>>>;
 
@@ -16,7 +16,7 @@ impl UniqueIndex {
     pub(super) fn of(schema: &Schema, ledger: &Ledger) -> Self {
         let fields = schema
             .unique_fields()
-            .map(|field| (field.name().to_owned(), Holders::new()));
+            .map(|field| (field.clone(), Holders::new()));
         let mut index = Self(fields.collect());
         for (key, record) in ledger.records_in_any_order() {
             index.replace(key, None, Some(record));
@@ -28,7 +28,7 @@ impl UniqueIndex {
         let holders = self
             .0
             .iter()
-            .find(|(name, _)| name == field)
+            .find(|(unique, _)| unique.name() == field)
             .map(|(_, holders)| holders);
         let keys = holders.and_then(|holders| holders.get(&canonical_bytes(value)));
         keys.into_iter().flatten().map(|key| &**key)
@@ -36,8 +36,8 @@ impl UniqueIndex {
 
     pub(super) fn replace(&mut self, key: &str, old: Option<&Record>, new: Option<&Record>) {
         for (field, holders) in &mut self.0 {
-            let [old, new] =
-                [old, new].map(|record| record?.content.fields.get(field).map(canonical_bytes));
+            let [old, new] = [old, new]
+                .map(|record| field.value_in(&record?.content.fields).map(canonical_bytes));
             if old == new {
                 continue;
             }
@@ -63,7 +63,7 @@ impl UniqueIndex {
 mod tests {
     use mixdata::Map;
     use mixprops_backends::{Content, Digest};
-    use mixprops_schema::{Cardinality, Field, FieldType};
+    use mixprops_schema::{Cardinality, FieldType};
 
     use super::*;
 

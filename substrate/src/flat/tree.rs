@@ -209,10 +209,13 @@ impl FlatTree {
         record: Option<&Record>,
         cause: Option<&str>,
     ) {
+        let served = record.map(|record| declaration.schema.served(&record.content.fields));
+        let is_masked = |name| record.is_some_and(|it| it.content.masks.contains_key(name));
         let mut inner = self.inner.lock();
-        for name in declaration.schema.fields().iter().map(|field| field.name()) {
-            if !record.is_some_and(|record| record.content.masks.contains_key(name)) {
-                let value = record.and_then(|record| record.content.fields.get(name));
+        for field in declaration.schema.fields() {
+            if !field.names().any(is_masked) {
+                let name = field.name();
+                let value = served.as_ref().and_then(|fields| fields.get(name));
                 inner.set(
                     format!("{}.{name}", declaration.name),
                     value.cloned().unwrap_or_default(),

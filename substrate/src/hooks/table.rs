@@ -102,7 +102,8 @@ impl HookTable {
             &declaration.schema,
             records.map(|it| Some(&it?.content.fields)),
         );
-        let [old, new] = stored.map(|fields| Some(schema.with_key(key.key(), fields?)));
+        let [old, new] =
+            stored.map(|fields| Some(schema.with_key(key.key(), &schema.served(fields?))));
         let invocation = Invocation {
             declaration,
             key,

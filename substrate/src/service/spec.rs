@@ -8,7 +8,7 @@ use mixdata::Map;
 use mixprops_schema::{
     Cardinality, ConformanceLevel, Declaration, DeleteMode, ExternalEditPolicy, Field,
     LifecycleMode, ReplayWindow, Schema, SchemaPublic, SchemaVersion, StaleSaves, Storage,
-    SubscribePayload, Violation,
+    SubscribePayload, UnknownFields, Violation,
 };
 
 use super::HookCall;
@@ -130,14 +130,13 @@ impl NamespaceSpec {
 
     /// The key that a singleton's record has in replies and events. A collection ignores it.
     pub fn canonical_key(mut self, key: impl Into<String>) -> Self {
-        let schema = &mut self.declaration.schema;
-        if schema.canonical_key().is_some() {
-            let canonical_key = key.into();
-            *schema = Schema::new(
-                Cardinality::Singleton { canonical_key },
-                schema.fields().to_vec(),
-            );
-        }
+        self.declaration.schema.set_canonical_key(key.into());
+        self
+    }
+
+    /// What becomes of fields that the schema lacks. By default they are refused.
+    pub fn unknown_fields(mut self, policy: UnknownFields) -> Self {
+        self.declaration.schema.set_unknown_fields(policy);
         self
     }
 
