@@ -1,11 +1,11 @@
 //! How one record differs from an earlier version, with its secrets masked.
 
-use std::fmt;
+use std::{fmt, iter};
 
-use mixdata::{Map, Path, Value};
-use mixprops_backends::{Change, Content};
+use mixdata::{Map, Path, Segment, Value};
+use mixprops_backends::{Change, Content, Difference};
 use mixprops_reconcile::{Divergence, Evidence};
-use mixprops_schema::{MASK, Schema};
+use mixprops_schema::{MASK, Schema, steps_into};
 use serde::Serialize;
 
 /// A record that was added, changed or removed.
@@ -24,6 +24,8 @@ pub struct FieldDiff {
     /// Nil if it was unset.
     old: Value,
     new: Value,
+    /// The innermost places that differ.
+    paths: Vec<Difference>,
 }
 
 impl RecordDiff {
@@ -37,9 +39,13 @@ impl RecordDiff {
                 _ => Change::Updated,
             };
             let old = old.map_or(&nothing, |record| &record.content);
-            let new = Content::plain(new.unwrap_or_default());
+            let mut new = Content::of(schema, new.unwrap_or_default());
+            if schema.is_undeclared() {
+                new.hidden = unvouched_places(old, &Path::root(), &new.fields.clone().into());
+            }
             let names = old.changed_fields(&key, &new.fields, evidence.audit_key);
-            let fields = FieldDiff::all(schema, &names, old, &new);
+            let [old, new] = [old, &new].map(|it| it.masked(&key, schema, evidence.audit_key));
+            let fields = FieldDiff::all(schema, &names, &old, &new);
             Self {
                 key,
                 change,
@@ -49,6 +55,23 @@ impl RecordDiff {
         let changes = divergence.changes.into_iter();
         changes.map(|one| describe((one.key, one.new))).collect()
     }
+}
+
+/// Only the daemon knows which keys its struct ignores. Until it has seen an edit, a key may be shown
+/// only if the history shows one in that place.
+fn unvouched_places(old: &Content, at: &Path, value: &Value) -> Vec<Path> {
+    let within = |(step, part): (Segment, &Value)| {
+        let is_plain_item = matches!(step, Segment::Index(_))
+            && part.as_map().is_none()
+            && part.as_list().is_none();
+        let path = Path::from_iter(at.segments().iter().cloned().chain([step]));
+        let is_masked = old.masks().any(|(masked, _)| masked == path);
+        match old.at(&path) {
+            None if is_masked || !is_plain_item => vec![path],
+            _ => unvouched_places(old, &path, part),
+        }
+    };
+    steps_into(value).flat_map(within).collect()
 }
 
 impl fmt::Display for RecordDiff {
@@ -61,59 +84,74 @@ impl fmt::Display for RecordDiff {
         write!(f, "{sign} {} {what}", Value::from(self.key.as_str()))?;
         self.fields
             .iter()
-            .try_for_each(|field| write!(f, "\n    {field}"))
+            .try_for_each(|field| write!(f, "{field}"))
     }
 }
 
 impl FieldDiff {
-    /// The fields with these `names`, in the schema's order.
+    /// The fields with these `names`, in the schema's order. Both contents are masked.
     pub(crate) fn all(
         schema: &Schema,
         names: &[String],
         old: &Content,
         new: &Content,
     ) -> Vec<Self> {
-        let mut names: Vec<_> = names.iter().collect();
-        names.sort_by_key(|&name| (schema.fields().iter()).position(|field| field.name() == name));
-        let describe = |name: &String| Self {
-            field: name.clone(),
-            secret: !schema.is_public(name)
-                || [old, new].iter().any(|c| c.masks.contains_key(name)),
-            old: shown(schema, old, name),
-            new: shown(schema, new, name),
+        let mut names = names.to_vec();
+        names.sort_by_key(|name| (schema.fields().iter()).position(|field| field.name() == name));
+        let (mut paths, shown) = (
+            old.differences(new, &names).into_iter().peekable(),
+            [old, new].map(Content::shown),
+        );
+        let describe = |field: String| {
+            let step = Segment::Key(field.clone());
+            let paths = Vec::from_iter(iter::from_fn(|| {
+                paths.next_if(|it| it.path.segments()[0] == step)
+            }));
+            let secret = paths
+                .iter()
+                .any(|it| it.secret && it.path.segments().len() == 1);
+            let [old, new] = shown.each_ref().map(|it| {
+                it.get(&field).map_or(
+                    Value::Nil,
+                    |it| if secret { MASK.into() } else { it.clone() },
+                )
+            });
+            Self {
+                field,
+                secret,
+                old,
+                new,
+                paths,
+            }
         };
         names.into_iter().map(describe).collect()
     }
 }
 
+/// A line break and an indented line for each place.
 impl fmt::Display for FieldDiff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = Path::from(&self.field);
-        let spell = |value: &Value| match self.secret {
-            true => "(secret)".to_owned(),
-            false => value.to_string(),
-        };
-        match (&self.old, &self.new) {
-            (Value::Nil, new) => write!(f, "+ {name}: {}", spell(new)),
-            (old, Value::Nil) => write!(f, "- {name}: {}", spell(old)),
-            _ if self.secret => write!(f, "~ {name}: (secret) changed"),
-            (old, new) => write!(f, "~ {name}: {old} -> {new}"),
-        }
-    }
-}
-
-/// Every field of `content`, with [`MASK`] for a secret.
-pub(crate) fn masked(schema: &Schema, content: &Content) -> Map {
-    content
-        .names()
-        .map(|name| (name, shown(schema, content, name)))
-        .collect()
-}
-
-fn shown(schema: &Schema, content: &Content, name: &str) -> Value {
-    match content.fields.get(name) {
-        Some(value) if schema.is_public(name) => value.clone(),
-        None if !content.masks.contains_key(name) => Value::Nil,
-        _ => MASK.into(),
+        self.paths.iter().try_for_each(
+            |Difference {
+                 path,
+                 secret,
+                 old,
+                 new,
+             }| {
+                let spell = |value: &Value| {
+                    if *secret {
+                        "(secret)".to_owned()
+                    } else {
+                        value.to_string()
+                    }
+                };
+                match (old, new) {
+                    (Value::Nil, new) => write!(f, "\n    + {path}: {}", spell(new)),
+                    (old, Value::Nil) => write!(f, "\n    - {path}: {}", spell(old)),
+                    _ if *secret => write!(f, "\n    ~ {path}: (secret) changed"),
+                    (old, new) => write!(f, "\n    ~ {path}: {old} -> {new}"),
+                }
+            },
+        )
     }
 }

@@ -8,7 +8,7 @@ use mixprops_backends::{
     Accepted, CommitLock, CopyKind, MAX_FILE_BYTES, RecordFile, StoreError, trace,
 };
 use mixprops_reconcile::{Clash, Problem, Reading, merge};
-use mixprops_schema::{Schema, Violation};
+use mixprops_schema::{Schema, Violation, agree, enclosing_secret, inner_secrets, steps_into};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText, carry_comments, revision_of};
 
 use crate::check::emptiness;
@@ -233,12 +233,24 @@ impl Draft {
 
 fn explain(schema: &Schema, clash: &Clash) -> Violation {
     // Only a field that the schema calls public is quoted: a misspelt one may be a secret.
-    let is_public = Layout::of(schema)
-        .field_at(&clash.path)
-        .is_some_and(|name| schema.is_public(name));
+    let inner = Layout::of(schema).within_record(&clash.path);
+    let is_public = |value: &Value| {
+        let is_plain =
+            steps_into(value).all(|(_, part)| part.as_map().is_none()) && value.as_map().is_none();
+        let has_secret_within = || {
+            inner_secrets(schema)
+                .iter()
+                .any(|it| agree(it.segments(), inner.segments()))
+        };
+        is_plain
+            && !inner.is_root()
+            && !schema.is_undeclared()
+            && enclosing_secret(schema, &inner).is_none()
+            && !has_secret_within()
+    };
     let action = |value: &Option<Value>| match value {
         None => "removed it".to_owned(),
-        Some(value) if is_public => format!("set it to {value}"),
+        Some(value) if is_public(value) => format!("set it to {value}"),
         Some(_) => "changed it".to_owned(),
     };
     let (ours, theirs) = (action(&clash.ours), action(&clash.theirs));

@@ -25,7 +25,7 @@ mod view;
 
 pub use acknowledge::{Consent, acknowledge};
 pub use changes::{FieldDiff, RecordDiff};
-pub use check::check;
+pub use check::{check, check_file};
 pub use diff::{Diff, diff};
 pub use edit::{Draft, Submission};
 pub use error::{AdminError, ErrorKind};

@@ -1,10 +1,10 @@
 //! A namespace's history, with old and new values.
 
 use mixdata::Map;
-use mixprops_backends::{Content, Event, History, Rewind};
+use mixprops_backends::{AuditKey, Content, Event, History, Rewind};
 use mixprops_schema::Schema;
 
-use crate::changes::{FieldDiff, masked};
+use crate::changes::FieldDiff;
 use crate::error::{ErrorKind, Result};
 use crate::namespace::StoredNamespace;
 use crate::view::View;
@@ -35,24 +35,29 @@ pub fn log(namespace: &StoredNamespace, key: Option<&str>) -> Result<Vec<LogEntr
         )));
     }
     let History {
-        mut events, ledger, ..
+        mut events,
+        ledger,
+        audit_key,
+        ..
     } = view.history;
     events.retain(|event| key.is_none_or(|key| key == event.key));
     Rewind::new(&ledger).make_whole(&mut events);
     Ok(events
         .into_iter()
         .rev()
-        .map(|event| entry(&namespace.declaration.schema, event))
+        .map(|event| entry(&namespace.declaration.schema, &audit_key, event))
         .collect())
 }
 
-fn entry(schema: &Schema, event: Event) -> LogEntry {
+fn entry(schema: &Schema, audit_key: &AuditKey, mut event: Event) -> LogEntry {
+    // A database has its secrets in the clear, and the fields that did not change are from there.
+    event.mask_values(schema, audit_key);
     let (nothing, new) = (
         &Content::default(),
         event.new.as_ref().map(|record| &record.content),
     );
     let old = event.old.as_ref();
-    let shown = |content| schema.with_key(&event.key, &masked(schema, content));
+    let shown = |content: &Content| schema.with_key(&event.key, &content.shown());
     let (before, after) = (old.unwrap_or(nothing), new.unwrap_or(nothing));
     // The event of a removal names no fields.
     let names = match new {

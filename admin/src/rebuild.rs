@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use mixdata::{Map, Value};
+use mixdata::{Map, Segment, Value};
 use mixprops_backends::{Content, CopyKind, RecordFile, Standing, Vault};
-use mixprops_schema::{Schema, same_record};
+use mixprops_schema::{Schema, same_record, value_at};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText};
 
 use crate::error::{AdminError, ErrorKind, Result};
@@ -136,18 +136,18 @@ pub(crate) fn starting_text(view: &View<'_>, file: &RecordFile) -> Result<Vec<u8
         return Ok(version.text.as_str().into());
     };
     let mut wanted = accepted_records(view);
-    unmask(view, &mut wanted, |_, _| None)?;
+    unmask(view, &mut wanted, |_| None)?;
     let mut text = version.rewrite(&view.namespace.declaration.schema, file, &wanted, None)?;
     view.give_present_line(&mut text);
     Ok(text.as_str().into())
 }
 
 /// Gives each secret the value that its mask stands for. Returns those that are kept nowhere, which
-/// stay as they are at `present`, given a key and a field.
-pub(crate) fn unmask(
+/// stay as they are at `present`, given a key.
+pub(crate) fn unmask<'p>(
     view: &View<'_>,
     wanted: &mut Wanted,
-    present: impl Fn(&str, &str) -> Option<Value>,
+    present: impl Fn(&str) -> Option<&'p Map>,
 ) -> Result<Vec<LostSecret>> {
     let namespace = view.namespace;
     Vault::unmask(
@@ -158,15 +158,19 @@ pub(crate) fn unmask(
     )?;
     let mut lost = Vec::new();
     for (key, content) in wanted {
-        for field in std::mem::take(&mut content.masks).into_keys() {
-            content
-                .fields
-                .extend(present(key, &field).map(|value| (&field, value)));
+        let fields = std::mem::take(content).without_masks(|path| {
+            let field = match path.segments() {
+                [Segment::Key(name)] => name.clone(),
+                _ => path.to_string(),
+            };
             lost.push(LostSecret {
                 key: key.clone(),
                 field,
+                path: path.clone(),
             });
-        }
+            value_at(present(key)?, path.segments()).cloned()
+        });
+        content.fields = namespace.declaration.schema.stored_form(fields);
     }
     Ok(lost)
 }

@@ -61,6 +61,8 @@ pub struct Effect {
 pub(crate) struct LostSecret {
     pub(crate) key: String,
     pub(crate) field: String,
+    #[serde(skip)]
+    pub(crate) path: Path,
 }
 
 /// An effect, and how the namespace stands afterwards.
@@ -127,7 +129,13 @@ impl Repair {
 
 impl fmt::Display for LostSecret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = Path::from(&self.key).key(&self.field);
+        let path = Path::from_iter(
+            Path::from(&self.key)
+                .segments()
+                .iter()
+                .chain(self.path.segments())
+                .cloned(),
+        );
         write!(
             f,
             "No copy holds the secret {path}, so it was not put back; set it again"

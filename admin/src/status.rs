@@ -68,6 +68,9 @@ pub struct Status {
     /// What became of the last hand edit, if it met writes that its author had not seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_save: Option<LastSave>,
+    /// The places at which the daemon uses a value of its own, whatever the file has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overridden: Vec<String>,
     /// The saves that are not in effect, or not all of them. They stay until someone removes them.
     pub conflict_copies: Vec<PathBuf>,
     /// Unless it is clean: the cause, then the command that helps.
@@ -190,6 +193,7 @@ impl Status {
                 Some(ledger),
                 &judgement.divergence,
             ));
+            found.extend(namespace.sidecar.remarks()?);
             if let Err(error) = Vault::check(&namespace.sidecar) {
                 found.push(format!("{error}, so a restore cannot find former secrets"));
             }
@@ -205,6 +209,13 @@ impl Status {
             nseq: ledger.nseq,
             audit_epoch: ledger.audit_epoch,
             last_save: LastSave::of(view),
+            overridden: namespace
+                .declaration
+                .schema
+                .overrides
+                .paths()
+                .map(ToString::to_string)
+                .collect(),
             conflict_copies,
             message,
             warnings,

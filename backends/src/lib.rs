@@ -31,9 +31,9 @@ pub use disk::{
 pub use error::StoreError;
 pub use file::trace;
 pub use model::{
-    Ancestry, AuditKey, Base, Batch, Change, Content, Departures, Descent, Digest, Event, Former,
-    Issuer, Ledger, Lifecycle, Lineage, Origin, Record, Retention, Rewind, SaveOutcome, SaveReport,
-    Tombstone, Transition, Undo, Verb,
+    Ancestry, AuditKey, Base, Batch, Change, Content, Departures, Descent, Difference, Digest,
+    Event, Former, Issuer, Ledger, Lifecycle, Lineage, Origin, Record, Retention, Rewind,
+    SaveOutcome, SaveReport, Tombstone, Transition, Undo, Verb, holds_stand_in,
 };
 pub use open::{Stores, inspect, inspect_locked};
 pub use paths::quoted;

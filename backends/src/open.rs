@@ -78,7 +78,9 @@ impl Stores {
         let sidecar = self.sidecar(&declaration.name);
         let file = RecordFile::of(&sidecar, declaration);
         match file.as_ref().map(RecordFile::writable_target) {
-            Some(Err(refusal @ StoreError::Bootstrap(_))) => return Err(refusal),
+            Some(Err(refusal @ StoreError::Bootstrap(_))) if declaration.file.is_none() => {
+                return Err(refusal);
+            }
             None if !cfg!(feature = "sqlite") => return Err(no_sqlite(declaration)),
             _ => {}
         }

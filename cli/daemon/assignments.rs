@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use mixdata::{Map, Value};
+use mixdata::{Map, Segment, Value};
 use mixprops::{Description, Field, FieldType};
 use mixprops_bus::Request;
-use mixprops_schema::{MASK, Violation};
+use mixprops_schema::{MASK, Violation, parse_path, take_path};
 use mixprops_text::{Argument, argument_misreads};
 
 use super::Daemon;
@@ -25,7 +25,7 @@ pub(crate) struct WriteArguments {
     #[arg(allow_negative_numbers = true)]
     key: Option<String>,
 
-    /// A value is read by its field's type: text as it is, anything else as JSON or Mix
+    /// FIELD may be a path, such as server.port. A value is read by its type: text as it is, anything else as JSON or Mix
     #[arg(value_name = "FIELD=VALUE")]
     assignments: Vec<String>,
 
@@ -70,8 +70,12 @@ impl WriteArguments {
             .iter()
             .map(|name| (name.as_str(), Value::Nil))
             .collect();
+        let mut nested = Vec::new();
         // Only words need the schema, so a caller who may not see it can still send a body.
-        if !self.assignments.is_empty() || key.is_some_and(|key| key.contains('=')) {
+        if !self.assignments.is_empty()
+            || self.unset.iter().any(|it| it.contains(['.', '[']))
+            || key.is_some_and(|key| key.contains('='))
+        {
             let description = daemon.describe()?;
             let first =
                 key.take_if(|key| description.primary_key_field.is_none() && key.contains('='));
@@ -88,6 +92,11 @@ impl WriteArguments {
                 unknown_names.extend(field(&description, name).is_none().then_some(name));
                 given.push((name, value));
             }
+            let is_nested = |name: &&str| {
+                field(&description, name).is_none()
+                    && parse_path(name).is_some_and(|it| it.segments().len() > 1)
+            };
+            nested.extend(given.iter().map(|(name, _)| *name).filter(is_nested));
             if !misreads.is_empty() {
                 let failure = daemon.invalid(&misreads);
                 return Err(failure.body(&mixprops::Error::from(misreads)));
@@ -106,11 +115,26 @@ impl WriteArguments {
                 )));
             }
         }
+        let by_path = !nested.is_empty();
+        if by_path {
+            let spelt = |name: String| {
+                if nested.contains(&&*name) {
+                    name
+                } else {
+                    mixdata::Path::from(name).to_string()
+                }
+            };
+            body = body
+                .into_iter()
+                .map(|(name, value)| (spelt(name), value))
+                .collect();
+        }
         let request = daemon.request(verb).optional_header("key", key);
         let request = request
             .optional_header("merge", self.replace.then_some(false))
             .optional_header("if_version", self.if_version)
             .optional_header("cause", self.cause.as_ref())
+            .optional_header("by_path", by_path.then_some(true))
             .body(&body.into());
         Ok((request, advice))
     }
@@ -148,6 +172,31 @@ fn field<'d>(description: &'d Description, name: &str) -> Option<&'d Field> {
     description.fields.iter().find(|field| field.name() == name)
 }
 
+/// What `name`, a field or a path, leads to, as a field of that name.
+fn field_at(description: &Description, name: &str) -> Option<Field> {
+    if let Some(field) = field(description, name) {
+        return Some(field.clone());
+    }
+    let mut found = if description.undeclared {
+        FieldType::Any
+    } else {
+        FieldType::Struct(description.fields.clone())
+    };
+    for step in parse_path(name)?.segments() {
+        found = match (found.without_option(), step) {
+            (FieldType::Struct(members), Segment::Key(key)) => members
+                .iter()
+                .find(|it| it.name() == key)?
+                .field_type()
+                .clone(),
+            (FieldType::List(item) | FieldType::Map(item), _) => (**item).clone(),
+            (FieldType::Any, _) => FieldType::Any,
+            _ => return None,
+        };
+    }
+    Some(Field::new(name, found))
+}
+
 /// What cannot be read by its type goes as text, so that the daemon reports all faults together.
 /// What would be misread is noted in `misreads`, since the daemon never sees its spelling.
 fn assignment<'w>(
@@ -156,11 +205,18 @@ fn assignment<'w>(
     misreads: &mut Vec<Violation>,
 ) -> Result<(&'w str, Value), Failure> {
     // The word is not quoted: it may be the second half of a secret.
-    let (name, text) = word.split_once('=').ok_or_else(|| {
-        Failure::usage("each word after the key must be FIELD=VALUE, and one has no `=`")
-            .hint("put no spaces around `=`, and quote a value that has spaces in it")
-    })?;
-    let Some(field) = field(description, name) else {
+    // A quoted key may have `=` in it.
+    let end = take_path(word)
+        .map(|(_, rest)| word.len() - rest.len())
+        .filter(|&end| end < word.len());
+    let (name, text) = end
+        .or(word.find('='))
+        .map(|at| (&word[..at], &word[at + 1..]))
+        .ok_or_else(|| {
+            Failure::usage("each word after the key must be FIELD=VALUE, and one has no `=`")
+                .hint("put no spaces around `=`, and quote a value that has spaces in it")
+        })?;
+    let Some(field) = &field_at(description, name) else {
         return Ok((name, text.into()));
     };
     let is_text = field.field_type().is_text();

@@ -55,7 +55,7 @@ pub(crate) fn entry(
         entry
             .fields
             .iter()
-            .try_for_each(|field| write!(f, "\n    {field}"))
+            .try_for_each(|field| write!(f, "{field}"))
     });
     print(
         output,

@@ -43,6 +43,14 @@ fn advise(status: &Status, output: &mut Output) -> Result<(), Failure> {
         let (label, warning) = (paint(WARNING, "warning:"), escaped(warning));
         output.line(format_args!("\n{label} {}: {warning}", name(status)))?;
     }
+    if !status.overridden.is_empty() {
+        let paths = status.overridden.join(", ");
+        output.line(format_args!(
+            "\n{}: the daemon overrides {}, whatever the file has",
+            name(status),
+            escaped(&paths)
+        ))?;
+    }
     if let Some([what, command]) = status.last_save.as_ref().map(|it| &it.explanation) {
         output.line(format_args!(
             "\n{}: {}\n  {}",

@@ -121,6 +121,17 @@ pub fn same_record(a: &Map, b: &Map) -> bool {
     }) && in_order.next().is_none()
 }
 
+/// Whether two values with the same content have the entries of each map in the same order.
+pub fn same_order(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Map(a), Value::Map(b)) => set_entries(a)
+            .zip(set_entries(b))
+            .all(|(a, b)| a.0 == b.0 && same_order(a.1, b.1)),
+        (Value::List(a), Value::List(b)) => a.iter().zip(b).all(|(a, b)| same_order(a, b)),
+        _ => true,
+    }
+}
+
 /// Compact JSON with sorted keys, as `serde_json` prints it: the input of an audit digest.
 pub fn digest_json(value: &Value) -> Vec<u8> {
     serde_json::to_vec(&Sorted(value)).expect("a value has string keys, and a Vec takes any write")

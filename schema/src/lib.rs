@@ -26,7 +26,10 @@ mod choice;
 mod codec;
 mod declaration;
 mod filter;
+mod overrides;
 mod patch;
+mod paths;
+mod program;
 mod property;
 mod redact;
 mod schema;
@@ -38,7 +41,7 @@ mod version;
 mod violation;
 
 pub use canonical::{
-    canonical_bytes, canonical_record_bytes, digest_json, same_record, same_value,
+    canonical_bytes, canonical_record_bytes, digest_json, same_order, same_record, same_value,
 };
 pub use codec::{Codec, CodecError, TypedRecord, decode};
 pub use declaration::{
@@ -47,9 +50,12 @@ pub use declaration::{
     View, is_dotted_name, is_service_name,
 };
 pub use filter::Filter;
+pub use overrides::Overrides;
 pub use patch::Patch;
+pub use paths::{agree, parse_path, steps_into, take_path, value_at, value_at_mut};
+pub use program::Program;
 pub use property::{Property, PropertyType, derive_support};
-pub use redact::Scrubber;
+pub use redact::{Scrubber, enclosing_secret, inner_secrets, secret_places};
 pub use schema::{Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
 pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};

@@ -2,11 +2,15 @@
 
 use std::io;
 
-use mixdata::{Map, Path, Value};
+use mixdata::{Map, Path, Segment, Value};
 
+use crate::paths::{step_matches, value_at};
+use crate::program::Findings;
+use crate::redact::{fits_nothing, without_texts};
 use crate::shape::{self, Fallback, Shape, check_fields, find};
 use crate::suggest::did_you_mean;
 use crate::{Field, FieldType, MASK, Property, UnknownFields, Violation, same_value};
+use crate::{Overrides, Program, inner_secrets, secret_places};
 
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 1024;
@@ -52,6 +56,12 @@ pub struct Schema {
     cardinality: Cardinality,
     fields: Vec<Field>,
     unknown_fields: UnknownFields,
+    /// The struct that stands in for the fields, if they are not declared.
+    program: Option<Program>,
+    /// Patterns of the places that are secret, besides the fields that say so.
+    secret_paths: Vec<Path>,
+    /// What lies over a singleton's record.
+    pub overrides: Overrides,
 }
 
 impl Schema {
@@ -61,7 +71,116 @@ impl Schema {
             cardinality,
             fields: fields.into_iter().collect(),
             unknown_fields: UnknownFields::default(),
+            program: None,
+            secret_paths: Vec::new(),
+            overrides: Overrides::default(),
         }
+    }
+
+    /// A singleton with no declared field, which is whatever a daemon's own struct reads.
+    pub fn undeclared(program: Program) -> Self {
+        Self {
+            program: Some(program),
+            ..Self::new(Cardinality::singleton(), [])
+        }
+    }
+
+    /// Whether it is such a one.
+    pub fn is_undeclared(&self) -> bool {
+        self.program.is_some()
+    }
+
+    /// Makes secret what `pattern` stands for.
+    pub fn add_secret(&mut self, pattern: Path) {
+        let is_it = |field: &&mut Field| matches!(pattern.segments(), [Segment::Key(name)] if field.is_called(name));
+        match self.fields.iter_mut().find(is_it) {
+            Some(field) => field.secret = true,
+            None => self.secret_paths.push(pattern),
+        }
+    }
+
+    /// The patterns that no field stands for by itself.
+    pub fn secret_paths(&self) -> &[Path] {
+        &self.secret_paths
+    }
+
+    /// The places of a whole record that are secret only by what the daemon's struct makes of it:
+    /// keys that it ignores, and aliases of secrets. All are, if that cannot be told.
+    pub fn hidden_places(&self, record: &Map) -> Vec<Path> {
+        match self.examine(record) {
+            _ if self.program.is_none() => Vec::new(),
+            Some(found) => [found.ignored, found.aliased].concat(),
+            None => record.keys().map(Path::from).collect(),
+        }
+    }
+
+    /// The same, but none if that cannot be told.
+    pub(crate) fn known_hidden_places(&self, record: &Map) -> Vec<Path> {
+        self.examine(record)
+            .map_or_else(Vec::new, |found| [found.ignored, found.aliased].concat())
+    }
+
+    fn examine(&self, record: &Map) -> Option<Findings> {
+        let program = self.program.as_ref()?;
+        program.examine(self.overrides.over(record).into_owned(), &self.secret_paths)
+    }
+
+    /// What a daemon's own code has against a `record`, with no text that may be a secret's alias.
+    pub fn complaint(&self, record: &Map, complaint: Violation) -> Violation {
+        match self.program.is_some() && self.has_secret() {
+            true => without_texts(record, complaint),
+            false => complaint,
+        }
+    }
+
+    /// What only the daemon can tell an operator of its singleton's `record`, or of its own secrets.
+    pub fn remarks(&self, record: Option<&Map>) -> Vec<String> {
+        let mut found = self
+            .examine(record.unwrap_or(&Map::new()))
+            .unwrap_or_default();
+        let declared = self
+            .secret_paths
+            .iter()
+            .filter(|it| fits_nothing(self.shape(), it.segments()));
+        found.unmatched.extend(declared.cloned());
+        let ignored = found.ignored.iter().map(|path| {
+            format!(
+                "{path}: the daemon does not read this key; it is kept, and treated as a secret"
+            )
+        });
+        let unmatched = found
+            .unmatched
+            .iter()
+            .map(|path| format!("the secret path {path} matches nothing that the daemon reads"));
+        unmatched
+            .chain(ignored)
+            .take(shape::MAX_VIOLATIONS)
+            .collect()
+    }
+
+    /// Whether `path` leads into a field, to a value of any shape.
+    pub fn is_any(&self, path: &Path) -> bool {
+        let shape = path
+            .segments()
+            .iter()
+            .fold(self.shape(), |shape, step| shape.below(step.into()));
+        !path.is_root() && shape.value_type() == Some(&FieldType::Any)
+    }
+
+    pub(crate) fn shape(&self) -> Shape<'_> {
+        match self.program {
+            Some(_) => Shape::Item(&FieldType::Any),
+            None => Shape::Record(&self.fields),
+        }
+    }
+
+    /// What a history must mask, in a form that it can store and compare.
+    pub fn secret_labels(&self) -> Vec<String> {
+        let inner = inner_secrets(self).into_iter().map(|it| it.to_string());
+        self.secret_names()
+            .map(str::to_owned)
+            .chain(inner)
+            .collect()
     }
 
     /// Says what becomes of fields that the schema lacks.
@@ -119,9 +238,9 @@ impl Schema {
         }
     }
 
-    /// Whether any field is secret.
+    /// Whether anything in it is secret, at any depth.
     pub fn has_secret(&self) -> bool {
-        self.fields.iter().any(Field::is_secret)
+        !self.secret_paths.is_empty() || self.fields.iter().any(Field::holds_secret)
     }
 
     /// The names and aliases of the secret fields, in declared order.
@@ -132,12 +251,13 @@ impl Schema {
 
     /// Whether `name` is a secret field.
     pub fn is_secret(&self, name: &str) -> bool {
-        self.field(name).is_some_and(Field::is_secret)
+        let is_marked = |it: &Path| matches!(it.segments(), [only] if step_matches(only, &Segment::Key(name.into())));
+        self.field(name).is_some_and(Field::is_secret) || self.secret_paths.iter().any(is_marked)
     }
 
     /// Whether `name` is a field that is not secret. One that has left the schema may have been.
     pub fn is_public(&self, name: &str) -> bool {
-        self.field(name).is_some_and(|field| !field.is_secret())
+        (self.program.is_some() || self.field(name).is_some()) && !self.is_secret(name)
     }
 
     /// The fields that need an index to stay unique. The primary key is unique without one.
@@ -240,7 +360,14 @@ impl Schema {
             found.push(fault.with_hint("leave the field out; the key implies it"));
         }
         let implied = self.key_field();
-        let faults = shape::check_record(&self.fields, record, implied, self.unknown_fields);
+        let mut faults = match self.program {
+            Some(_) => shape::check_type(&FieldType::Any, &record.clone().into()),
+            None => shape::check_record(&self.fields, record, implied, self.unknown_fields),
+        };
+        faults.retain(|it| {
+            !self.overrides.supply(&it.field_path)
+                || value_at(record, it.field_path.segments()).is_some()
+        });
         found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
         found
     }
@@ -269,7 +396,9 @@ impl Schema {
     /// since a reader may not know of them.
     pub fn check_names<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<Violation> {
         let public = || self.fields.iter().filter(|field| !field.secret);
-        let is_unknown = |name: &&str| self.field(name).is_none_or(|it| it.name() != *name);
+        let is_unknown = |name: &&str| {
+            self.program.is_none() && self.field(name).is_none_or(|it| it.name() != *name)
+        };
         let unknown = names.into_iter().filter(is_unknown);
         unknown
             .take(shape::MAX_VIOLATIONS)
@@ -292,16 +421,29 @@ impl Schema {
         &self,
         entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
     ) -> Vec<Violation> {
-        let is_mask =
-            |(name, value): &(&str, &Value)| value.as_str() == Some(MASK) && self.is_secret(name);
-        let refuse = |(name, _): (&str, _)| {
+        let entries = Vec::from_iter(entries);
+        let is_mask = |place: &Path| {
+            let [Segment::Key(name), inner @ ..] = place.segments() else {
+                return false;
+            };
+            let value = entries
+                .iter()
+                .find(|(other, _)| other == name)
+                .map(|(_, value)| value);
+            value.and_then(|it| it.at(&inner.iter().cloned().collect())?.as_str()) == Some(MASK)
+        };
+        let refuse = |place: Path| {
             Violation::new(
-                name,
+                place,
                 format!("`{MASK}` is what is shown in place of a secret, so it cannot be one"),
             )
             .with_hint("give the real secret; a set that merges keeps it if the field is left out")
         };
-        entries.into_iter().filter(is_mask).map(refuse).collect()
+        secret_places(self, entries.iter().copied(), &[])
+            .into_iter()
+            .filter(is_mask)
+            .map(refuse)
+            .collect()
     }
 
     /// The violation of a record, with no part of a secret in its path.
@@ -328,7 +470,13 @@ impl Schema {
     /// The faults of the schema itself, at the settings of a service file.
     pub(crate) fn check(&self) -> Vec<Violation> {
         let mut found = check_fields(&self.fields);
-        if self.fields.is_empty() {
+        if self.primary_key().is_some() && self.overrides.paths().next().is_some() {
+            found.push(Violation::new(
+                "overrides",
+                "only a singleton can have overrides",
+            ));
+        }
+        if self.fields.is_empty() && self.program.is_none() {
             found.push(Violation::new("fields", "a namespace needs a field"));
         }
         if self.canonical_key().map_or(0, str::len) > MAX_KEY_BYTES {

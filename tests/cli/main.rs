@@ -6,6 +6,7 @@ mod harness;
 mod hooks;
 mod kill;
 mod main_job;
+mod nested;
 mod operator;
 mod readme;
 mod serve;

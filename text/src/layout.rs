@@ -129,6 +129,12 @@ impl<'s> Layout<'s> {
         segments.collect()
     }
 
+    /// The reverse of [`path`](Self::path).
+    pub fn within_record(self, path: &Path) -> Path {
+        let depth = usize::from(matches!(self, Self::Collection { .. }));
+        path.segments().iter().skip(depth).cloned().collect()
+    }
+
     /// The field of a record that `path` leads to or into, from the top of the file.
     pub fn field_at(self, path: &Path) -> Option<&str> {
         let depth = usize::from(matches!(self, Self::Collection { .. }));

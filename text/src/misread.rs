@@ -36,6 +36,9 @@ pub fn misreads(text: &RecordText, schema: &Schema, accepted: &[u8]) -> Vec<Diag
                 search.steps = vec![Segment::Key(key.into_owned())];
                 search.members(schema.fields(), &entries);
             }
+            (Layout::Singleton { .. }, Some(written)) if schema.is_undeclared() => {
+                search.step(Segment::Key(key.into_owned()), &FieldType::Any, &written);
+            }
             (Layout::Singleton { .. }, Some(written)) => {
                 search.members(schema.fields(), &[(key.into_owned(), written)]);
             }

@@ -43,7 +43,7 @@ fn table(fields: &[&Field]) -> String {
             width.unwrap_or(0),
             traits(field)
         );
-        if let Some(default) = field.default_value().filter(|_| !field.is_secret()) {
+        if let Some(default) = field.default_value().filter(|_| !field.holds_secret()) {
             row += &format!(", default {default}");
         }
         if !field.help_text().is_empty() {
@@ -56,7 +56,9 @@ fn table(fields: &[&Field]) -> String {
 
 /// A field of a singleton under its help, with its default if it has one.
 fn setting(format: Format, field: &Field) -> String {
-    let default = field.default_value().filter(|default| !default.is_nil());
+    let default = field
+        .default_value()
+        .filter(|default| !default.is_nil() && (field.is_secret() || !field.holds_secret()));
     let pair = default.and_then(|default| pair(format, field.name(), default));
     let traits = match pair {
         Some(_) => traits(field),

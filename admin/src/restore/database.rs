@@ -21,8 +21,7 @@ pub(super) fn restore(plan: &Plan<'_>, lock: &CommitLock) -> Result<Effect> {
     }
     let mut wanted = plan.wanted()?;
     plan.require_key(&wanted, |key| history.ledger.get(key).is_some())?;
-    let present =
-        |key: &str, field: &str| history.ledger.get(key)?.content.fields.get(field).cloned();
+    let present = |key: &str| Some(&history.ledger.get(key)?.content.fields);
     effect.note_lost(unmask(view, &mut wanted, present)?);
 
     let keys = history.ledger.records().map(|(key, _)| key);

@@ -99,7 +99,7 @@ impl Restoring<'_> {
         let live = view
             .merged_text()
             .and_then(|text| Version::parse(view, file, text.into_owned()));
-        let present = |key: &str, field: &str| live.as_ref()?.records.get(key)?.get(field).cloned();
+        let present = |key: &str| live.as_ref()?.records.get(key)?.as_map();
         self.effect.note_lost(unmask(view, &mut wanted, present)?);
         let version = match (plan.request.key, live) {
             (Some(_), live) => self.around_one(live, &wanted)?,

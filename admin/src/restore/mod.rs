@@ -96,7 +96,7 @@ impl Plan<'_> {
         let record = |(key, value): (&str, &Value)| match value {
             Value::Map(fields) => Ok((
                 key.to_owned(),
-                Content::plain(schema.stored_form(fields.clone())),
+                Content::of(schema, schema.stored_form(fields.clone())),
             )),
             _ => Err(ErrorKind::Invalid.because(format_args!(
                 "{} in that file is not a record",

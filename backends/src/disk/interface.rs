@@ -35,6 +35,9 @@ pub trait Disk: Send + Sync {
     /// Whether any process has the file open for writing; `None` if the system will not say.
     fn has_writer(&self, path: &Path) -> Option<bool>;
 
+    /// Whether this process may write the file, as far as its permissions go. A missing one it may.
+    fn may_write(&self, path: &Path) -> bool;
+
     /// The names in a folder.
     fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
 

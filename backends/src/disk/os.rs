@@ -77,6 +77,16 @@ impl Disk for OsDisk {
         }
     }
 
+    fn may_write(&self, path: &Path) -> bool {
+        let access = rustix::fs::accessat(
+            rustix::fs::CWD,
+            path,
+            rustix::fs::Access::WRITE_OK,
+            rustix::fs::AtFlags::EACCESS,
+        );
+        matches!(access, Ok(()) | Err(Errno::NOENT))
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
         fs::read_dir(folder)?
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))

@@ -10,7 +10,7 @@ use super::evidence::{Chain, Evidence};
 use super::trust::Trusted;
 use crate::error::Result;
 use crate::journal::{Checkpoint, Intent, Journal, Past, Snapshot};
-use crate::model::{AuditKey, Ledger, NewHistory, Origin, Retention, Transition, encode};
+use crate::model::{AuditKey, Content, Ledger, NewHistory, Origin, Retention, Transition, encode};
 use crate::parallel::both;
 use crate::sidecar::{CommitLock, FileContent, RecordFile};
 use crate::store::{History, Standing};
@@ -173,7 +173,10 @@ pub(super) fn known_records(
         && entries
             .iter_mut()
             .all(|(key, entry)| match mem::take(entry) {
-                Value::Map(fields) => ledger.reveal(key, declaration.schema.stored_form(fields)),
+                Value::Map(fields) => ledger.reveal(
+                    key,
+                    Content::of(&declaration.schema, declaration.schema.stored_form(fields)),
+                ),
                 _ => false,
             });
     Ok(is_whole.then_some((ledger, text)))

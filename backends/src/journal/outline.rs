@@ -172,16 +172,21 @@ impl<'a> Outline<'a> {
 
     /// Whether it holds, in the clear, a field that is now secret.
     pub(crate) fn has_new_secret(&self, schema: &Schema) -> bool {
-        let masked = &self.checkpoint.secrets;
         schema
-            .secret_names()
-            .any(|name| !masked.iter().any(|known| known == name))
+            .secret_labels()
+            .iter()
+            .any(|label| !self.checkpoint.secrets.contains(label))
     }
 
     /// A field that is no longer secret must leave the list, for it may become so again.
     pub(crate) fn has_other_secrets(&self, schema: &Schema) -> bool {
-        let masked = &self.checkpoint.secrets;
-        self.has_new_secret(schema) || !masked.iter().all(|name| schema.is_secret(name))
+        let labels = schema.secret_labels();
+        self.has_new_secret(schema)
+            || !self
+                .checkpoint
+                .secrets
+                .iter()
+                .all(|label| labels.contains(label))
     }
 
     /// The intent that a crash left without an outcome.

@@ -89,7 +89,7 @@ impl<'a> Snapshot<'a> {
             horizon: self.past.horizon,
             nseq: ledger.nseq,
             audit_epoch: ledger.audit_epoch,
-            secrets: schema.secret_names().map(str::to_owned).collect(),
+            secrets: schema.secret_labels(),
             ..self.checkpoint
         }));
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use mixprops_text::Revision;
 
+use super::content::Content;
 use super::lineage::Former;
-use super::record::Content;
 use super::undo::Undo;
 
 /// What the history knows of the text that a save was made from.

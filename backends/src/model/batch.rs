@@ -6,10 +6,11 @@ use std::sync::Arc;
 use mixdata::{Map, Value};
 use mixprops_schema::{Declaration, LifecycleMode};
 
+use super::content::Content;
 use super::digest::AuditKey;
 use super::event::{Change, Event, Transition, Verb};
 use super::ledger::Ledger;
-use super::record::{Content, Lifecycle, Record};
+use super::record::{Lifecycle, Record};
 use crate::clock::Timestamp;
 
 /// Who makes a change, and why.
@@ -176,7 +177,7 @@ impl<'a> Batch<'a> {
             version,
             hash: audit_key.of_record(key, &fields),
             lifecycle,
-            content: Content::plain(fields),
+            content: Content::of(schema, fields),
         });
         // An event costs what changed, however large the rest of its record is.
         let is_told = |name: &str| {
@@ -202,6 +203,7 @@ impl<'a> Batch<'a> {
             audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
             old: old_content,
             new,
+            paths: None,
         };
         let (record, position) = (record.map(Arc::new), self.transitions.len());
         self.latest.insert(key.to_owned(), position);

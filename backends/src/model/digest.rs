@@ -3,7 +3,7 @@
 use std::fmt;
 
 use hmac::{Hmac, KeyInit, Mac};
-use mixdata::{Map, Value};
+use mixdata::{Map, Path, Segment, Value};
 use mixprops_schema::{canonical_bytes, canonical_record_bytes, digest_json};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::Sha256;
@@ -104,8 +104,14 @@ impl AuditKey {
         self.mac(&[b"record\0", &length(key), key.as_bytes(), &canonical])
     }
 
-    /// What stands for a secret. Equal secrets in two places get different masks.
-    pub fn of_secret(&self, key: &str, field: &str, value: &Value) -> Digest {
+    /// What stands for a secret. Equal secrets in two places get different masks, but for the items of
+    /// one list, which may move.
+    pub fn of_secret(&self, key: &str, place: &Path, value: &Value) -> Digest {
+        let names = place.segments().iter().map(|step| match step {
+            Segment::Key(name) => name,
+            Segment::Index(_) => "",
+        });
+        let field = &Vec::from_iter(names).join("\0");
         let canonical = canonical_bytes(value);
         let (key_length, field_length) = (length(key), length(field));
         let (key, field) = (key.as_bytes(), field.as_bytes());

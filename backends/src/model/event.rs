@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use mixdata::Path;
 use mixprops_schema::Schema;
 use serde::{Deserialize, Serialize};
 
+use super::content::Content;
 use super::digest::{AuditKey, Digest};
-use super::record::{Content, Record};
+use super::record::Record;
 use crate::clock::Timestamp;
 
 /// What brought an event about.
@@ -74,16 +76,53 @@ pub struct Event {
     /// The record afterwards, likewise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new: Option<Record>,
+    /// What [`public_paths`](Self::public_paths) gave, if its values have since been dropped.
+    #[serde(skip)]
+    pub paths: Option<Vec<Path>>,
 }
 
+/// An event that changes more places than this names only their fields.
+const MOST_PATHS: usize = 256;
+
 impl Event {
+    /// The innermost places that it changed, but for the secret ones.
+    pub fn public_paths(&self) -> Vec<Path> {
+        let (Some(new), None) = (&self.new, &self.paths) else {
+            return self.paths.clone().unwrap_or_default();
+        };
+        let differences = self
+            .old
+            .as_ref()
+            .unwrap_or(&Content::default())
+            .differences(&new.content, &self.changed);
+        let mut paths = Vec::from_iter(
+            differences
+                .into_iter()
+                .filter(|it| !it.secret)
+                .map(|it| it.path),
+        );
+        if paths.len() > MOST_PATHS {
+            paths = paths
+                .iter()
+                .map(|it| it.segments()[..1].iter().cloned().collect())
+                .collect();
+            paths.dedup();
+        }
+        paths
+    }
+
     /// Masks the fields that have become secret since it was written.
     pub(crate) fn mask(&mut self, schema: &Schema, audit_key: &AuditKey) {
+        self.mask_values(schema, audit_key);
+        self.new.iter_mut().for_each(Record::withhold_reason);
+    }
+
+    /// Masks every secret among its values.
+    pub fn mask_values(&mut self, schema: &Schema, audit_key: &AuditKey) {
         let new = self.new.as_mut().map(|record| &mut record.content);
         for content in self.old.iter_mut().chain(new) {
             *content = content.masked(&self.key, schema, audit_key);
         }
-        self.new.iter_mut().for_each(Record::withhold_reason);
     }
 }
 

@@ -5,12 +5,12 @@ use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mixdata::Map;
 use mixprops_schema::Declaration;
 use serde::{Deserialize, Serialize};
 
+use super::content::Content;
 use super::event::{Change, Event};
-use super::record::{Content, Record};
+use super::record::Record;
 use crate::clock::Timestamp;
 
 /// What is left of a deleted record, so that its versions go on where they stopped.
@@ -144,9 +144,9 @@ impl Ledger {
 
     /// Gives a record the fields that the file holds for it, secrets included. False if there is
     /// no such record.
-    pub fn reveal(&mut self, key: &str, fields: Map) -> bool {
+    pub fn reveal(&mut self, key: &str, content: Content) -> bool {
         let record = self.records.get_mut(key);
-        (record.map(|record| Arc::make_mut(record).content = Content::plain(fields))).is_some()
+        (record.map(|record| Arc::make_mut(record).content = content)).is_some()
     }
 
     /// For when a field has become secret.

@@ -7,9 +7,9 @@ use mixprops_schema::Schema;
 use mixprops_text::Revision;
 use serde::{Deserialize, Serialize};
 
+use super::content::Content;
 use super::digest::{AuditKey, Digest};
 use super::event::Event;
-use super::record::Content;
 use crate::clock::Timestamp;
 
 /// The records of some text of the file: those of a place in the history, but for its departures.

@@ -2,6 +2,7 @@
 
 mod ancestry;
 mod batch;
+mod content;
 mod digest;
 mod encoding;
 mod event;
@@ -15,6 +16,7 @@ mod undo;
 
 pub use ancestry::{Ancestry, Base, Descent};
 pub use batch::{Batch, Origin};
+pub use content::{Content, Difference, holds_stand_in};
 pub use digest::{AuditKey, Digest};
 pub(crate) use encoding::{decode, encode};
 pub use event::{Change, Event, Transition, Verb};
@@ -22,7 +24,7 @@ pub use ledger::{Ledger, Tombstone};
 pub use lineage::{Departures, Former, Lineage, SaveOutcome, SaveReport};
 pub(crate) use lineage::{Intake, Mark};
 pub(crate) use new_history::{HighWater, NewHistory};
-pub use record::{Content, Lifecycle, Record};
+pub use record::{Lifecycle, Record};
 pub use retention::Retention;
 pub use token::Issuer;
 pub use undo::{Rewind, Undo};

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use mixprops_schema::Schema;
 use serde::{Deserialize, Serialize};
 
+use super::content::Content;
 use super::digest::AuditKey;
 use super::event::{Change, Event, Verb};
 use super::ledger::Ledger;
 use super::lineage::Former;
-use super::record::Content;
 use crate::clock::Timestamp;
 
 /// As much of an event as it takes to undo it. A stored event reads as one too.

@@ -72,7 +72,22 @@ impl Note for RestoreRequest {
     const FILE: &str = "restore.mix";
 }
 
+/// What only the daemon's own program can tell of its records, short of refusing them.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Remarks(pub(super) Vec<String>);
+
+impl Note for Remarks {
+    const FILE: &str = "remarks.mix";
+}
+
 impl Sidecar {
+    /// The daemon's last remarks. Damaged ones say nothing.
+    pub fn remarks(&self) -> Result<Vec<String>> {
+        Ok(void_if_damaged(self.note::<Remarks>())?
+            .unwrap_or_default()
+            .0)
+    }
+
     /// The waiting request. A damaged one asks for nothing.
     pub fn restore_request(&self) -> Result<Option<RestoreRequest>> {
         void_if_damaged(self.note())

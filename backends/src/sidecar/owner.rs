@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::folder::Sidecar;
 use super::locks::{CommitLock, claim, ensure_file};
-use super::notes::{Acknowledgement, Note, Refusal, RestoreRequest};
+use super::notes::{Acknowledgement, Note, Refusal, Remarks, RestoreRequest};
 use super::record_file::refuse_bootstrap;
 use crate::disk::{Host, Lock, discard, ensure_folder};
 use crate::error::{IoContext, Result, StoreError};
@@ -164,10 +164,19 @@ impl Owner {
     /// Tells them why writes are refused, if they could not work it out, or withdraws that. The
     /// note only informs, so a failure is only logged.
     pub fn show_refusal(&self, refusal: Option<&Refusal>) {
-        let shown = self.is_in_place().and_then(|is_ours| match refusal {
+        self.show(refusal);
+    }
+
+    /// Tells them the daemon's remarks, likewise.
+    pub fn show_remarks(&self, remarks: &[String]) {
+        self.show(Some(&Remarks(remarks.to_vec())).filter(|_| !remarks.is_empty()));
+    }
+
+    fn show<N: Note>(&self, note: Option<&N>) {
+        let shown = self.is_in_place().and_then(|is_ours| match note {
             _ if !is_ours => Ok(()),
-            Some(refusal) => self.sidecar.write_note(refusal),
-            None => self.sidecar.remove_note::<Refusal>(),
+            Some(note) => self.sidecar.write_note(note),
+            None => self.sidecar.remove_note::<N>(),
         });
         if let Err(error) = shown {
             tracing::debug!("no note for `mixprops status`: {error}");

@@ -57,7 +57,10 @@ impl RecordFile {
             sidecar: sidecar.clone(),
             declaration: declaration.clone(),
             format,
-            path: sidecar.record_file(format),
+            path: declaration
+                .file
+                .clone()
+                .unwrap_or_else(|| sidecar.record_file(format)),
             untold_losses: Arc::default(),
         })
     }
@@ -65,6 +68,11 @@ impl RecordFile {
     /// Its name, which may be that of a symlink.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it is a file that the declaration names, which is not the daemon's to make.
+    pub fn is_elsewhere(&self) -> bool {
+        self.declaration.file.is_some()
     }
 
     /// Its format.
@@ -186,7 +194,15 @@ impl RecordFile {
             .disk()
             .resolve(&self.path)
             .at("resolve", &self.path)?;
-        refuse_bootstrap(&target).map(|()| target)
+        refuse_bootstrap(&target)?;
+        // To be allowed to rename over someone's file is not to be meant to.
+        if self.is_elsewhere() && !self.sidecar.disk().may_write(&target) {
+            return Err(StoreError::Unstorable(format!(
+                "{} is served read-only, as the daemon's user may not write it; edit it instead",
+                self.path.display()
+            )));
+        }
+        Ok(target)
     }
 
     /// The mode of a record file that we create.

@@ -45,7 +45,9 @@ impl Sidecar {
     /// the way leaves the job to be done again.
     pub(crate) fn take_over(&self, former: &Self, declaration: &Declaration) -> Result<()> {
         let disk = self.disk();
-        if let Some(format) = Format::of_storage(declaration.storage) {
+        if let Some(format) =
+            Format::of_storage(declaration.storage).filter(|_| declaration.file.is_none())
+        {
             let (from, to) = (former.record_file(format), self.record_file(format));
             rename_without_replacing(disk, &from, &to)
                 .if_present()

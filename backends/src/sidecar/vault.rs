@@ -80,18 +80,14 @@ impl Vault {
         audit_key: &AuditKey,
         records: &mut BTreeMap<String, Content>,
     ) -> Result<()> {
-        let mut masked = Vec::from_iter(records.iter_mut().filter(|(_, it)| !it.masks.is_empty()));
+        let mut masked = Vec::from_iter(records.iter_mut().filter(|(_, it)| it.is_masked()));
         if masked.is_empty() {
             return Ok(());
         }
-        let mut draw_on = |find: &dyn Fn(&str, &str, &Digest) -> Option<Value>| {
-            masked.retain_mut(|(key, Content { fields, masks })| {
-                masks.retain(|name, mask| {
-                    let held = find(key, name, mask)
-                        .filter(|it| audit_key.of_secret(key, name, it) == *mask);
-                    held.map(|value| fields.insert(name, value)).is_none()
-                });
-                !masks.is_empty()
+        let mut draw_on = |reveal: &dyn Fn(&str, &mut Content)| {
+            masked.retain_mut(|(key, content)| {
+                reveal(key, content);
+                content.is_masked()
             });
             masked.is_empty()
         };
@@ -101,32 +97,41 @@ impl Vault {
             .filter_map(Line::parse)
             .map(|it| (it.mask, it.value))
             .collect();
-        if draw_on(&|_, _, mask| {
-            mixdata::from_str(values.get(mask)?)
-                .ok()
-                .map(|(value,)| value)
-        }) {
+        let find = |_: &mixdata::Path, mask| {
+            values
+                .get(&mask)
+                .and_then(|it| mixdata::from_str(it).ok())
+                .unwrap_or_default()
+        };
+        if draw_on(&|key, content| content.reveal(key, audit_key, find)) {
             return Ok(());
         }
-        let layout = Layout::of(&declaration.schema);
+        let mut draw_on_file = |layout: Layout<'_>, entries: &Map| {
+            draw_on(&|key, content| {
+                layout
+                    .record_in(entries, key)
+                    .into_iter()
+                    .for_each(|it| content.reveal_from(key, audit_key, it))
+            })
+        };
         let current = Format::ALL.map(|it| [sidecar.accepted_file(it), sidecar.record_file(it)]);
-        for path in current
+        let current = current
             .into_iter()
             .flatten()
-            .chain(sidecar.copies_of_file()?.into_iter().rev())
-        {
+            .chain(declaration.file.clone());
+        for path in current.chain(sidecar.copies_of_file()?.into_iter().rev()) {
             let format = Format::of_path(&path).or(Format::of_storage(declaration.storage));
             let bytes = sidecar.disk().read_if_present(&path)?;
             if let Some(Ok((_, entries))) = format
                 .zip(bytes)
                 .map(|(it, bytes)| RecordText::parse(it, bytes))
-                && draw_on(&|key, name, _| layout.record_in(&entries, key)?.get(name).cloned())
+                && draw_on_file(Layout::of(&declaration.schema), &entries)
             {
                 return Ok(());
             }
         }
         let Deleted(deleted) = sidecar.note()?.unwrap_or_default();
-        draw_on(&|key, name, _| deleted.get(key)?.get(name).cloned());
+        draw_on_file(Layout::Collection { primary_key: "" }, &deleted);
         Ok(())
     }
 
@@ -174,28 +179,27 @@ impl Vault {
                 .into_iter()
                 .chain(new.filter(|_| keep == Keep::FormerAndNew))
             {
-                for (name, mask) in &told.masks {
-                    match whole.content.fields.get(name) {
-                        Some(value) => push_line(&mut lines, *mask, event.at, value)?,
+                for (path, mask) in told.masks() {
+                    match whole.content.at(&path) {
+                        Some(value) => push_line(&mut lines, mask, event.at, value)?,
                         // The file was edited while the daemon was down.
                         None => {
-                            let content: &mut Content =
-                                unread.entry(event.key.clone()).or_default();
-                            content.masks.insert(name.clone(), *mask);
+                            _ = unread
+                                .entry(event.key.clone())
+                                .or_insert_with(|| told.clone())
                         }
                     }
                 }
             }
         }
-        Self::unmask(&self.sidecar, &self.declaration, audit_key, &mut unread)?;
-        for (key, found) in &unread {
-            for (name, value) in &found.fields {
-                push_line(
-                    &mut lines,
-                    audit_key.of_secret(key, name, value),
-                    self.now(),
-                    value,
-                )?;
+        let mut found = unread.clone();
+        Self::unmask(&self.sidecar, &self.declaration, audit_key, &mut found)?;
+        for (told, found) in unread.values().zip(found.values()) {
+            for (mask, value) in told
+                .masks()
+                .filter_map(|(path, mask)| Some((mask, found.at(&path)?)))
+            {
+                push_line(&mut lines, mask, self.now(), value)?;
             }
         }
         Ok(lines)
@@ -310,7 +314,7 @@ impl Vault {
             {
                 push_line(
                     &mut lines,
-                    audit_key.of_secret(key, name, value),
+                    audit_key.of_secret(key, &name.into(), value),
                     tombstone.at,
                     value,
                 )?;

@@ -12,7 +12,7 @@ use super::connection::{Connection, database_file, log_files};
 use super::database::{Database, Generation};
 use super::tables::{Chain, Tables};
 use crate::error::{Result, StoreError};
-use crate::model::{HighWater, Ledger, NewHistory, Origin, Retention, Transition};
+use crate::model::{Content, HighWater, Ledger, NewHistory, Origin, Retention, Transition};
 use crate::sidecar::{Acknowledgement, Keep, Note, Owner, RestoreRequest, Sidecar, Vault};
 use crate::store::{Depth, History, Scope, Standing, Store, WatchedPaths};
 use crate::timing::SHORT_LOCK_WAIT;
@@ -253,12 +253,7 @@ impl Store for SqliteStore {
             self.vault
                 .add(&self.owner.lock_commits()?, &former_secrets)?;
         }
-        let has_secret = |it: &Transition| {
-            it.event
-                .old
-                .as_ref()
-                .is_some_and(|old| !old.masks.is_empty())
-        };
+        let has_secret = |it: &Transition| it.event.old.as_ref().is_some_and(Content::is_masked);
         self.log_has_secret |= former_secrets.is_empty() && transitions.iter().any(has_secret);
         self.transact(
             |tables,

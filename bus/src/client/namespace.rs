@@ -150,6 +150,7 @@ impl RemoteNamespace {
             .optional_header("if_version", options.if_version)
             .optional_header("read_at", options.read_at)
             .optional_header("merge", options.replace.then_some(false))
+            .optional_header("by_path", options.by_path.then_some(true))
             .optional_header("cause", options.cause.as_ref())
     }
 }

@@ -76,6 +76,9 @@ pub(super) fn write_options(request: &Message) -> Result<WriteOptions> {
     options.read_at = number(request, "read_at")?;
     let merge = read(request, "merge", "`true` or `false`", |it| it.parse().ok())?;
     options.replace = merge == Some(false);
+    options.by_path = read(request, "by_path", "`true` or `false`", |it| {
+        it.parse().ok()
+    })? == Some(true);
     options.field_path = field_path(request)?;
     options.cause = request.header("cause").map(str::to_owned);
     Ok(options)

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use mixdata::{Map, Path, Value};
 use mixprops_backends::{AuditKey, Ledger};
-use mixprops_schema::{Field, Schema, Violation, canonical_bytes};
+use mixprops_schema::{Field, Schema, Violation, canonical_bytes, same_order};
 use mixprops_text::{Diagnostic, Layout, RecordText, Severity, misreads, revision_of};
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, RecordCheck};
 
 /// A record that was added, changed or removed by hand.
 pub struct RecordChange {
@@ -22,7 +22,7 @@ pub struct RecordChange {
 pub struct Divergence {
     /// In key order.
     pub changes: Vec<RecordChange>,
-    /// The records that are the same, for those of which the ledger lacks the secrets.
+    /// The records that are the same, for those of which the ledger lacks the secrets or the order.
     pub revealed: Vec<(String, Map)>,
 }
 
@@ -45,10 +45,12 @@ impl Divergence {
 
 /// The unchecked records among a file's top-level entries, by key.
 pub(crate) fn split_records(schema: &Schema, ledger: &Ledger, entries: Map) -> Map {
+    // A struct must judge a file with no key too, as it would if it read the file itself.
     let is_empty = |key: &str| {
-        ledger
-            .get(key)
-            .is_some_and(|it| it.content.names().next().is_none())
+        schema.is_undeclared()
+            || ledger
+                .get(key)
+                .is_some_and(|it| it.content.names().next().is_none())
     };
     Layout::of(schema).records(entries, is_empty)
 }
@@ -74,7 +76,18 @@ pub(crate) fn compare(
         drop_agreeing_key(schema, &key, &mut fields);
         let known = ledger.get(&key);
         if let Some(known) = known.filter(|known| known.has_fields(&key, &fields, audit_key)) {
-            if known.is_masked() {
+            // Only the daemon's own struct can tell whether this release still reads it.
+            if schema.is_undeclared() {
+                violations.extend(check(&key, &fields));
+            }
+            let is_in_order = |(name, value): (&str, &Value)| {
+                known
+                    .content
+                    .fields
+                    .get(name)
+                    .is_none_or(|old| same_order(old, value))
+            };
+            if known.is_masked() || schema.is_undeclared() || !fields.iter().all(is_in_order) {
                 divergence.revealed.push((key, schema.stored_form(fields)));
             }
             continue;
@@ -116,7 +129,12 @@ pub(crate) fn compare(
 
 /// What is wrong with the records of a file, whatever was accepted before. A deprecated field, or
 /// the mask as a secret, is only a warning, since a record that already has it may keep it.
-pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Diagnostic> {
+pub fn check_records(
+    schema: &Schema,
+    text: &RecordText,
+    entries: Map,
+    check: RecordCheck<'_>,
+) -> Vec<Diagnostic> {
     let records = split_records(schema, &Ledger::default(), entries);
     let (mut errors, mut deprecated, mut maps) = (Vec::new(), Vec::new(), Vec::new());
     for (key, value) in &records {
@@ -125,7 +143,10 @@ pub fn check_records(schema: &Schema, text: &RecordText, entries: Map) -> Vec<Di
             continue;
         };
         let place = |fault| in_record(schema, key, fault);
-        errors.extend(schema.validate(key, fields).into_iter().map(place));
+        let faults = schema
+            .normalize(key, fields.clone())
+            .map_or_else(|faults| faults, |it| check(key, &it));
+        errors.extend(faults.into_iter().map(place));
         deprecated.extend(schema.deprecated_among(fields).into_iter().map(place));
         deprecated.extend(schema.masks_among(fields).into_iter().map(place));
         deprecated.extend(

@@ -3,9 +3,9 @@
 
 use std::collections::HashMap;
 
-use mixdata::{Map, Path, Segment, Value};
+use mixdata::{Map, Path, Value};
 use mixprops_backends::{
-    AuditKey, Base, Content, Departures, Former, Ledger, SaveOutcome, SaveReport,
+    AuditKey, Base, Content, Departures, Former, Ledger, SaveOutcome, SaveReport, holds_stand_in,
 };
 use mixprops_schema::{Schema, Violation};
 use mixprops_text::Layout;
@@ -104,15 +104,10 @@ impl Rebased {
                 clash.path
             });
         }
-        for (name, mask) in present.iter().flat_map(|it| &it.masks) {
-            if merged.as_ref().and_then(|it| it.get(name)) == Some(&stand_in(mask)) {
-                let path = at
-                    .segments()
-                    .iter()
-                    .cloned()
-                    .chain([Segment::Key(name.clone())]);
+        for (path, mask) in present.into_iter().flat_map(Content::masks) {
+            if merged.as_ref().is_some_and(|it| holds_stand_in(it, mask)) {
                 let fault = Violation::new(
-                    path.collect::<Path>(),
+                    layout.path(key, &path),
                     "a write has changed this secret, and no file has the new value",
                 );
                 self.lost.push(fault.with_hint("type a new one"));
@@ -121,7 +116,7 @@ impl Rebased {
         if !same(merged.as_ref(), ours) {
             let fields = |record: Option<&Value>| record.and_then(Value::as_map).cloned();
             self.records.push((key.to_owned(), fields(merged.as_ref())));
-            let content = fields(ours).map(Content::plain);
+            let content = fields(ours).map(|it| Content::of(schema, it));
             let is_deleted = content.is_some() && (former.is_deleted || merged.is_none());
             self.departures.records.insert(
                 key.to_owned(),
@@ -234,17 +229,10 @@ impl Masks<'_> {
     /// The fields of `content`. A secret is the value of one of the `others` that has its mask, or
     /// else a value that only the same mask gives.
     fn resolve(self, content: &Content, others: &[Option<&Map>]) -> Map {
-        let mut fields = content.fields.clone();
-        for (name, mask) in &content.masks {
-            let mut values = others.iter().flatten().filter_map(|other| other.get(name));
-            let found =
-                values.find(|value| self.audit_key.of_secret(self.key, name, value) == *mask);
-            fields.insert(name, found.cloned().unwrap_or_else(|| stand_in(mask)));
+        let mut content = content.clone();
+        for other in others.iter().flatten() {
+            content.reveal_from(self.key, self.audit_key, other);
         }
-        fields
+        content.with_stand_ins()
     }
-}
-
-fn stand_in(mask: &impl ToString) -> Value {
-    mask.to_string().into()
 }

@@ -4,7 +4,7 @@
 mod list;
 
 use mixdata::{Map, Path, Segment, Value};
-use mixprops_schema::{Schema, same_value};
+use mixprops_schema::{Schema, enclosing_secret, same_value};
 use mixprops_text::Layout;
 
 /// What a draft needs so as to undo nothing. It holds secrets.
@@ -63,11 +63,11 @@ impl<'s> Merger<'s> {
         }
         let path: Path = self.steps.iter().cloned().collect();
         // A history has only a mask for a secret, and its keys must not show in a path.
-        let is_secret = Layout::of(self.schema)
-            .field_at(&path)
-            .is_some_and(|name| !self.schema.is_public(name));
+        let inner = Layout::of(self.schema).within_record(&path);
+        let is_secret = enclosing_secret(self.schema, &inner).is_some();
         match (base, ours, theirs) {
-            _ if is_secret => {}
+            _ if is_secret
+                || (self.schema.is_any(&inner) && is_one_value([base, ours, theirs])) => {}
             (None | Some(Value::Map(_)), Some(Value::Map(ours)), Some(Value::Map(theirs))) => {
                 let nothing = Map::new();
                 let base = base.and_then(Value::as_map).unwrap_or(&nothing);
@@ -112,6 +112,16 @@ impl<'s> Merger<'s> {
         }
         edits
     }
+}
+
+/// Whether values of no declared type look like a tuple, or like different variants of an enum.
+fn is_one_value(versions: [Option<&Value>; 3]) -> bool {
+    let items = versions[0].and_then(Value::as_list).unwrap_or_default();
+    let is_tuple = items
+        .windows(2)
+        .any(|pair| pair[0].type_name() != pair[1].type_name());
+    let tags = versions.map(|it| it?.as_map().filter(|map| map.len() == 1)?.keys().next());
+    is_tuple || (tags.iter().all(Option::is_some) && (tags[0] != tags[1] || tags[0] != tags[2]))
 }
 
 pub(crate) fn same(a: Option<&Value>, b: Option<&Value>) -> bool {

@@ -13,6 +13,9 @@ pub fn decode<T: DeserializeOwned>(
     key: &str,
     stored: &Map,
 ) -> Result<T, CodecError> {
+    if schema.is_undeclared() {
+        return T::deserialize(stored).map_err(|error| unreadable(schema, key, stored, &error));
+    }
     let key_value = schema.key_value(key);
     let entries = schema.fields().iter().filter_map(|field| {
         let value = match schema.primary_key() {
@@ -32,11 +35,13 @@ pub fn decode<T: DeserializeOwned>(
     let mut dense = Map::with_capacity(schema.fields().len());
     dense.extend(entries.map(|(name, value)| (name, value.clone())));
     schema.fill_defaults(&mut dense);
-    T::deserialize(&dense).map_err(|error| {
-        let fault = Violation::new(error.path(), error.message());
-        let summary = format!("the record {} does not fit the struct", Value::from(key));
-        CodecError::Unreadable(summary, Scrubber::new(schema, [&dense]).violation(fault))
-    })
+    T::deserialize(&dense).map_err(|error| unreadable(schema, key, &dense, &error))
+}
+
+fn unreadable(schema: &Schema, key: &str, record: &Map, error: &mixdata::Error) -> CodecError {
+    let fault = schema.complaint(record, Violation::new(error.path(), error.message()));
+    let summary = format!("the record {} does not fit the struct", Value::from(key));
+    CodecError::Unreadable(summary, Scrubber::new(schema, [record]).violation(fault))
 }
 
 /// A record with its key and defaults, read in place.

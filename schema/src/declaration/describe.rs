@@ -44,6 +44,12 @@ pub struct Description {
     pub primary_key_field: Option<String>,
     /// The fields that the view shows, in declared order.
     pub fields: Vec<Field>,
+    /// Whether the daemon's own struct stands in for the fields, so that any value may be `any`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undeclared: bool,
+    /// Patterns of secret places that no field marks, such as `upstreams.*.token`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secret_paths: Vec<String>,
 }
 
 impl Declaration {
@@ -66,6 +72,13 @@ impl Declaration {
             },
             primary_key_field,
             fields,
+            undeclared: self.schema.is_undeclared(),
+            secret_paths: self
+                .schema
+                .secret_paths()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod policy;
 mod read;
 mod stored;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use mixdata::Path;
@@ -33,6 +34,8 @@ pub struct Declaration {
     pub schema: Schema,
     /// Where its records are kept.
     pub storage: Storage,
+    /// Its record file, if that is not in the state folder.
+    pub file: Option<PathBuf>,
     /// What a hand edit leads to.
     pub external_edit_policy: ExternalEditPolicy,
     /// What becomes of a save from an earlier version of the file.
@@ -70,6 +73,7 @@ impl Declaration {
             name: name.into(),
             schema,
             storage: Storage::default(),
+            file: None,
             external_edit_policy: ExternalEditPolicy::default(),
             stale_saves: StaleSaves::default(),
             lifecycle: LifecycleMode::default(),
@@ -85,6 +89,16 @@ impl Declaration {
             aliases: Vec::new(),
             help: String::new(),
         }
+    }
+
+    /// Keeps the records in the file at `path`, in the format that its extension gives, if any.
+    pub fn set_file(&mut self, path: PathBuf) {
+        match path.extension().and_then(|it| it.to_str()) {
+            Some("toml") => self.storage = Storage::Toml,
+            Some("mix" | "mx") => self.storage = Storage::Mix,
+            _ => {}
+        }
+        self.file = Some(path);
     }
 
     /// How long a tombstone lasts, and with it a former secret. A hard delete leaves neither.
@@ -115,6 +129,23 @@ impl Declaration {
         if self.storage == Storage::Sqlite && self.name.starts_with("sqlite_") {
             let message = "SQLite keeps the names that start with `sqlite_` for itself";
             found.push(Violation::new("storage", message).with_hint("rename the namespace"));
+        }
+        if self.file.is_some() && matches!(self.storage, Storage::Sqlite | Storage::Memory) {
+            found.push(Violation::new(
+                "file",
+                "only `mix` or `toml` storage has a file",
+            ));
+        }
+        if self
+            .file
+            .as_ref()
+            .is_some_and(|it| it.to_str().is_none() || it.file_name().is_none())
+        {
+            found.push(Violation::new("file", "must name a file, in UTF-8"));
+        }
+        if self.schema.is_undeclared() && (self.storage == Storage::Sqlite || self.flat) {
+            let message = "a namespace with no declared fields can be neither in SQLite nor flat";
+            found.push(Violation::new("storage", message).with_hint("derive `Property`"));
         }
         if self.flat {
             found.extend(self.check_flat());

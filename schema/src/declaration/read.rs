@@ -1,11 +1,13 @@
 //! Reading the settings that make a [`Declaration`].
 
-use mixdata::{Number, Value};
+use mixdata::{Number, Path, Value};
 
 use super::{Declaration, ReplayWindow};
 use crate::settings::{Read, Settings, named};
 use crate::shape::Fallback;
-use crate::{Cardinality, Field, FieldType, Schema, SchemaVersion, Violation};
+use crate::{
+    Cardinality, Field, FieldType, Overrides, Program, Schema, SchemaVersion, Violation, parse_path,
+};
 
 /// The setting that stands for a secret's default in the stored copy of a schema.
 pub(super) const DEFAULT_WITHHELD: &str = "default_withheld";
@@ -21,9 +23,35 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     settings.require("fields", r#"add `fields: { name: { type: "string" } }`"#);
     let fields = read_fields(settings, source).unwrap_or_default();
     let mut declared = Declaration::new(name, Schema::new(read_cardinality(settings), fields));
+    if source == Source::Stored {
+        if settings.get("undeclared") == Some(true) {
+            let key = declared
+                .schema
+                .canonical_key()
+                .unwrap_or_default()
+                .to_owned();
+            declared.schema = Schema::undeclared(Program::default());
+            declared.schema.set_canonical_key(key);
+        }
+        declared.schema.overrides = Overrides::of_places(read_paths(settings, "overridden"));
+    }
+    for pattern in read_paths(settings, "secrets") {
+        declared.schema.add_secret(pattern);
+    }
     let unknown_fields = settings.get("unknown_fields").unwrap_or_default();
     declared.schema.set_unknown_fields(unknown_fields);
     settings.fill("storage", &mut declared.storage);
+    if let Some(path) = settings.get::<String>("file") {
+        let (stated, is_given) = (declared.storage, settings.get::<Value>("storage").is_some());
+        declared.set_file(path.into());
+        if is_given && declared.storage != stated && source == Source::ServiceFile {
+            settings.report(Violation::new(
+                "storage",
+                "the extension of `file` gives another",
+            ));
+        }
+        declared.storage = if is_given { stated } else { declared.storage };
+    }
     settings.fill("external_edit_policy", &mut declared.external_edit_policy);
     settings.fill("stale_saves", &mut declared.stale_saves);
     settings.fill("lifecycle", &mut declared.lifecycle);
@@ -40,6 +68,16 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     let window = settings.nested("replay_window", read_window);
     declared.replay_window = window.unwrap_or_default();
     declared
+}
+
+fn read_paths(settings: &mut Settings, name: &'static str) -> Vec<Path> {
+    let texts = settings.get::<Vec<String>>(name).unwrap_or_default();
+    let paths = texts.iter().enumerate().filter_map(|(index, text)| {
+        let fault = Violation::new(Path::from(name).index(index), "not a path")
+            .with_hint("write it as `upstreams.*.token`");
+        parse_path(text).ok_or_else(|| settings.report(fault)).ok()
+    });
+    paths.collect()
 }
 
 fn read_cardinality(settings: &mut Settings) -> Cardinality {

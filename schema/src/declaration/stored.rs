@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use mixdata::{Map, Value};
+use mixdata::{Map, Path, Value};
 
 use super::read::DEFAULT_WITHHELD;
 use super::{Declaration, Source, read_declaration};
@@ -77,7 +77,12 @@ impl Declaration {
             ("events", self.replay_window.events.into()),
             ("seconds", seconds(self.replay_window.age)),
         ]);
-        Map::from([
+        let paths = |paths: Vec<&Path>| {
+            Value::from(
+                (!paths.is_empty()).then(|| Vec::from_iter(paths.iter().map(ToString::to_string))),
+            )
+        };
+        let mut settings = Map::from([
             match self.schema.cardinality() {
                 Cardinality::Collection { primary_key } => ("key", primary_key.into()),
                 Cardinality::Singleton { canonical_key } => ("canonical_key", canonical_key.into()),
@@ -98,7 +103,19 @@ impl Declaration {
             ("conformance_level", word(&self.conformance_level)),
             ("since_version", word(&self.since_version)),
             ("aliases", self.aliases.clone().into()),
-        ])
+            ("file", self.file.as_ref().and_then(|it| it.to_str()).into()),
+            (
+                "undeclared",
+                self.schema.is_undeclared().then_some(true).into(),
+            ),
+            (
+                "secrets",
+                paths(self.schema.secret_paths().iter().collect()),
+            ),
+            ("overridden", paths(self.schema.overrides.paths().collect())),
+        ]);
+        settings.retain(|_, value| !value.is_nil());
+        settings
     }
 }
 

@@ -6,7 +6,7 @@ mod unseen;
 use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
 
 use crate::shape::{Shape, Subscript};
-use crate::{Field, Schema, Violation};
+use crate::{Field, Schema, Violation, parse_path};
 use spelling::keep_spellings;
 use unseen::keep_unseen;
 
@@ -17,8 +17,8 @@ pub enum Patch {
     Merge(Map),
     /// This whole record.
     Replace(Map),
-    /// This value, at this place.
-    At(Path, Value),
+    /// These values, each at its place.
+    At(Vec<(Path, Value)>),
 }
 
 impl Patch {
@@ -29,7 +29,7 @@ impl Patch {
             (_, Some(path)) if path.segments().len() > MAX_DEPTH => refuse(format!(
                 "field_path is longer than the limit of {MAX_DEPTH} steps"
             )),
-            (value, Some(path)) => Ok(Self::At(path.clone(), value)),
+            (value, Some(path)) => Ok(Self::At(vec![(path.clone(), value)])),
             (Value::Map(fields), None) if replace => Ok(Self::Replace(fields)),
             (Value::Map(fields), None) => Ok(Self::Merge(fields)),
             (other, None) => refuse(format!(
@@ -39,9 +39,30 @@ impl Patch {
         }
     }
 
+    /// Reads a body whose keys are paths, such as `server.port`.
+    pub fn of_paths(body: Value) -> Result<Self, Violation> {
+        let Value::Map(entries) = body else {
+            return Err(Violation::whole(
+                "the body must be a map from paths to values",
+            ));
+        };
+        let entry = |(text, value): (String, Value)| {
+            let path = parse_path(&text).filter(|it| it.segments().len() <= MAX_DEPTH);
+            Ok((
+                path.ok_or_else(|| Violation::whole("a key of the body is not a path"))?,
+                value,
+            ))
+        };
+        entries
+            .into_iter()
+            .map(entry)
+            .collect::<Result<_, _>>()
+            .map(Self::At)
+    }
+
     /// The whole record, not yet validated.
     pub fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
-        let whole = Shape::Record(schema.fields());
+        let whole = schema.shape();
         let mut record = match self {
             Self::Replace(_) => Map::new(),
             _ => old.cloned().unwrap_or_default(),
@@ -55,16 +76,18 @@ impl Patch {
                 });
                 record.extend(fields.iter().map(|(name, value)| (name, value.clone())));
             }
-            Self::At(path, value) => {
-                let Some((Segment::Key(name), inner)) = path.segments().split_first() else {
-                    let message = "field_path must start with the name of a field";
-                    return Err(Violation::whole(message));
-                };
-                let shape = whole.below(Subscript::Key(name));
-                let written = whole.key_in(&record, name);
-                set_at(entry(&mut record, written), shape, inner, value).map_err(|why| {
-                    Violation::new(name, format!("field_path leads nowhere: {why}"))
-                })?;
+            Self::At(places) => {
+                for (path, value) in places {
+                    let Some((Segment::Key(name), inner)) = path.segments().split_first() else {
+                        let message = "field_path must start with the name of a field";
+                        return Err(Violation::whole(message));
+                    };
+                    let shape = whole.below(Subscript::Key(name));
+                    let written = whole.key_in(&record, name);
+                    set_at(entry(&mut record, written), shape, inner, value).map_err(|why| {
+                        Violation::new(name, format!("field_path leads nowhere: {why}"))
+                    })?;
+                }
             }
         }
         if let Some(old) = old {
@@ -76,10 +99,18 @@ impl Patch {
 
     /// A violation for each deprecated field that the body supplies or changes.
     pub fn deprecated(&self, schema: &Schema) -> Vec<Violation> {
-        let (path, value) = match self {
-            Self::Merge(fields) | Self::Replace(fields) => return schema.deprecated_among(fields),
-            Self::At(path, value) => (path.segments(), value.clone()),
-        };
+        match self {
+            Self::Merge(fields) | Self::Replace(fields) => schema.deprecated_among(fields),
+            Self::At(places) => places
+                .iter()
+                .flat_map(|(path, value)| {
+                    Self::deprecated_at(schema, path.segments(), value.clone())
+                })
+                .collect(),
+        }
+    }
+
+    fn deprecated_at(schema: &Schema, path: &[Segment], value: Value) -> Vec<Violation> {
         let supplied = path.iter().rfold(value, |inner, segment| match segment {
             Segment::Key(name) => Map::from([(name, inner)]).into(),
             Segment::Index(_) => vec![inner].into(),
@@ -118,7 +149,12 @@ fn set_at(place: &mut Value, shape: Shape, path: &[Segment], value: &Value) -> R
             (None, Segment::Index(_)) => Value::List(Vec::new()),
         };
     }
-    let (inner, subscript) = match (place, segment) {
+    // People type `upstream.0.host` too.
+    let index = match (&place, segment) {
+        (Value::List(_), Segment::Key(digits)) => digits.parse().ok().map(Segment::Index),
+        _ => None,
+    };
+    let (inner, subscript) = match (place, index.as_ref().unwrap_or(segment)) {
         (Value::Map(map), Segment::Key(key)) => {
             let written = shape.key_in(map, key);
             (Some(entry(map, written)), Subscript::Key(key))

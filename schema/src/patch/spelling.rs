@@ -28,6 +28,7 @@ fn keep_spelling(new: &mut Value, old: &Value, nearby: &Spellings<'_>) {
             }
         }
         Value::Map(entries) => {
+            keep_order(entries, old);
             for (name, value) in entries.iter_mut() {
                 keep_spelling(value, old.get(name).unwrap_or(&Value::Nil), nearby);
             }
@@ -44,6 +45,20 @@ fn keep_spelling(new: &mut Value, old: &Value, nearby: &Spellings<'_>) {
             }
         }
         _ => {}
+    }
+}
+
+/// The file keeps its entries where they are, and gets new ones last.
+fn keep_order(new: &mut Map, old: &Value) {
+    let kept = old
+        .as_map()
+        .into_iter()
+        .flat_map(Map::keys)
+        .filter(|key| new.contains_key(key));
+    if !kept.clone().zip(new.keys()).all(|(old, new)| old == new) {
+        let mut ordered = Map::from_iter(kept.map(|key| (key, Value::Nil)));
+        ordered.extend(std::mem::take(new));
+        *new = ordered;
     }
 }
 

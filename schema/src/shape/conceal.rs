@@ -2,7 +2,7 @@
 
 use mixdata::Segment;
 
-use super::{Field, LIFECYCLE_FIELD, Shape, Subscript};
+use super::{Field, LIFECYCLE_FIELD, Shape};
 use crate::Violation;
 use crate::suggest::plainly_misspells;
 
@@ -10,10 +10,7 @@ use crate::suggest::plainly_misspells;
 pub(crate) fn conceal(fields: &[Field], mut violation: Violation) -> Violation {
     let (segments, mut shape) = (violation.field_path.segments(), Shape::Record(fields));
     for (depth, segment) in segments.iter().enumerate() {
-        shape = shape.below(match segment {
-            Segment::Key(name) => Subscript::Key(name),
-            Segment::Index(index) => Subscript::Index(*index),
-        });
+        shape = shape.below(segment.into());
         if matches!(shape, Shape::Unknown) || shape.field().is_some_and(Field::is_secret) {
             violation.field_path = segments[..=depth].iter().cloned().collect();
             return conceal_name(fields, violation);
@@ -24,7 +21,7 @@ pub(crate) fn conceal(fields: &[Field], mut violation: Violation) -> Violation {
 
 /// A secret without quotes falls apart at a comma or a space, and the rest of it is read as a name.
 pub(crate) fn conceal_name(fields: &[Field], violation: Violation) -> Violation {
-    let has_secret = fields.iter().any(Field::is_secret);
+    let has_secret = fields.iter().any(Field::holds_secret);
     match violation.field_path.segments().last() {
         Some(Segment::Key(name))
             if has_secret && name != LIFECYCLE_FIELD && !is_meant_for(fields, name) =>

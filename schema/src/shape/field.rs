@@ -6,6 +6,7 @@ use mixdata::{Map, Number, Value};
 
 use super::{FieldType, Pattern, Validator};
 use crate::SchemaVersion;
+use crate::paths::steps_into;
 
 /// The field in which replies show the state of a saga. No schema or record may hold it.
 pub const LIFECYCLE_FIELD: &str = "_lifecycle";
@@ -79,7 +80,6 @@ impl Field {
     }
 
     /// Keeps the value out of events, the journal, and replies that do not ask for it by name.
-    /// Only a top-level field can be secret.
     #[must_use]
     pub fn secret(mut self) -> Self {
         self.secret = true;
@@ -198,6 +198,16 @@ impl Field {
         self.secret
     }
 
+    /// Whether it, or a member of it at any depth, is a secret.
+    #[doc(hidden)]
+    pub fn holds_secret(&self) -> bool {
+        self.secret
+            || self
+                .field_type
+                .members()
+                .is_some_and(|it| it.iter().any(Self::holds_secret))
+    }
+
     /// Whether no two records may have the same value.
     pub fn is_unique(&self) -> bool {
         self.validators.contains(&Validator::Unique)
@@ -235,10 +245,22 @@ impl Field {
     /// A copy that holds no secret value.
     pub(crate) fn without_secrets(&self) -> Self {
         let mut copy = self.clone();
-        if copy.secret {
-            copy.withhold_defaults();
-        }
+        copy.withhold_secret_defaults();
         copy
+    }
+
+    fn withhold_secret_defaults(&mut self) {
+        if self.secret {
+            self.withhold_defaults();
+        } else if self.holds_secret()
+            && self
+                .default_value()
+                .is_some_and(|it| steps_into(it).next().is_some())
+        {
+            self.fallback = Fallback::Withheld;
+        }
+        let members = self.field_type.members_mut().into_iter().flatten();
+        members.for_each(Self::withhold_secret_defaults);
     }
 }
 

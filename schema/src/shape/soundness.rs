@@ -53,10 +53,6 @@ fn check_markers(field: &Field, nested: bool) -> Vec<Violation> {
         let message = "this name is reserved for the state of a saga";
         found.push(Violation::whole(message));
     }
-    if nested && field.secret {
-        let fault = Violation::new("secret", "only a top-level field can be secret");
-        found.push(fault.with_hint("mark the whole field as secret"));
-    }
     if nested && field.is_unique() {
         let message = "only a top-level field can be unique";
         found.push(Violation::new("unique", message));

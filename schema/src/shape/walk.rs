@@ -123,6 +123,15 @@ pub(super) fn is_set(map: &Map, key: &str) -> bool {
     map.get(key).is_some_and(|value| !value.is_nil())
 }
 
+impl<'a> From<&'a Segment> for Subscript<'a> {
+    fn from(segment: &'a Segment) -> Self {
+        match segment {
+            Segment::Key(key) => Self::Key(key),
+            Segment::Index(index) => Self::Index(*index),
+        }
+    }
+}
+
 impl From<Subscript<'_>> for Segment {
     fn from(subscript: Subscript<'_>) -> Self {
         match subscript {

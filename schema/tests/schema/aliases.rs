@@ -57,10 +57,10 @@ fn a_write_keeps_the_keys_and_the_unknown_fields_of_the_record() {
     assert_eq!(apply(Patch::Merge(body.clone())), map(kept));
     assert_eq!(apply(Patch::Replace(body)), map(kept));
     assert_eq!(
-        apply(Patch::At(
+        apply(Patch::At(vec![(
             mixdata::Path::from("peers").index(0).key("name"),
             value("\"z\"")
-        )),
+        )])),
         map(r#"hosts: [{ host: "z", x: 1 }, { host: "b", x: 2 }], y: 3"#)
     );
 }

@@ -91,10 +91,6 @@ fn a_field_that_cannot_work_is_refused() {
         ("type: struct", "needs a field"),
         ("type: u64, fields: {}", "no struct"),
         (
-            "type: struct, fields: { b: { type: u64, secret: true } }",
-            "mark the whole field",
-        ),
-        (
             "type: struct, fields: { b: { type: u64, unique: true } }",
             "top-level",
         ),

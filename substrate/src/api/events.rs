@@ -1,6 +1,6 @@
 //! What watchers are told. Each serializes as it appears on the wire.
 
-use mixdata::{Map, Value};
+use mixdata::{Map, Segment, Value};
 use mixprops_backends::{Change, Event, Lifecycle, Timestamp, Verb};
 use mixprops_schema::{Declaration, SubscribePayload};
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,9 @@ pub struct RecordEvent {
     /// The fields that differ, apart from the secret ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields_changed: Vec<String>,
+    /// The innermost places that changed, such as `server.port`, but for secret ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths_changed: Vec<String>,
     /// How many secret fields differ.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub secret_fields_changed_count: usize,
@@ -156,11 +159,16 @@ impl RecordEvent {
             ts: event.at,
             secret_fields_changed_count: event.changed.len() - fields_changed.len(),
             fields_changed,
+            paths_changed: event
+                .public_paths()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             lifecycle: event.new.as_ref().and_then(|new| new.lifecycle.clone()),
             cause: event.cause.clone(),
             change: (event.verb == Verb::Reconcile).then_some(event.change),
             acknowledged_by: event.acknowledged_by.clone(),
-            fields: payload.map(|new| super::project(declaration, &event.key, new, None)),
+            fields: payload.map(|new| super::project(declaration, &event.key, new, None, false)),
         }
     }
 }
@@ -186,7 +194,18 @@ impl AuditEvent {
 
 fn public_changes(event: &Event, declaration: &Declaration) -> Vec<String> {
     let schema = &declaration.schema;
-    let public = event.changed.iter().filter(|name| schema.is_public(name));
+    // A key that the daemon's struct ignores is secret, which only the event knows.
+    let paths = schema.is_undeclared().then(|| event.public_paths());
+    let has_path = |name: &str| {
+        paths.as_ref().is_none_or(|all| {
+            all.iter()
+                .any(|it| it.segments()[0] == Segment::Key(name.into()))
+        })
+    };
+    let public = event
+        .changed
+        .iter()
+        .filter(|name| schema.is_public(name) && has_path(name));
     let own_name = |name: &String| {
         schema
             .field(name)

@@ -99,6 +99,8 @@ pub struct WriteOptions {
     pub replace: bool,
     /// The body is the value for this place in the record.
     pub field_path: Option<Path>,
+    /// The keys of the body are paths, such as `server.port`.
+    pub by_path: bool,
     /// Why, for the history. At most 1 KiB.
     pub cause: Option<String>,
     /// The namespace's `nseq` when `if_version` was read. The write is refused if the key has been
@@ -129,11 +131,18 @@ impl WriteOptions {
         self
     }
 
+    /// Sets several values at once, each under its path.
+    #[must_use]
+    pub fn by_path(mut self) -> Self {
+        self.by_path = true;
+        self
+    }
+
     /// The options of a typed set whose handle has `cause`. Those that say how to read a body are
     /// refused, since a struct has no need of them.
     #[doc(hidden)]
     pub fn for_struct(&self, cause: Option<&String>) -> Result<Self> {
-        if self.replace || self.field_path.is_some() {
+        if self.replace || self.by_path || self.field_path.is_some() {
             let message = "a typed set takes neither `replace` nor a `field_path`";
             return Err(Error::invalid(message));
         }

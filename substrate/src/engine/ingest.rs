@@ -310,7 +310,10 @@ impl Ingest<'_> {
                 let is_orphan = save
                     .as_ref()
                     .is_some_and(|it| it.descent == Descent::Orphan);
-                must_create = save.is_none() && is_starting;
+                must_create = save.is_none()
+                    && is_starting
+                    && !store.file().is_elsewhere()
+                    && !rules.declaration.schema.is_undeclared();
                 let report = store.accept(save, &transitions)?;
                 let file = store.file();
                 let told = report.map(|it| {

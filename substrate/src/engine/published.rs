@@ -121,7 +121,9 @@ impl Published {
     /// Gives these records the secrets that the journal has only the masks of.
     pub(super) fn reveal(&self, records: Vec<(String, Map)>) {
         if !records.is_empty() {
-            self.state.write().reveal(records);
+            self.state
+                .write()
+                .reveal(&self.rules.declaration.schema, records);
         }
     }
 

@@ -89,6 +89,11 @@ impl Rules {
             Action::Set(patch) => {
                 Some(batch.set(key, self.plan(state, batch, key, patch)?, origin))
             }
+            Action::Delete if self.declaration.schema.is_undeclared() => {
+                return Err(Error::invalid(
+                    "a config cannot be deleted; unset its keys, or replace it",
+                ));
+            }
             Action::Delete => old.is_some().then(|| batch.delete(key, origin)),
             Action::Complete(lifecycle) => batch.complete(key, lifecycle.clone(), origin),
         };
@@ -122,7 +127,7 @@ impl Rules {
         let mut violations = patch.deprecated(schema);
         let is_changed =
             |(name, value): &(&str, &Value)| old.and_then(|old| old.get(name)) != Some(value);
-        let secrets = record.iter().filter(|(name, _)| schema.is_secret(name));
+        let secrets = record.iter().filter(|_| schema.has_secret());
         violations.extend(schema.masks_among(secrets.filter(is_changed)));
         let clashes = self.clashes(state, batch, key, &record);
         let record = schema

@@ -63,6 +63,10 @@ impl State {
     ) {
         loaded.ledger.inherit_secrets(&self.ledger);
         loaded.ledger.expire_tombstones(now);
+        loaded
+            .events
+            .iter_mut()
+            .for_each(|it| it.paths = Some(it.public_paths()));
         if declaration.subscribe_payload == SubscribePayload::Full {
             Rewind::new(&loaded.ledger).make_whole(&mut loaded.events);
         }
@@ -90,6 +94,7 @@ impl State {
             mut event, record, ..
         } in transitions
         {
+            event.paths = Some(event.public_paths());
             if declaration.subscribe_payload == SubscribePayload::Full {
                 event.new = record.as_deref().cloned();
             }
@@ -168,9 +173,9 @@ impl State {
         Ok(self.log.range(self.log.len() - wanted as usize..))
     }
 
-    pub(super) fn reveal(&mut self, records: Vec<(String, Map)>) {
+    pub(super) fn reveal(&mut self, schema: &Schema, records: Vec<(String, Map)>) {
         for (key, fields) in records {
-            self.ledger.reveal(&key, fields);
+            self.ledger.reveal(&key, Content::of(schema, fields));
         }
         self.unique.take();
     }

@@ -75,7 +75,7 @@ mod tests {
             version: 1,
             hash: Digest::default(),
             lifecycle: None,
-            content: Content::plain(Map::from([("login", login)])),
+            content: Content::of(&schema, Map::from([("login", login)])),
         });
         let mut index = UniqueIndex::of(&schema, &Ledger::default());
         index.replace("ann", None, Some(&a));

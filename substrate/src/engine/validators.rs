@@ -41,7 +41,7 @@ impl Validators {
         if self.is_empty() {
             return Vec::new();
         }
-        let mut dense = schema.with_key(key, record);
+        let mut dense = schema.with_key(key, &schema.overrides.over(record));
         schema.fill_defaults(&mut dense);
         let found = self.0.iter().flat_map(|check| {
             let was_validating = IS_VALIDATING.replace(true);
@@ -51,7 +51,7 @@ impl Validators {
         });
         let scrubber = LazyCell::new(|| Scrubber::new(schema, [&dense]));
         found
-            .map(|violation| scrubber.violation(violation))
+            .map(|violation| scrubber.violation(schema.complaint(&dense, violation)))
             .collect()
     }
 }

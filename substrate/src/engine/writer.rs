@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mixprops_backends::timing::{SHORT_LOCK_WAIT, SLOW_CHECK, TOMBSTONE_SCAN, WRITER_WAIT};
-use mixprops_backends::{Scope, Store, StoreError};
+use mixprops_backends::{Digest, Scope, Store, StoreError};
 use mixprops_reconcile::{Gate, lookalike_warnings};
 
 use super::ingest::{Ingest, MAX_ATTEMPTS, Occasion};
@@ -24,6 +24,8 @@ pub(super) struct Writer {
     tombstone_scan_at: Instant,
     /// Whether the last wait for someone to close the file was in vain.
     has_given_up: bool,
+    /// What was last remarked on, and the remarks.
+    remarked: Option<(Option<Digest>, Vec<String>)>,
 }
 
 impl Writer {
@@ -40,6 +42,7 @@ impl Writer {
             retry_at: None,
             tombstone_scan_at,
             has_given_up: false,
+            remarked: None,
         }
     }
 
@@ -77,6 +80,8 @@ impl Writer {
         .run();
         self.has_given_up = matches!(refreshed, Err(StoreError::OpenForWriting(_)))
             && (self.has_given_up || deadline.is_some());
+        self.remark();
+        let published = &*self.published;
         self.retry_at = refreshed
             .is_err()
             .then(|| published.rules.clock.now() + SLOW_CHECK);
@@ -84,6 +89,36 @@ impl Writer {
             published.tell(Notice::WorkDue(time));
         }
         refreshed
+    }
+
+    /// Tells the log and `status` what only this program knows: keys that its struct ignores, and
+    /// secret paths that match nothing.
+    fn remark(&mut self) {
+        let (rules, state) = (&self.published.rules, self.published.read());
+        let schema = &rules.declaration.schema;
+        let record = schema
+            .canonical_key()
+            .filter(|_| schema.is_undeclared())
+            .and_then(|key| state.ledger.get(key));
+        let subject = record.map(|it| it.hash);
+        if !state.is_serving()
+            || self
+                .remarked
+                .as_ref()
+                .is_some_and(|(last, _)| *last == subject)
+        {
+            return;
+        }
+        let remarks = schema.remarks(record.map(|it| &it.content.fields));
+        let (_, earlier) = self.remarked.take().unwrap_or_default();
+        for remark in remarks.iter().filter(|it| !earlier.contains(it)) {
+            tracing::warn!("{}: {remark}", rules.qualified);
+        }
+        self.store
+            .owner()
+            .into_iter()
+            .for_each(|owner| owner.show_remarks(&remarks));
+        self.remarked = Some((subject, remarks));
     }
 
     /// Answers each request, or fails them all.
@@ -107,6 +142,7 @@ impl Writer {
             match self.store.commit(&transitions) {
                 Ok(()) => {
                     published.apply(transitions);
+                    self.remark();
                     self.maintain_later();
                     return Ok(with_losses(answers, &mut *self.store, &rules.qualified));
                 }

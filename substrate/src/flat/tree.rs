@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
+use mixdata::Path;
 use mixdata::{Map, Value};
 use mixprops_backends::{Record, Timestamp};
-use mixprops_schema::{ConformanceLevel, Declaration, FieldType, is_dotted_name, same_value};
+use mixprops_schema::{
+    ConformanceLevel, Declaration, FieldType, agree, inner_secrets, is_dotted_name, same_value,
+};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Leaf, PathDescription};
@@ -96,7 +99,10 @@ impl FlatTree {
                 let node = Node {
                     value: None,
                     description: field.help_text().to_owned(),
-                    sensitive: field.is_secret(),
+                    sensitive: field.is_secret()
+                        || inner_secrets(&declaration.schema)
+                            .iter()
+                            .any(|it| agree(it.segments(), Path::from(field.name()).segments())),
                     source: Source::Field {
                         value_type: type_of_field(field.field_type()),
                         mutable,
@@ -210,7 +216,9 @@ impl FlatTree {
         cause: Option<&str>,
     ) {
         let served = record.map(|record| declaration.schema.served(&record.content.fields));
-        let is_masked = |name| record.is_some_and(|it| it.content.masks.contains_key(name));
+        let is_masked = |name| {
+            record.is_some_and(|it| it.content.masks().any(|(path, _)| path == Path::from(name)))
+        };
         let mut inner = self.inner.lock();
         for field in declaration.schema.fields() {
             if !field.names().any(is_masked) {

@@ -1,6 +1,5 @@
 //! list: filters and pages.
 
-use std::collections::BTreeSet;
 use std::io;
 
 use mixdata::Map;
@@ -20,13 +19,9 @@ impl Namespace {
     /// One page of records. No record that exists throughout a listing is skipped or repeated.
     pub fn list(&self, options: &ListOptions) -> Result<ListReply> {
         self.admit(Capability::Read, L1)?;
-        let named = options.fields.as_deref();
-        let projected = named.unwrap_or_default().iter().map(String::as_str);
+        let named = self.paths_named(options.fields.as_deref());
         let filtered = options.filter.iter().flat_map(|filter| filter.keys());
-        let wants_secrets = self.admit_names(projected.chain(filtered))?;
-        // Without repeats they are no more than the schema has, and each record goes through them.
-        let named =
-            named.map(|named| Vec::from_iter(BTreeSet::from_iter(named).into_iter().cloned()));
+        let wants_secrets = self.admit_paths(named.as_deref().unwrap_or_default(), filtered)?;
         let filter = options.filter.as_ref().map(|filter| self.compile(filter));
         let filter = filter.transpose()?;
         let mut page = Page::new(options.limit.unwrap_or(DEFAULT_PAGE))?;
@@ -53,7 +48,13 @@ impl Namespace {
             page.push(ListedRecord {
                 key: key.to_owned(),
                 version: record.version,
-                fields: project(&self.rules().declaration, key, record, named.as_deref()),
+                fields: project(
+                    &self.rules().declaration,
+                    key,
+                    record,
+                    named.as_deref(),
+                    wants_secrets,
+                ),
             });
         }
         Ok(ListReply {

@@ -1,8 +1,12 @@
 //! get, watch and audit.
 
-use mixdata::{Segment, Value};
+use std::collections::BTreeSet;
+
+use mixdata::{Path, Segment, Value};
 use mixprops_schema::ConformanceLevel::{L1, L2, L5};
-use mixprops_schema::{LIFECYCLE_FIELD, LifecycleMode};
+use mixprops_schema::{
+    LIFECYCLE_FIELD, LifecycleMode, agree, enclosing_secret, inner_secrets, parse_path,
+};
 
 use super::{Namespace, Present};
 use crate::api::{
@@ -21,9 +25,11 @@ impl Namespace {
     pub fn get_with(&self, key: &str, options: &GetOptions) -> Result<GetReply> {
         self.admit(Capability::Read, L1)?;
         let path = options.field_path.as_ref().filter(|path| !path.is_root());
-        let named_by_path = match (path.map(|path| &path.segments()[0]), &options.fields) {
-            (None, _) => None,
-            (Some(Segment::Key(name)), None) => Some(vec![name.clone()]),
+        let named = match (path, &options.fields) {
+            (None, names) => self.paths_named(names.as_deref()),
+            (Some(path), None) if matches!(path.segments()[0], Segment::Key(_)) => {
+                Some(vec![path.clone()])
+            }
             (Some(_), None) => {
                 return Err(Error::invalid(
                     "field_path must start with the name of a field",
@@ -33,9 +39,8 @@ impl Namespace {
                 return Err(Error::invalid("give either fields or field_path, not both"));
             }
         };
-        let named = named_by_path.as_deref().or(options.fields.as_deref());
-        let wants_secrets =
-            self.admit_names(named.unwrap_or_default().iter().map(String::as_str))?;
+        let named = named.as_deref();
+        let wants_secrets = self.admit_paths(named.unwrap_or_default(), [])?;
         let key = self.stored_key(key)?;
 
         let state = self.published().readable()?;
@@ -46,7 +51,7 @@ impl Namespace {
         if wants_secrets {
             self.published().require_secrets(record, &state)?;
         }
-        let fields = project(&self.rules().declaration, key, record, named);
+        let fields = project(&self.rules().declaration, key, record, named, wants_secrets);
         let (fields, value) = match path {
             None => (Some(fields), None),
             Some(path) => match Value::from(fields).at(path) {
@@ -90,20 +95,60 @@ impl Namespace {
         Ok(Watch::new([self.hosted.feed(nseq, present)]).after_replay(replayed.collect(), nseq))
     }
 
-    /// Checks the fields that a read names, and says whether one is secret.
-    pub(super) fn admit_names<'a>(
+    /// What the `fields` of a read stand for, without repeats: each a field, or else a path.
+    pub(super) fn paths_named(&self, names: Option<&[String]>) -> Option<Vec<Path>> {
+        let schema = &self.rules().declaration.schema;
+        let path = |name: &String| {
+            let path = parse_path(name).filter(|_| schema.field(name).is_none());
+            let leads_to_secret = |it: &Path| {
+                it.segments().len() > 1
+                    && enclosing_secret(schema, it)
+                        .is_some_and(|it| it.segments().len() > 1 || schema.is_undeclared())
+            };
+            path.filter(leads_to_secret).unwrap_or_else(|| name.into())
+        };
+        Some(BTreeSet::from_iter(names?).into_iter().map(path).collect())
+    }
+
+    /// Checks what a read names and filters by, and says whether that takes secrets.
+    pub(super) fn admit_paths<'a>(
         &self,
-        names: impl Iterator<Item = &'a str> + Clone,
+        named: &'a [Path],
+        filtered: impl IntoIterator<Item = &'a str>,
     ) -> Result<bool> {
         let declaration = &self.rules().declaration;
-        let wants_secrets = names.clone().any(|name| declaration.schema.is_secret(name));
+        let (schema, filtered) = (&declaration.schema, Vec::from_iter(filtered));
+        let fields = named
+            .iter()
+            .filter_map(|path| match path.segments().first()? {
+                Segment::Key(name) => Some(&**name),
+                Segment::Index(_) => None,
+            });
+        let names = fields.chain(filtered.iter().copied());
+        let is_saga = declaration.lifecycle == LifecycleMode::Saga;
+        let unknown = schema.check_names(
+            names
+                .clone()
+                .filter(|&name| !(is_saga && name == LIFECYCLE_FIELD)),
+        );
+        // A filter on a field would give away a secret inside it, guess by guess.
+        let could_reveal = |path: &Path, depth: usize| {
+            inner_secrets(schema).iter().any(|it| {
+                it.segments().len() <= depth
+                    && (agree(it.segments(), path.segments())
+                        || agree(path.segments(), it.segments()))
+            })
+        };
+        let wants_secrets = names.clone().any(|name| schema.is_secret(name))
+            || named
+                .iter()
+                .any(|path| path.segments().len() > 1 && could_reveal(path, path.segments().len()))
+            || filtered
+                .iter()
+                .any(|&name| could_reveal(&name.into(), usize::MAX));
         if wants_secrets {
             self.admit(Capability::Secrets, L1)?;
         }
-        let is_saga = declaration.lifecycle == LifecycleMode::Saga;
-        let unknown = declaration
-            .schema
-            .check_names(names.filter(|&name| !(is_saga && name == LIFECYCLE_FIELD)));
         if unknown.is_empty() {
             Ok(wants_secrets)
         } else {

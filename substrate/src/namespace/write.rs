@@ -147,7 +147,17 @@ impl Namespace {
 }
 
 fn patch(body: Value, options: &WriteOptions) -> Result<Patch, Violation> {
-    Patch::new(body, options.field_path.as_ref(), options.replace)
+    match (
+        options.by_path,
+        options.replace || options.field_path.is_some(),
+    ) {
+        (false, _) => Patch::new(body, options.field_path.as_ref(), options.replace),
+        (true, false) => Patch::of_paths(body),
+        (true, true) => Err(Violation::new(
+            Path::root(),
+            "a set by path takes neither a field_path nor a whole record",
+        )),
+    }
 }
 
 fn check_cause(options: &WriteOptions) -> Result<()> {

@@ -9,6 +9,7 @@ mod operator;
 mod service_file;
 mod spec;
 mod typed;
+mod undeclared;
 mod watch;
 
 use std::fmt;

@@ -122,12 +122,18 @@ impl ServiceBuilder {
                 "{name:?} is not a valid name for a service; {rule}"
             )));
         }
-        let mut names = HashSet::new();
+        let (mut names, mut files) = (HashSet::new(), HashSet::new());
         for NamespaceSpec { declaration, .. } in &self.specs {
             let violations = declaration.check();
             if !violations.is_empty() {
                 return Err(Error::from(violations)
                     .during(format_args!("cannot register {:?}", declaration.name)));
+            }
+            if let Some(file) = declaration.file.as_ref().filter(|it| !files.insert(*it)) {
+                return Err(Error::invalid(format!(
+                    "two namespaces have the file {}",
+                    file.display()
+                )));
             }
             let mut its_names = declaration.aliases.iter().chain([&declaration.name]);
             if let Some(name) = its_names.find(|name| !names.insert(*name)) {

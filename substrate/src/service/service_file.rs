@@ -39,7 +39,8 @@ impl ServiceBuilder {
 
         let mut builder = Self::new(file.service.clone(), state_dir(&file.service));
         for namespace in file.namespaces {
-            let mut spec = NamespaceSpec::of(namespace.declaration);
+            let mut spec = NamespaceSpec::declared(namespace.declaration);
+            spec.declaration.file = spec.declaration.file.map(|file| folder.join(file));
             let place = format!("{}: {}", path.display(), spec.declaration.name);
             spec.auth = policy_of(&namespace.grants).map_err(|error| error.during(place))?;
             for (stage, program) in commands(namespace.hooks, folder) {

@@ -1,6 +1,7 @@
 //! Everything that a daemon says about a namespace.
 
 use std::fmt;
+use std::path::{self, Path};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use mixdata::Map;
 use mixprops_schema::{
     Cardinality, ConformanceLevel, Declaration, DeleteMode, ExternalEditPolicy, Field,
     LifecycleMode, ReplayWindow, Schema, SchemaPublic, SchemaVersion, StaleSaves, Storage,
-    SubscribePayload, UnknownFields, Violation,
+    SubscribePayload, UnknownFields, Violation, parse_path,
 };
 
 use super::HookCall;
@@ -72,7 +73,7 @@ impl NamespaceSpec {
         primary_key: impl Into<String>,
         fields: impl IntoIterator<Item = Field>,
     ) -> Self {
-        Self::of(Declaration::new(
+        Self::declared(Declaration::new(
             name,
             Schema::new(Cardinality::collection(primary_key), fields),
         ))
@@ -80,13 +81,13 @@ impl NamespaceSpec {
 
     /// At most one record, whose key is `current`.
     pub fn singleton(name: impl Into<String>, fields: impl IntoIterator<Item = Field>) -> Self {
-        Self::of(Declaration::new(
+        Self::declared(Declaration::new(
             name,
             Schema::new(Cardinality::singleton(), fields),
         ))
     }
 
-    pub(super) fn of(declaration: Declaration) -> Self {
+    pub(super) fn declared(declaration: Declaration) -> Self {
         Self {
             declaration,
             auth: AuthPolicy::default(),
@@ -137,6 +138,30 @@ impl NamespaceSpec {
     /// What becomes of fields that the schema lacks. By default they are refused.
     pub fn unknown_fields(mut self, policy: UnknownFields) -> Self {
         self.declaration.schema.set_unknown_fields(policy);
+        self
+    }
+
+    /// Leaves the record file at `path`. The extension `.toml` or `.mix` gives its format. If the
+    /// daemon may not write it, it is served read-only.
+    pub fn file(mut self, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        self.declaration
+            .set_file(path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+        self
+    }
+
+    /// Makes secret what `path` leads to, such as `upstreams.*.token`. A `*` stands for any key or index.
+    pub fn secret(mut self, path: &str) -> Self {
+        self.declaration
+            .schema
+            .add_secret(parse_path(path).unwrap_or_else(|| path.into()));
+        self
+    }
+
+    /// Lays `values` over a singleton's own, for typed readers and validators. A key is a path, such
+    /// as `server.port`. They may supply a required field, and are never written.
+    pub fn overrides(mut self, values: impl Into<Map>) -> Self {
+        self.declaration.schema.overrides.add(values.into());
         self
     }
 

@@ -8,3 +8,4 @@ mod nested;
 mod releases;
 mod support;
 mod typed;
+mod undeclared;

@@ -15,7 +15,7 @@ impl Tables {
         db: &Connection,
         declaration: &Declaration,
     ) -> Result<()> {
-        let secrets = Vec::from_iter(declaration.schema.secret_names().map(str::to_owned));
+        let secrets = declaration.schema.secret_labels();
         let chain = self.chain(db)?;
         // Sealing anew must not bless a history that was tampered with.
         if secrets == chain.secrets || self.damage(db, &chain)?.is_some() {

@@ -174,6 +174,10 @@ impl Disk for SimDisk {
         self.step(Op::Read, path)?.read_link(path)
     }
 
+    fn may_write(&self, _: &Path) -> bool {
+        true
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
         let image = self.step(Op::Read, folder)?;
         let entries = &image.folder(image.find(folder)?)?.cached;

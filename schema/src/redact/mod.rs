@@ -1,12 +1,17 @@
-//! Keeps secrets out of descriptions, and out of what a program's own code reports about a record.
+//! What is secret, and how it is kept out of descriptions and out of what a program's own code
+//! reports about a record.
+
+mod places;
 
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
-use mixdata::{Map, Path, Segment, Value, is_unprintable};
+use mixdata::{Map, Value, is_unprintable};
 
 use crate::shape::Validator;
-use crate::{Field, MASK, Schema, Violation};
+use crate::{Field, MASK, Schema, Violation, steps_into, value_at};
+pub(crate) use places::fits_nothing;
+pub use places::{enclosing_secret, inner_secrets, secret_places};
 
 const MAX_TEXT_BYTES: usize = 1024;
 
@@ -24,14 +29,6 @@ pub(crate) fn make_public(fields: &mut Vec<Field>) {
     }
 }
 
-/// The secret field that `path` leads into. The keys inside it are part of the secret.
-pub(crate) fn enclosing_secret(schema: &Schema, path: &Path) -> Option<Path> {
-    match path.segments().first() {
-        Some(Segment::Key(name)) if schema.is_secret(name) => Some(name.into()),
-        _ => None,
-    }
-}
-
 /// The ways in which a program is likely to print the secrets of some records.
 pub struct Scrubber<'a> {
     schema: &'a Schema,
@@ -42,15 +39,15 @@ impl<'a> Scrubber<'a> {
     /// Learns the secrets of `records`. A field that the schema lacks counts as one.
     pub fn new<'m>(schema: &'a Schema, records: impl IntoIterator<Item = &'m Map>) -> Self {
         let mut spellings = Vec::new();
-        let fields = records.into_iter().flatten();
-        for (_, value) in fields.filter(|(name, _)| !schema.is_public(name)) {
-            spell(value, &mut spellings);
+        for record in records {
+            let places = secret_places(schema, record, &schema.known_hidden_places(record));
+            places
+                .iter()
+                .filter_map(|it| value_at(record, it.segments()))
+                .for_each(|it| spell(it, &mut spellings));
         }
         // The daemon's code sees an unset field as its default.
-        let secrets = schema.fields().iter().filter(|field| field.is_secret());
-        for default in secrets.filter_map(Field::default_value) {
-            spell(default, &mut spellings);
-        }
+        spell_defaults(schema.fields(), &mut spellings);
         spellings.retain(|spelling| !spelling.is_empty());
         spellings.sort_unstable();
         spellings.dedup();
@@ -94,6 +91,40 @@ impl<'a> Scrubber<'a> {
         violation.hint = violation.hint.map(|hint| self.text(&hint));
         violation
     }
+}
+
+fn spell_defaults(fields: &[Field], spellings: &mut Vec<String>) {
+    for field in fields {
+        field
+            .default_value()
+            .filter(|_| field.is_secret())
+            .into_iter()
+            .for_each(|it| spell(it, spellings));
+        spell_defaults(field.field_type.members().unwrap_or_default(), spellings);
+    }
+}
+
+/// A struct's complaint about `record`, without the texts that it is about. In a record that the
+/// struct does not read, there is no telling which of them is a secret under an alias.
+pub(crate) fn without_texts(record: &Map, mut complaint: Violation) -> Violation {
+    fn texts<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
+        found.extend(value.as_str().filter(|it| it.len() > 3));
+        steps_into(value).for_each(|(_, part)| texts(part, found));
+    }
+    let (mut found, path) = (Vec::new(), complaint.field_path.segments());
+    match value_at(record, path) {
+        Some(value) => texts(value, &mut found),
+        None => record.values().for_each(|it| texts(it, &mut found)),
+    }
+    found.sort_unstable_by_key(|it| std::cmp::Reverse(it.len()));
+    for text in found {
+        let mut spellings = Vec::new();
+        spell_text(text, &mut spellings);
+        for spelling in spellings.iter().filter(|it| it.len() > 3) {
+            complaint.message = complaint.message.replace(spelling, MASK);
+        }
+    }
+    complaint
 }
 
 fn one_short_line(text: &str) -> String {

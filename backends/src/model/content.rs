@@ -1,0 +1,339 @@
+//! The fields of a record, with and without their secrets.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use mixdata::{Map, Path, Segment, Value};
+use mixprops_schema::{
+    MASK, Schema, same_value, secret_places, steps_into, value_at, value_at_mut,
+};
+use serde::{Deserialize, Serialize};
+
+use super::digest::{AuditKey, Digest};
+
+/// The fields of a record, without its primary key. A secret may be known only by its mask.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Content {
+    /// The fields whose values are known. A masked secret inside one has its mask in its place.
+    pub fields: Map,
+    /// The masks of the other fields.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    masks: BTreeMap<String, Digest>,
+    /// The masks inside `fields`, and where they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    inner: Vec<(Path, Digest)>,
+    /// The places that are secret by what the daemon's own struct makes of the whole record.
+    #[serde(skip)]
+    pub hidden: Vec<Path>,
+}
+
+/// A place at which two versions of a record differ.
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    /// From the top of the record.
+    #[serde(serialize_with = "as_text")]
+    pub path: Path,
+    /// Whether it is a secret.
+    pub secret: bool,
+    /// Nil if it was unset. Secrets in it are hidden.
+    pub old: Value,
+    /// Likewise.
+    pub new: Value,
+}
+
+fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(path)
+}
+
+impl Content {
+    /// A whole record of `schema`, with every value known.
+    pub fn of(schema: &Schema, fields: Map) -> Self {
+        Self {
+            hidden: schema.hidden_places(&fields),
+            fields,
+            ..Self::default()
+        }
+    }
+
+    /// The names of all its fields, masked or not.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields
+            .keys()
+            .chain(self.masks.keys().map(String::as_str))
+    }
+
+    /// Whether some of its values are known only by their masks.
+    pub fn is_masked(&self) -> bool {
+        !self.masks.is_empty() || !self.inner.is_empty()
+    }
+
+    /// Each mask, with its place.
+    pub fn masks(&self) -> impl Iterator<Item = (Path, Digest)> {
+        let whole_fields = self
+            .masks
+            .iter()
+            .map(|(name, mask)| (Path::from(name), *mask));
+        whole_fields.chain(self.inner.iter().cloned())
+    }
+
+    /// The value at `path`, unless it is masked.
+    pub fn at(&self, path: &Path) -> Option<&Value> {
+        let is_masked = self.inner.iter().any(|(place, _)| place == path);
+        value_at(&self.fields, path.segments()).filter(|_| !is_masked)
+    }
+
+    /// A copy that is fit for a history: each secret gives way to its mask.
+    pub fn masked(&self, key: &str, schema: &Schema, audit_key: &AuditKey) -> Self {
+        self.masked_part(|_| true, key, schema, audit_key)
+    }
+
+    /// The same of only the fields that are `wanted`.
+    pub(super) fn masked_part(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        key: &str,
+        schema: &Schema,
+        audit_key: &AuditKey,
+    ) -> Self {
+        let mut part = Self {
+            fields: Map::with_capacity(self.fields.len()),
+            masks: self.masks.clone(),
+            inner: self.inner.clone(),
+            hidden: Vec::new(),
+        };
+        part.masks.retain(|name, _| wanted(name));
+        part.inner.retain(|(path, _)| wanted(field_of(path)));
+        let entries = || self.fields.iter().filter(|(name, _)| wanted(name));
+        let mut places = secret_places(schema, entries(), &self.hidden);
+        let is_secret = |name: &str| {
+            places
+                .iter()
+                .any(|it| it.segments().len() == 1 && field_of(it) == name)
+        };
+        part.fields.extend(
+            entries()
+                .filter(|(name, _)| !is_secret(name))
+                .map(|(name, it)| (name, it.clone())),
+        );
+        if !part.inner.is_empty() {
+            let masked: HashSet<_> = self.inner.iter().map(|(path, _)| path).collect();
+            places.retain(|path| !masked.contains(path));
+            part.inner.retain(|(inner, _)| {
+                !places
+                    .iter()
+                    .any(|it| inner.segments().starts_with(it.segments()))
+            });
+        }
+        for path in places {
+            let Some(value) = value_at(&self.fields, path.segments()) else {
+                continue;
+            };
+            let mask = audit_key.of_secret(key, &path, value);
+            match value_at_mut(&mut part.fields, path.segments()) {
+                Some(place) => {
+                    *place = stand_in(mask);
+                    part.inner.push((path, mask));
+                }
+                None => _ = part.masks.insert(field_of(&path).to_owned(), mask),
+            }
+        }
+        part
+    }
+
+    /// Gives each mask the value that `find` has for it, if that is the value that it stands for.
+    pub fn reveal(
+        &mut self,
+        key: &str,
+        audit_key: &AuditKey,
+        find: impl Fn(&Path, Digest) -> Vec<Value>,
+    ) {
+        let found = |path: &Path, mask| {
+            find(path, mask)
+                .into_iter()
+                .find(|it| audit_key.of_secret(key, path, it) == mask)
+        };
+        let fields = &mut self.fields;
+        self.masks.retain(|name, mask| {
+            found(&name.into(), *mask)
+                .map(|value| fields.insert(name, value))
+                .is_none()
+        });
+        self.inner.retain(|(path, mask)| {
+            let both = found(path, *mask).zip(value_at_mut(fields, path.segments()));
+            both.map(|(value, place)| *place = value).is_none()
+        });
+    }
+
+    /// The same from another version of the record, in which list items may have moved.
+    pub fn reveal_from(&mut self, key: &str, audit_key: &AuditKey, other: &Map) {
+        self.reveal(key, audit_key, |path, mask| {
+            let in_place = value_at(other, path.segments())
+                .filter(|it| audit_key.of_secret(key, path, it) == mask);
+            let mut found = Vec::from_iter(other.get(field_of(path)));
+            for step in path
+                .segments()
+                .iter()
+                .skip(1)
+                .filter(|_| in_place.is_none())
+            {
+                let is_way = |(next, _): &(Segment, _)| {
+                    next == step || matches!((next, step), (Segment::Index(_), Segment::Index(_)))
+                };
+                found = found
+                    .into_iter()
+                    .flat_map(steps_into)
+                    .filter(is_way)
+                    .map(|(_, it)| it)
+                    .collect();
+            }
+            in_place
+                .map_or(found, |it| vec![it])
+                .into_iter()
+                .cloned()
+                .collect()
+        });
+    }
+
+    /// The fields, with each mask that is left in the place of its secret. Only the same secret in
+    /// the same place gives the same mask, so they compare as the secrets would.
+    pub fn with_stand_ins(mut self) -> Map {
+        self.fields.extend(
+            self.masks
+                .into_iter()
+                .map(|(name, mask)| (name, stand_in(mask))),
+        );
+        self.fields
+    }
+
+    /// The fields, with `instead` in the place of each masked secret, or else nothing.
+    pub fn without_masks(mut self, mut instead: impl FnMut(&Path) -> Option<Value>) -> Map {
+        for name in self.masks.keys() {
+            self.fields
+                .extend(instead(&name.into()).map(|value| (name, value)));
+        }
+        for (path, _) in &self.inner {
+            let value = instead(path).unwrap_or_default();
+            value_at_mut(&mut self.fields, path.segments())
+                .into_iter()
+                .for_each(|place| *place = value.clone());
+        }
+        self.fields
+    }
+
+    /// The fields of masked content as a person is shown them.
+    pub fn shown(&self) -> Map {
+        self.clone().without_masks(|_| Some(MASK.into()))
+    }
+
+    /// Makes the fields with these `names` as `other` has them, or unset.
+    pub(crate) fn take_over(&mut self, names: &[String], other: &Self) {
+        for name in names {
+            match other.fields.get(name) {
+                Some(value) => self.fields.insert(name, value.clone()),
+                None => self.fields.remove(name),
+            };
+            match other.masks.get(name) {
+                Some(mask) => self.masks.insert(name.clone(), *mask),
+                None => self.masks.remove(name),
+            };
+        }
+        let is_taken = |(path, _): &(Path, _)| names.iter().any(|name| name == field_of(path));
+        self.inner.retain(|it| !is_taken(it));
+        self.inner
+            .extend(other.inner.iter().filter(|it| is_taken(it)).cloned());
+    }
+
+    /// The names of the fields that differ in `new`, sorted.
+    pub fn changed_fields(&self, key: &str, new: &Map, audit_key: &AuditKey) -> Vec<String> {
+        let revealed = self.is_masked().then(|| {
+            let mut revealed = self.clone();
+            revealed.reveal_from(key, audit_key, new);
+            revealed
+        });
+        let old = &revealed.as_ref().unwrap_or(self).fields;
+        let differs =
+            |&(name, value): &(&str, _)| !old.get(name).is_some_and(|old| same_value(old, value));
+        let removed = self.names().filter(|name| !new.contains_key(name));
+        let set = new.iter().filter(differs).map(|(name, _)| name);
+        let mut names: Vec<String> = set.chain(removed).map(str::to_owned).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// The innermost places at which the fields `names` differ in `new`. Both must be masked. A list
+    /// whose length changes is one place.
+    pub fn differences(&self, new: &Self, names: &[String]) -> Vec<Difference> {
+        let secrets: HashSet<_> = self
+            .masks()
+            .chain(new.masks())
+            .map(|(path, _)| path)
+            .collect();
+        let [compared, shown] = [|it: &Self| it.clone().with_stand_ins(), Self::shown]
+            .map(|view| [self, new].map(view));
+        let mut open = Vec::from_iter(names.iter().rev().map(Path::from));
+        let mut found = Vec::new();
+        while let Some(path) = open.pop() {
+            let [old, new] = compared
+                .each_ref()
+                .map(|it| value_at(it, path.segments()).unwrap_or(&Value::Nil));
+            let secret = secrets.contains(&path);
+            match (old, new) {
+                _ if same_value(old, new) => {}
+                (Value::Map(old), Value::Map(new)) if !secret => {
+                    let keys = new
+                        .keys()
+                        .chain(old.keys().filter(|key| !new.contains_key(key)));
+                    open.extend(keys.rev().map(|key| path.clone().key(key)));
+                }
+                (Value::List(old), Value::List(new))
+                    if !secret
+                        && old.len() == new.len()
+                        && old.iter().any(|it| it.as_map().is_some()) =>
+                {
+                    open.extend((0..old.len()).rev().map(|index| path.clone().index(index)));
+                }
+                _ => {
+                    let [old, new] =
+                        shown
+                            .each_ref()
+                            .map(|it| match value_at(it, path.segments()) {
+                                Some(_) if secret => MASK.into(),
+                                value => value.cloned().unwrap_or_default(),
+                            });
+                    found.push(Difference {
+                        path,
+                        secret,
+                        old,
+                        new,
+                    });
+                }
+            }
+        }
+        found
+    }
+}
+
+/// Whether `value` is, or holds, what stands in for the secret with this mask.
+pub fn holds_stand_in(value: &Value, mask: Digest) -> bool {
+    value.as_str() == Some(mask.to_hex().as_str())
+        || steps_into(value).any(|(_, part)| holds_stand_in(part, mask))
+}
+
+fn stand_in(mask: Digest) -> Value {
+    mask.to_string().into()
+}
+
+fn field_of(path: &Path) -> &str {
+    match path.segments().first() {
+        Some(Segment::Key(name)) => name,
+        _ => "",
+    }
+}
+
+/// Names only, since a value may be a secret.
+impl fmt::Debug for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = f.debug_set().entries(self.fields.keys()).finish();
+        names.and_then(|()| write!(f, " and {} masked", self.masks.len() + self.inner.len()))
+    }
+}
