@@ -77,6 +77,8 @@ enum WireType {
     },
     #[serde(untagged)]
     Simple(String),
+    #[serde(untagged, skip_serializing)]
+    Later(de::IgnoredAny),
 }
 
 impl Serialize for FieldType {
@@ -101,8 +103,8 @@ impl<'de> Deserialize<'de> for FieldType {
             WireType::Map { value } => Self::Map(value),
             WireType::Struct { fields } => Self::Struct(fields),
             WireType::Option { inner } => Self::Option(inner),
-            WireType::Simple(name) => Self::simple(&name)
-                .ok_or_else(|| de::Error::custom(format_args!("unknown type {name:?}")))?,
+            WireType::Simple(name) => Self::simple(&name).unwrap_or(Self::Any),
+            WireType::Later(_) => Self::Any,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The schema crate, through its public items.
 
 mod aliases;
+mod any;
 mod canonical;
 mod declarations;
 mod evolution;
