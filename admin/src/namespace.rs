@@ -78,7 +78,12 @@ impl StoredNamespace {
         }))
     }
 
-    fn new(sidecar: Sidecar, service: String, declaration: Declaration, checks: Checks) -> Self {
+    pub(crate) fn new(
+        sidecar: Sidecar,
+        service: String,
+        declaration: Declaration,
+        checks: Checks,
+    ) -> Self {
         let declaration = Arc::new(declaration);
         Self {
             name: format!("{service}.{}", declaration.name),

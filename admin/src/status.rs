@@ -9,7 +9,7 @@ use mixprops_backends::{
     Clock, Daemon, Descent, Host, RecordFile, Refusal, SaveOutcome, Sidecar, Vault,
 };
 use mixprops_reconcile::{
-    Judgement, Outcome, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
+    Judgement, Outcome, Problem, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
 };
 use mixprops_schema::ExternalEditPolicy;
 use serde::Serialize;
@@ -258,6 +258,12 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
                 "Another program has {path} open for writing. It is read once that has closed it"
             ),
         ),
+        // The daemon's migration was to mend them, and it knows why that failed.
+        (
+            Outcome::Refuse(Problem::Unfit(_) | Problem::UnfitRows(_)),
+            Some(Refusal::Failed(cause)),
+            Daemon::Unready,
+        ) => (Health::Broken, cause.clone()),
         (Outcome::Refuse(problem), ..) if !problem.is_held() => {
             (Health::Broken, namespace.describe(problem))
         }

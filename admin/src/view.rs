@@ -6,7 +6,9 @@ use mixprops_backends::{
     Acknowledgement, Ancestry, CommitLock, Daemon, Descent, FileContent, History, Inspection,
     Issuer, RecordFile, Refusal, RestoreRequest, Standing, StoreError, inspect, inspect_locked,
 };
-use mixprops_reconcile::{Divergence, Evidence, Judgement, Outcome, Problem, Reading, judge};
+use mixprops_reconcile::{
+    Divergence, Evidence, Judgement, Outcome, Problem, Reading, Vetting, judge,
+};
 use mixprops_schema::StaleSaves;
 use mixprops_text::RecordText;
 
@@ -110,6 +112,7 @@ impl<'n> View<'n> {
             accepted_text: &self.accepted_text,
             ancestry: &self.ancestry,
             is_starting: self.daemon == Daemon::Down,
+            vetting: Vetting::All,
             request: self.request.as_ref(),
             acknowledgement: self.acknowledgement.as_ref(),
             check: &*self.namespace.checks,
@@ -139,13 +142,16 @@ impl<'n> View<'n> {
     }
 
     pub(crate) fn judge(&self) -> Judgement {
-        // The history has only the masks of some values, and the schema may not know those.
-        let mut records = self.history.ledger.records_in_any_order();
-        let has_more = !self.is_accepted() || records.any(|(_, record)| record.is_masked());
-        judge(
-            &self.evidence(),
-            self.file.as_ref().filter(|_| has_more).cloned(),
-        )
+        let (evidence, mut records) = (self.evidence(), self.history.ledger.records_in_any_order());
+        // The schema may have changed since the file was accepted. Only the file has the values
+        // that are masked, and the place of one that no longer fits.
+        if self.is_accepted() && !records.any(|(_, record)| record.is_masked()) {
+            let judgement = judge(&evidence, None);
+            if !matches!(judgement.outcome, Outcome::Refuse(_)) {
+                return judgement;
+            }
+        }
+        judge(&evidence, self.file.clone())
     }
 
     /// The same, unless the namespace is broken.

@@ -1,8 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mixprops::ServiceBuilder;
-use mixprops_text::Diagnostic;
+use mixprops_backends::Host;
+use mixprops_schema::ServiceFile;
+use mixprops_text::{Diagnostic, Format, RecordText};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::{Globals, Qualified};
@@ -17,6 +19,7 @@ Examples:
   mixprops check state/accounts.mix state/settings.toml
   mixprops check accounts.mix --namespace maild.accounts --service mail.service.mix
   mixprops check --service mail.service.mix
+  mixprops check --service new.service.mix --state-dir state
   mixprops check --from toml - < settings.conf")]
 pub(crate) struct Check {
     /// The files, or - for standard input
@@ -31,7 +34,7 @@ pub(crate) struct Check {
     #[arg(long, value_name = "NS")]
     namespace: Option<Qualified>,
 
-    /// Check this service file, or take the schema for --namespace from it
+    /// Check this service file, against --state-dir if that is given, or take the schema for --namespace from it
     #[arg(long, value_name = "FILE")]
     service: Option<PathBuf>,
 }
@@ -45,7 +48,13 @@ impl Check {
                 ));
             }
             let input = Input::read(file)?;
-            let faults = diagnostics::of_service_file(&input);
+            let mut faults = diagnostics::of_service_file(&input);
+            if let Some(state_dir) = &globals.state_dir
+                && self.files.is_empty()
+                && faults.is_empty()
+            {
+                faults = forecast(&input, state_dir)?;
+            }
             if self.files.is_empty() || !faults.is_empty() {
                 return Self::report(&faults, &input, output);
             }
@@ -85,4 +94,25 @@ impl Check {
         }
         Ok(Exit::fine_if(!diagnostics.iter().any(Diagnostic::is_error)))
     }
+}
+
+/// What stands in the way of serving a sound service file on `state_dir`, at its places in that file.
+fn forecast(input: &Input, state_dir: &Path) -> Result<Vec<Diagnostic>, Failure> {
+    let (Ok(file), Ok((text, _))) = (
+        ServiceFile::parse(&String::from_utf8_lossy(&input.bytes)),
+        RecordText::parse(Format::Mix, input.bytes.clone()),
+    ) else {
+        return Ok(Vec::new());
+    };
+    let mut found = Vec::new();
+    for namespace in file.namespaces {
+        let at = mixdata::Path::from(["namespaces", &namespace.declaration.name]);
+        for mut fault in mixprops_admin::forecast(&Host::real(), state_dir, namespace.declaration)?
+        {
+            let steps = at.segments().iter().chain(fault.field_path.segments());
+            fault.field_path = steps.cloned().collect();
+            found.push(text.place(fault));
+        }
+    }
+    Ok(found)
 }

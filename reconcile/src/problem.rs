@@ -23,6 +23,10 @@ pub enum Problem {
     Invalid(Vec<Diagnostic>),
     /// Broken: the file has these errors once the writes that it lacks are merged in.
     Unmergeable(Vec<Diagnostic>),
+    /// Broken: the file has these values, which another schema accepted and this one cannot read.
+    Unfit(Vec<Diagnostic>),
+    /// Broken: a database has such values.
+    UnfitRows(Vec<Diagnostic>),
     /// Broken: the file is the start of the accepted text, up to the middle of this line.
     Cut(usize),
     /// Broken: there is no file, though there were records.
@@ -50,7 +54,9 @@ impl Problem {
     /// The mistakes in the file, if that is what is wrong.
     pub fn findings(&self) -> &[Diagnostic] {
         match self {
-            Self::Invalid(findings) | Self::Unmergeable(findings) => findings,
+            Self::Invalid(findings) | Self::Unmergeable(findings) | Self::Unfit(findings) => {
+                findings
+            }
             _ => &[],
         }
     }
@@ -92,6 +98,21 @@ impl Problem {
             Self::Unmergeable(findings) => {
                 let cause = Self::Invalid(findings.clone()).cause(path);
                 format!("{cause}; that is with the writes that this save lacks merged in")
+            }
+            Self::Unfit(findings) => {
+                let cause = Self::Invalid(findings.clone()).cause(path);
+                format!("{cause}; that was stored under another schema")
+            }
+            Self::UnfitRows(findings) => {
+                let first = findings
+                    .first()
+                    .map(Diagnostic::summary)
+                    .unwrap_or_default();
+                let more = match findings.len() {
+                    0 | 1 => String::new(),
+                    count => format!(", and {} more", count - 1),
+                };
+                format!("in the database, {first}{more}; that was stored under another schema")
             }
             Self::Unadopted => format!("{file} has records that the daemon has never accepted"),
             Self::NoHistory => format!("{file} has records, but there is no journal"),
@@ -157,6 +178,14 @@ impl Problem {
                 "Fix it with {}, or go back to the last accepted records with {}",
                 run("edit"),
                 run("restore"),
+            ),
+            Self::Unfit(_) => format!(
+                "Change it with {}, or run the version of the daemon that stored it",
+                run("edit"),
+            ),
+            Self::UnfitRows(_) => format!(
+                "Run the version of the daemon that stored it and change it there, or see with {} what to restore",
+                run("log"),
             ),
             Self::Missing | Self::Blank | Self::Zeroed => format!(
                 "Bring the records back with {}, or leave only a comment in the file to remove them all",

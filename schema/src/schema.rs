@@ -4,7 +4,7 @@ use std::io;
 
 use mixdata::{Map, Path, Value};
 
-use crate::shape::{self, Fallback, Shape, check_fields, find};
+use crate::shape::{self, Fallback, FormerFields, Shape, Unserved, check_fields, find};
 use crate::suggest::did_you_mean;
 use crate::{Field, FieldType, MASK, Property, UnknownFields, Violation, same_value};
 
@@ -52,6 +52,7 @@ pub struct Schema {
     cardinality: Cardinality,
     fields: Vec<Field>,
     unknown_fields: UnknownFields,
+    pub(crate) former: FormerFields,
 }
 
 impl Schema {
@@ -61,6 +62,7 @@ impl Schema {
             cardinality,
             fields: fields.into_iter().collect(),
             unknown_fields: UnknownFields::default(),
+            former: FormerFields::default(),
         }
     }
 
@@ -119,9 +121,9 @@ impl Schema {
         }
     }
 
-    /// Whether any field is secret.
+    /// Whether any field is secret, or a former one was.
     pub fn has_secret(&self) -> bool {
-        self.fields.iter().any(Field::is_secret)
+        self.fields.iter().any(Field::is_secret) || self.former.has_secret()
     }
 
     /// The names and aliases of the secret fields, in declared order.
@@ -204,7 +206,7 @@ impl Schema {
 
     /// Whether a valid record may hold fields that the schema lacks.
     pub fn keeps_unserved(&self) -> bool {
-        self.unknown_fields == UnknownFields::Warn
+        self.unknown_fields == UnknownFields::Warn || !self.former.is_empty()
     }
 
     /// A warning for each field of a valid record that is kept, but not served.
@@ -212,8 +214,55 @@ impl Schema {
         if !self.keeps_unserved() {
             return Vec::new();
         }
-        let found = shape::unserved(&self.fields, record).into_iter();
-        found.map(|warning| self.conceal(warning)).collect()
+        let warn = |place| {
+            let mut warning = match place {
+                Unserved::Former(it) => self.conceal_former(it),
+                Unserved::Unknown(it) => self.conceal(it),
+            };
+            warning.message += "; it is kept, but not served";
+            warning
+        };
+        let found = shape::unserved(&self.fields, &self.former, record);
+        found.into_iter().map(warn).collect()
+    }
+
+    /// A violation for each former field that a write has `supplied`, unless unknown ones are let in.
+    pub(crate) fn former_among(&self, supplied: &Map) -> Vec<Violation> {
+        if self.former.is_empty() || self.unknown_fields == UnknownFields::Warn {
+            return Vec::new();
+        }
+        let refuse = |place| match place {
+            Unserved::Former(it) => Some(self.conceal_former(it).with_hint("it can only be unset")),
+            Unserved::Unknown(_) => None,
+        };
+        let found = shape::unserved(&self.fields, &self.former, supplied);
+        found.into_iter().filter_map(refuse).collect()
+    }
+
+    /// A name that a schema declared is no part of a secret, but the keys on the way to it may be.
+    fn conceal_former(&self, violation: Violation) -> Violation {
+        let concealed = self.conceal(violation.clone());
+        let is_whole = concealed.unmasked_path() == violation.field_path;
+        if is_whole { violation } else { concealed }
+    }
+
+    /// Takes over from the `stored` schema of the same records.
+    pub(crate) fn succeed(&mut self, stored: &Self) {
+        self.former = stored
+            .former
+            .clone()
+            .succeed(&stored.fields, &mut self.fields);
+    }
+
+    /// Why a record that some schema accepted cannot be read by this one: a value of another type,
+    /// or a required field that is unset. Validators bind a record only once it changes.
+    pub fn unreadable(&self, key: &str, record: &Map) -> Vec<Violation> {
+        let mut found = shape::check_readable(&self.fields, record, self.key_field());
+        if let Some(field) = self.key_field() {
+            let faults = shape::check_type(&field.field_type, &self.key_value(key));
+            found.extend(faults.into_iter().map(|it| it.under(&field.name().into())));
+        }
+        found.into_iter().map(|fault| self.conceal(fault)).collect()
     }
 
     /// Whether a record spells out its primary key as something other than `key`.
@@ -240,7 +289,13 @@ impl Schema {
             found.push(fault.with_hint("leave the field out; the key implies it"));
         }
         let implied = self.key_field();
-        let faults = shape::check_record(&self.fields, record, implied, self.unknown_fields);
+        let faults = shape::check_record(
+            &self.fields,
+            record,
+            implied,
+            self.unknown_fields,
+            &self.former,
+        );
         found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
         found
     }
@@ -320,7 +375,7 @@ impl Schema {
         shape::fill_defaults(&self.fields, record);
     }
 
-    fn key_field(&self) -> Option<&Field> {
+    pub(crate) fn key_field(&self) -> Option<&Field> {
         let name = self.primary_key()?;
         self.fields.iter().find(|field| field.name() == name)
     }

@@ -130,6 +130,13 @@ impl Owner {
         Ok(lock)
     }
 
+    /// Notes that the records are now as the declaration's version wants them.
+    pub fn reach_declared_version(&self) -> Result<()> {
+        let lock = self.lock_commits()?;
+        self.sidecar
+            .reach_version(&lock, self.declaration.since_version)
+    }
+
     /// The commit lock, unless the sidecar is no longer ours.
     pub(crate) fn lock_commits(&self) -> Result<CommitLock> {
         self.lock_commits_within(LOCK_WAIT)?

@@ -11,6 +11,15 @@ use mixprops_schema::{Declaration, Violation};
 /// The checks that a daemon adds to its schema's, given a key and a stored record.
 pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
 
+/// Which records are held against the schema.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Vetting {
+    /// Those that differ from the history's.
+    Edits,
+    /// The others too, as another schema may have accepted them.
+    All,
+}
+
 /// What a record file, or a database, is judged by.
 #[derive(Clone, Copy)]
 pub struct Evidence<'a> {
@@ -28,6 +37,8 @@ pub struct Evidence<'a> {
     pub ancestry: &'a Ancestry,
     /// Whether the daemon has not served the namespace yet.
     pub is_starting: bool,
+    /// Which records are held against the schema.
+    pub vetting: Vetting,
     /// The operator's word, if one is waiting.
     pub acknowledgement: Option<&'a Acknowledgement>,
     /// The records that the operator wants back in a database, if any.

@@ -5,6 +5,7 @@ mod decide;
 mod evidence;
 mod reading;
 mod stale;
+mod unfit;
 mod unserved;
 
 use mixdata::Map;
@@ -15,7 +16,7 @@ use crate::problem::Problem;
 use compare::compare;
 pub use compare::{Divergence, RecordChange, check_records};
 use decide::{Consent, Decision, Situation, decide};
-pub use evidence::{Evidence, RecordCheck};
+pub use evidence::{Evidence, RecordCheck, Vetting};
 pub use reading::Reading;
 pub use unserved::unserved_warnings;
 
@@ -60,7 +61,7 @@ pub fn judge(evidence: &Evidence<'_>, file: Option<FileContent>) -> Judgement {
             Some(Refusal::Rejected { file, findings }) if Some(*file) == hash => {
                 Err(Problem::Invalid(findings.clone()))
             }
-            _ => Ok(reading),
+            _ => evidence.vet(&reading).map(|()| reading),
         });
     let (
         outcome,

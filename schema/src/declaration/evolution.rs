@@ -1,38 +1,40 @@
-//! Which changes to a registered namespace are allowed.
+//! What a declaration takes over from the one registered before it, and which changes are refused.
+//! Fields and types may change freely: whether the records still fit is judged by the records.
 
 use mixdata::Path;
 
-use super::Declaration;
-use crate::shape::find;
-use crate::{Field, FieldType, SchemaVersion, Violation};
+use super::{Declaration, Storage};
+use crate::shape::{FormerFields, counterpart, members_of};
+use crate::{Field, FieldType, Schema, SchemaVersion, Violation};
 
 impl Declaration {
+    /// Learns the names that records may hold because the `stored` declaration, or one before it,
+    /// knew them.
+    pub fn succeed(&mut self, stored: &Self) {
+        self.schema.succeed(&stored.schema);
+    }
+
     /// All that forbids this declaration to replace the `stored` one. Paths are as in
     /// [`check`](Self::check).
     pub fn check_evolution(&self, stored: &Self) -> Vec<Violation> {
         let mut comparison = Comparison {
-            unraised: Some(stored.since_version).filter(|&was| self.since_version <= was),
+            same_version: Some(stored.since_version).filter(|&was| self.since_version == was),
             found: Vec::new(),
         };
-        if self.schema.primary_key() != stored.schema.primary_key() {
-            let message = match stored.schema.primary_key() {
-                Some(was) => format!("the namespace was registered with the key `{was}`"),
-                None => "the namespace was registered as a singleton".into(),
-            };
-            let hint = "keep it so, or move the records to a new namespace";
-            comparison.refuse("key".into(), message, hint);
-        }
+        let (old, new) = (&stored.schema, &self.schema);
+        comparison.keys(old, new);
+        comparison.storage(stored.storage, self.storage);
         if self.schema_public != stored.schema_public {
             comparison.visibility_changed(&Path::root(), "schema_public");
         }
-        comparison.fields(&Path::root(), stored.schema.fields(), self.schema.fields());
+        comparison.fields(&Path::root(), old.fields(), &old.former, new.fields());
         comparison.found
     }
 }
 
 struct Comparison {
-    /// The stored version, if the new one is no higher.
-    unraised: Option<SchemaVersion>,
+    /// The version, if it is unchanged. A lower one is a rollback.
+    same_version: Option<SchemaVersion>,
     found: Vec<Violation>,
 }
 
@@ -41,65 +43,72 @@ impl Comparison {
         self.found.push(Violation::new(at, message).with_hint(hint));
     }
 
-    fn visibility_changed(&mut self, owner: &Path, flag: &str) {
-        if let Some(version) = self.unraised {
-            let message = format!("changing `{flag}` changes what callers may see");
-            let hint = format!("raise `since_version` above {version}");
-            self.refuse(owner.clone().key(flag), message, hint);
-        }
-    }
-
-    fn fields(&mut self, owner: &Path, old: &[Field], new: &[Field]) {
-        let path_of = |field: &Field| owner.clone().key("fields").key(field.name());
-        for gone in old.iter().filter(|was| find(new, was.name()).is_none()) {
-            let message = "a field cannot be removed, because records may hold it";
-            let hint = "keep it, and deprecate it with `until`";
-            self.refuse(path_of(gone), message, hint);
-        }
-        for field in new {
-            match find(old, field.name()) {
-                Some(was) => self.field(path_of(field), was, field),
-                None if field.is_required() => self.refuse(
-                    path_of(field),
-                    "a new field needs a default, because existing records lack it",
-                    "give it a default, or make its type an option",
-                ),
-                None => {}
+    fn keys(&mut self, old: &Schema, new: &Schema) {
+        let hint = "keep it so, or move the records to a new namespace";
+        match (old.key_field(), new.key_field()) {
+            (Some(was), Some(key)) if key.names().any(|name| was.is_called(name)) => {}
+            (Some(was), _) => {
+                let message = format!("the namespace was registered with the key `{}`", was.name());
+                self.refuse("key".into(), message, hint);
             }
+            (None, Some(_)) => {
+                self.refuse(
+                    "key".into(),
+                    "the namespace was registered as a singleton",
+                    hint,
+                );
+            }
+            (None, None) if old.canonical_key() != new.canonical_key() => {
+                let message = "the record's history is under another key";
+                self.refuse("canonical_key".into(), message, hint);
+            }
+            (None, None) => {}
         }
     }
 
-    fn field(&mut self, at: Path, old: &Field, new: &Field) {
-        if new.secret != old.secret {
-            self.visibility_changed(&at, "secret");
+    fn storage(&mut self, old: Storage, new: Storage) {
+        let is_file = |storage| matches!(storage, Storage::Mix | Storage::Toml);
+        if old != new && !(is_file(old) && is_file(new)) {
+            let message = format!("the records are in `{old}` storage, and would be left behind");
+            let hint = "copy them into a namespace with a new name";
+            self.refuse("storage".into(), message, hint);
         }
-        if new.validator_secret != old.validator_secret {
-            self.visibility_changed(&at, "validator_secret");
+    }
+
+    fn visibility_changed(&mut self, owner: &Path, setting: &str) {
+        if let Some(version) = self.same_version {
+            let message = format!("changing `{setting}` changes what callers may see");
+            let hint = format!("raise `since_version` above {version}");
+            self.refuse(owner.clone().key(setting), message, hint);
         }
-        if !same_type(&old.field_type, &new.field_type) {
-            let message = format!("the type cannot change from {:#}", old.field_type);
-            let hint = "deprecate this field with `until`, and add one with a new name";
-            return self.refuse(at.key("type"), message, hint);
-        }
-        if let Some((old, new)) = old.field_type.members().zip(new.field_type.members()) {
-            self.fields(&at, old, new);
-        }
-        if new.is_required() && !old.is_required() {
-            let message = "the field cannot become required, because records may lack it";
-            self.refuse(at, message, "give it a default");
+    }
+
+    fn fields(&mut self, owner: &Path, old: &[Field], former: &FormerFields, new: &[Field]) {
+        for field in new {
+            let at = owner.clone().key("fields").key(field.name());
+            // By its aliases, one field may take the place of several.
+            let mut olds = old
+                .iter()
+                .filter(|was| was.names().any(|it| field.is_called(it)));
+            let reveals_former = !field.secret && field.names().any(|it| former.was_secret(it));
+            if reveals_former || olds.clone().any(|was| was.secret != field.secret) {
+                self.visibility_changed(&at, "secret");
+            }
+            if olds.any(|was| was.validator_secret != field.validator_secret) {
+                self.visibility_changed(&at, "validator_secret");
+            }
+            let was = counterpart(old, field);
+            let within = former.within(was.unwrap_or(field).name());
+            let shows_all = !field.secret && *field.field_type.innermost() == FieldType::Any;
+            if shows_all && (within.has_secret() || has_secret(members_of(was))) {
+                self.visibility_changed(&at, "type");
+            }
+            self.fields(&at, members_of(was), within, members_of(Some(field)));
         }
     }
 }
 
-/// Variants may come in any order. The fields of a struct evolve by the rules for fields.
-fn same_type(old: &FieldType, new: &FieldType) -> bool {
-    match (old, new) {
-        (FieldType::Enum(old), FieldType::Enum(new)) => {
-            old.len() == new.len() && old.iter().all(|variant| new.contains(variant))
-        }
-        _ => {
-            let mut insides = old.contained().into_iter().zip(new.contained());
-            old.keyword() == new.keyword() && insides.all(|(old, new)| same_type(old, new))
-        }
-    }
+fn has_secret(fields: &[Field]) -> bool {
+    let mut fields = fields.iter();
+    fields.any(|field| field.secret || has_secret(members_of(Some(field))))
 }

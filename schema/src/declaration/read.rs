@@ -1,14 +1,18 @@
 //! Reading the settings that make a [`Declaration`].
 
 use mixdata::{Number, Value};
+use serde::Deserialize;
 
 use super::{Declaration, ReplayWindow};
 use crate::settings::{Read, Settings, named};
-use crate::shape::Fallback;
+use crate::shape::{Fallback, FormerFields};
 use crate::{Cardinality, Field, FieldType, Schema, SchemaVersion, Violation};
 
 /// The setting that stands for a secret's default in the stored copy of a schema.
 pub(super) const DEFAULT_WITHHELD: &str = "default_withheld";
+
+/// The setting in which that copy lists the fields that other schemas knew.
+pub(super) const FORMER_FIELDS: &str = "former_fields";
 
 /// Who wrote the settings.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +27,11 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     let mut declared = Declaration::new(name, Schema::new(read_cardinality(settings), fields));
     let unknown_fields = settings.get("unknown_fields").unwrap_or_default();
     declared.schema.set_unknown_fields(unknown_fields);
+    if source == Source::Stored {
+        declared.schema.former = settings
+            .nested(FORMER_FIELDS, read_former)
+            .unwrap_or_default();
+    }
     settings.fill("storage", &mut declared.storage);
     settings.fill("external_edit_policy", &mut declared.external_edit_policy);
     settings.fill("stale_saves", &mut declared.stale_saves);
@@ -53,6 +62,13 @@ fn read_cardinality(settings: &mut Settings) -> Cardinality {
             }
             Cardinality::Collection { primary_key }
         }
+    }
+}
+
+fn read_former(value: &Value) -> Read<Option<FormerFields>> {
+    match FormerFields::deserialize(value) {
+        Ok(former) => (Some(former), Vec::new()),
+        Err(error) => (None, vec![Violation::whole(error.message())]),
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mixdata::{Map, Value};
 
-use super::read::DEFAULT_WITHHELD;
+use super::read::{DEFAULT_WITHHELD, FORMER_FIELDS};
 use super::{Declaration, Source, read_declaration};
 use crate::settings::Settings;
 use crate::shape::{Fallback, Validator};
@@ -40,6 +40,11 @@ impl Declaration {
             String::from("# The schema as last registered. The daemon rewrites this file.\n");
         for (name, value) in head.iter().chain(&self.settings()) {
             text += &format!("{name}: {value}\n");
+        }
+        if !self.schema.former.is_empty()
+            && let Ok(former) = mixdata::to_value(&self.schema.former)
+        {
+            text += &format!("{FORMER_FIELDS}: {former}\n");
         }
         text += "fields: {\n";
         for field in self.schema.fields() {

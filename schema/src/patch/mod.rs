@@ -19,6 +19,8 @@ pub enum Patch {
     Replace(Map),
     /// This value, at this place.
     At(Path, Value),
+    /// This whole record, from someone who has seen all that is stored.
+    Migrate(Map),
 }
 
 impl Patch {
@@ -43,11 +45,11 @@ impl Patch {
     pub fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
         let whole = Shape::Record(schema.fields());
         let mut record = match self {
-            Self::Replace(_) => Map::new(),
+            Self::Replace(_) | Self::Migrate(_) => Map::new(),
             _ => old.cloned().unwrap_or_default(),
         };
         match self {
-            Self::Merge(fields) | Self::Replace(fields) => {
+            Self::Merge(fields) | Self::Replace(fields) | Self::Migrate(fields) => {
                 // The body may have another name for a field than the record has.
                 let is_supplied = |field: &Field| field.names().any(|it| fields.contains_key(it));
                 record.retain(|name, _| {
@@ -68,23 +70,33 @@ impl Patch {
             }
         }
         if let Some(old) = old {
-            keep_unseen(whole, &mut record, old);
+            if !matches!(self, Self::Migrate(_)) {
+                keep_unseen(whole, &mut record, old);
+            }
             keep_spellings(&mut record, old);
         }
         Ok(record)
     }
 
-    /// A violation for each deprecated field that the body supplies or changes.
+    /// A violation for each deprecated or former field that the body supplies or changes.
     pub fn deprecated(&self, schema: &Schema) -> Vec<Violation> {
+        let among = |supplied: &Map| {
+            [
+                schema.deprecated_among(supplied),
+                schema.former_among(supplied),
+            ]
+            .concat()
+        };
         let (path, value) = match self {
-            Self::Merge(fields) | Self::Replace(fields) => return schema.deprecated_among(fields),
+            Self::Migrate(_) => return Vec::new(),
+            Self::Merge(fields) | Self::Replace(fields) => return among(fields),
             Self::At(path, value) => (path.segments(), value.clone()),
         };
         let supplied = path.iter().rfold(value, |inner, segment| match segment {
             Segment::Key(name) => Map::from([(name, inner)]).into(),
             Segment::Index(_) => vec![inner].into(),
         });
-        let mut found = schema.deprecated_among(supplied.as_map().into_iter().flatten());
+        let mut found = supplied.as_map().map(among).unwrap_or_default();
         for violation in &mut found {
             // The lists above have one item, so the true indexes are those of the path.
             let steps = violation.field_path.segments().iter().enumerate();

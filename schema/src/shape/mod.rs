@@ -4,6 +4,7 @@
 mod conceal;
 mod field;
 mod field_type;
+mod former;
 mod reshape;
 mod scalar;
 mod served;
@@ -18,12 +19,14 @@ pub(crate) use conceal::{conceal, conceal_name};
 pub(crate) use field::{Fallback, find};
 pub use field::{Field, LIFECYCLE_FIELD};
 pub use field_type::FieldType;
+pub(crate) use former::{FormerFields, counterpart, members_of};
 pub(crate) use reshape::{fill_defaults, tidy, unset_deprecated_defaults};
-pub(crate) use served::{serve, unserved};
+pub(crate) use served::{Unserved, serve, unserved};
 pub(crate) use soundness::check_fields;
 pub use validate::UnknownFields;
 pub(crate) use validate::{
-    MAX_VIOLATIONS, check_deprecated, check_field, check_record, check_type, unknown_field,
+    MAX_VIOLATIONS, check_deprecated, check_field, check_readable, check_record, check_type,
+    unknown_field,
 };
 pub(crate) use validator::{Pattern, Validator};
 pub(crate) use walk::{Shape, Subscript};

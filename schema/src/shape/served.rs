@@ -5,7 +5,7 @@ use std::mem;
 
 use mixdata::{Map, Path, Value};
 
-use super::{Field, MAX_VIOLATIONS, Shape, Subscript, find, unknown_field};
+use super::{Field, FormerFields, MAX_VIOLATIONS, Shape, Subscript, find, unknown_field};
 use crate::Violation;
 
 /// Makes a stored value what readers see, at every depth.
@@ -28,39 +28,58 @@ pub(super) fn serve_place(shape: Shape<'_>, value: &mut Value) {
     }
 }
 
-/// A warning for each place in `record` that none of the fields describes.
-pub(crate) fn unserved(fields: &[Field], record: &Map) -> Vec<Violation> {
-    let (shape, mut found) = (Shape::Record(fields), Vec::new());
-    for (name, value) in record.iter().filter(|(_, value)| !value.is_nil()) {
-        find_unserved(shape, &mut vec![Subscript::Key(name)], value, &mut found);
-    }
-    found
+/// A place that no field describes.
+pub(crate) enum Unserved {
+    /// Another schema knew it.
+    Former(Violation),
+    Unknown(Violation),
 }
 
-/// `value` is at `path`, whose last step is a part of `outer`.
-fn find_unserved<'a>(
-    outer: Shape<'a>,
-    path: &mut Vec<Subscript<'a>>,
-    value: &'a Value,
-    found: &mut Vec<Violation>,
-) {
-    let Some(&last) = path.last().filter(|_| found.len() < MAX_VIOLATIONS) else {
-        return;
-    };
-    match (outer.below(last), outer.members(), last) {
-        (Shape::Unknown, Some(fields @ [_, ..]), Subscript::Key(name)) => {
-            let at = Path::from_iter(path.iter().map(|&step| step.into()));
-            let mut warning = unknown_field(name, fields.iter()).under(&at);
-            warning.message += "; it is kept, but not served";
-            found.push(warning);
-        }
-        (shape, ..) if shape.has_fields_within() => {
-            for (step, _, part) in shape.parts(value) {
-                path.push(step);
-                find_unserved(shape, path, part, found);
-                path.pop();
+/// Each such place in `record`.
+pub(crate) fn unserved(fields: &[Field], former: &FormerFields, record: &Map) -> Vec<Unserved> {
+    let mut search = Search::default();
+    for (name, value) in record.iter().filter(|(_, value)| !value.is_nil()) {
+        search.visit(Shape::Record(fields), former, Subscript::Key(name), value);
+    }
+    search.found
+}
+
+#[derive(Default)]
+struct Search<'a> {
+    path: Vec<Subscript<'a>>,
+    found: Vec<Unserved>,
+}
+
+impl<'a> Search<'a> {
+    /// `value` is the part of `outer` at `step`.
+    fn visit(
+        &mut self,
+        outer: Shape<'a>,
+        former: &FormerFields,
+        step: Subscript<'a>,
+        value: &'a Value,
+    ) {
+        self.path.push(step);
+        match (outer.below(step), outer.members(), step) {
+            _ if self.found.len() >= MAX_VIOLATIONS => {}
+            (Shape::Unknown, Some(fields @ [_, ..]), Subscript::Key(name)) => {
+                let at = Path::from_iter(self.path.iter().map(|&step| step.into()));
+                self.found.push(match former.has(name) {
+                    true => Unserved::Former(Violation::new(
+                        at,
+                        "only another version of the schema has this field",
+                    )),
+                    false => Unserved::Unknown(unknown_field(name, fields.iter()).under(&at)),
+                });
             }
+            (shape, ..) if shape.has_fields_within() => {
+                let former = shape.field().map_or(former, |it| former.within(it.name()));
+                for (step, _, part) in shape.parts(value) {
+                    self.visit(shape, former, step, part);
+                }
+            }
+            _ => {}
         }
-        _ => {}
+        self.path.pop();
     }
 }

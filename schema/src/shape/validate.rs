@@ -1,10 +1,14 @@
 //! All that is wrong with a value.
 
+use std::mem;
+
 use mixdata::{Map, Number, Value};
 
 use super::type_expression::MAX_TYPE_DEPTH;
 use super::walk::is_set;
-use super::{Field, FieldType, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar};
+use super::{
+    Field, FieldType, FormerFields, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar,
+};
 use crate::Violation;
 use crate::canonical::{same_value, set_entries};
 use crate::choice::choice;
@@ -31,9 +35,24 @@ pub(crate) fn check_record(
     record: &Map,
     implied: Option<&Field>,
     unknown_fields: UnknownFields,
+    former: &FormerFields,
 ) -> Vec<Violation> {
     Checker::collect(|checker| {
         checker.unknown_fields = unknown_fields;
+        checker.former = former;
+        checker.members(fields, record, implied);
+    })
+}
+
+/// The same for only what would keep a reader from making sense of the record.
+pub(crate) fn check_readable(
+    fields: &[Field],
+    record: &Map,
+    implied: Option<&Field>,
+) -> Vec<Violation> {
+    Checker::collect(|checker| {
+        checker.unknown_fields = UnknownFields::Warn;
+        checker.scope = Scope::TypesOnly;
         checker.members(fields, record, implied);
     })
 }
@@ -66,6 +85,13 @@ pub(crate) fn unknown_field<'a>(name: &str, known: impl Iterator<Item = &'a Fiel
     Violation::whole("unknown field").hinting(did_you_mean(name, known.map(Field::name)))
 }
 
+#[derive(Default, PartialEq)]
+enum Scope {
+    #[default]
+    TypesAndValidators,
+    TypesOnly,
+}
+
 #[derive(Default)]
 struct Checker<'a> {
     /// Where the check is. It becomes a `Path` only when something is wrong.
@@ -74,6 +100,9 @@ struct Checker<'a> {
     /// secret.
     secret_depth: Option<usize>,
     unknown_fields: UnknownFields,
+    /// Those of the record or struct that the check is in.
+    former: &'a FormerFields,
+    scope: Scope,
     found: Vec<Violation>,
 }
 
@@ -129,13 +158,16 @@ impl<'a> Checker<'a> {
                     Some(_) if value.is_nil() => {}
                     Some(field) => {
                         checker.spelt_once(field, name, map);
+                        let within = checker.former.within(field.name());
+                        let outer = mem::replace(&mut checker.former, within);
                         checker.field(field, value);
+                        checker.former = outer;
                     }
                     None if top_level && name == LIFECYCLE_FIELD => {
                         checker
                             .fault(|| "the daemon keeps this field; it cannot be written".into());
                     }
-                    None if refuses_unknown => {
+                    None if refuses_unknown && !checker.former.has(name) => {
                         checker.report(|| unknown_field(name, fields.iter()))
                     }
                     None => {}
@@ -144,8 +176,11 @@ impl<'a> Checker<'a> {
         }
         // A misspelling has been reported, with the right name as its hint. A secret gets no hint.
         let gives_hints = refuses_unknown && self.secret_depth.is_none();
+        let former = self.former;
         let is_misspelt = |field: &Field| {
-            let unknown = map.keys().filter(|name| find(fields, name).is_none());
+            let unknown = map
+                .keys()
+                .filter(|name| find(fields, name).is_none() && !former.has(name));
             let meant = |name| suggest(name, fields.iter().map(Field::name));
             let mut meant = unknown.take(MAX_VIOLATIONS).filter_map(meant);
             gives_hints && meant.any(|name| name == field.name())
@@ -172,8 +207,10 @@ impl<'a> Checker<'a> {
 
     fn field(&mut self, field: &'a Field, value: &'a Value) {
         self.within(Shape::Field(field), |checker| {
-            checker.value(&field.field_type, value, Some(field));
-            if !field.validators.is_empty() && scalar::fits(&field.field_type, value) {
+            let validates =
+                checker.scope == Scope::TypesAndValidators && !field.validators.is_empty();
+            checker.value(&field.field_type, value, validates.then_some(field));
+            if validates && scalar::fits(&field.field_type, value) {
                 checker.bounds(field, value);
             }
         });

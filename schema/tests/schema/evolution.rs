@@ -1,6 +1,6 @@
 use mixprops_schema::Declaration;
 
-use crate::{declare, paths};
+use crate::{declare, map, paths};
 
 /// What is refused when `new` is registered over the stored copy of `old`.
 fn refused(old: &str, new: &str) -> Vec<String> {
@@ -15,60 +15,65 @@ fn field_refused(old: &str, new: &str) -> Vec<String> {
 
 const ONE: &str = "fields: { a: { type: string } }";
 
-#[test]
-fn a_new_field_must_have_a_default() {
-    let with = |b| format!("fields: {{ a: {{ type: string }}, b: {{ {b} }} }}");
-    assert_eq!(refused(ONE, &with("type: u64, since: 1")), ["fields.b"]);
-    assert!(refused(ONE, &with("type: u64, since: 1, default: 0")).is_empty());
-    assert!(refused(ONE, &with("type: 'option<u64>'")).is_empty());
+/// The last of these, when each has followed the stored copy of the one before.
+fn after(releases: &[&str]) -> Declaration {
+    let follow = |old: Declaration, mut new: Declaration| {
+        let (_, stored) = Declaration::from_stored(&old.to_stored("maild")).unwrap();
+        assert_eq!(new.check_evolution(&stored), []);
+        new.succeed(&stored);
+        new
+    };
+    releases
+        .iter()
+        .map(|it| declare(it))
+        .reduce(follow)
+        .unwrap()
 }
 
 #[test]
-fn a_type_must_not_change_in_place() {
-    let pairs = [
-        ("u64", "i64"),
-        ("string", "option<string>"),
-        ("list<string>", "list<email>"),
-        ("enum<a, b>", "enum<a>"),
-        ("enum<a, b>", "enum<a, b, c>"),
+fn fields_and_types_change_freely_and_the_values_decide() {
+    let changes = [
+        ("enum<a, b>", "enum<a, b, c>", "b", "c"),
+        ("u64", "i64", "1", "-1"),
+        ("i64", "f64", "1", "1.5"),
+        ("string", "option<string>", "x", "nil"),
+        ("list<email>", "list<string>", "['a@example.org']", "[x]"),
+        ("struct{x: u64}", "any", "{ x: 1 }", "[1]"),
     ];
-    for (old, new) in pairs {
-        let (old, new) = (format!("type: '{old}'"), format!("type: '{new}'"));
-        assert_eq!(field_refused(&old, &new), ["fields.a.type"], "{new}");
+    for (narrow, wide, in_both, only_in_wide) in changes {
+        let [narrow, wide] =
+            [narrow, wide].map(|it| format!("fields: {{ a: {{ type: '{it}' }} }}"));
+        let [in_both, only_in_wide] = [in_both, only_in_wide].map(|it| map(&format!("a: {it}")));
+        assert_eq!(after(&[&narrow, &wide]).schema.unreadable("", &in_both), []);
+        let rolled_back = after(&[&narrow, &wide, &narrow]).schema;
+        assert_eq!(rolled_back.unreadable("", &in_both), []);
+        assert_eq!(rolled_back.unreadable("", &only_in_wide).len(), 1, "{wide}");
     }
-    assert!(field_refused("type: 'enum<a, b>'", "type: 'enum<b, a>'").is_empty());
 }
 
 #[test]
-fn nested_fields_evolve_by_the_same_rules() {
-    let old = "type: 'list<struct{x: u64}>'";
-    assert!(field_refused(old, "type: 'list<struct{x: u64, y: option<u64>}>'").is_empty());
+fn former_fields_are_remembered_at_any_depth_through_renames_and_restarts() {
+    let first = "fields: { a: { type: 'list<struct{x: u64, y: u64}>' }, b: { type: u64 } }";
+    let last = "fields: { c: { type: 'list<struct{x: u64}>', aliases: [a] } }";
+    let declared = after(&[first, last, last]);
+    assert_eq!(declared, after(&[first, last]));
+    let record = map("c: [{ x: 1, y: 2, z: 3 }], b: 4, y: 5");
     assert_eq!(
-        field_refused(old, "type: 'list<struct{x: bool, y: u64}>'"),
-        ["fields.a.fields.x.type", "fields.a.fields.y"]
-    );
-}
-
-#[test]
-fn a_field_is_deprecated_and_not_removed() {
-    assert!(field_refused("type: u64", "type: u64, until: 2").is_empty());
-    assert_eq!(
-        refused(ONE, "fields: { b: { type: 'option<u64>' } }"),
-        ["fields.a"]
+        paths(declared.schema.validate("", &record)),
+        ["c[0].z", "y"]
     );
 }
 
 #[test]
-fn a_field_cannot_lose_its_default_even_a_secret_one() {
+fn a_secret_that_was_removed_does_not_come_back_in_the_open_unannounced() {
+    let with = |b| format!("fields: {{ a: {{ type: string }}, b: {{ type: u64, {b} }} }}");
+    let stored = after(&[&with("secret: true"), ONE]);
+    assert!(stored.schema.has_secret());
     assert_eq!(
-        field_refused("type: u64, default: 1", "type: u64"),
-        ["fields.a"]
+        paths(declare(&with("")).check_evolution(&stored)),
+        ["fields.b.secret"]
     );
-    let secret = "type: u64, secret: true";
-    assert_eq!(
-        field_refused(&format!("{secret}, default: 1"), secret),
-        ["fields.a"]
-    );
+    assert_eq!(declare(&with("secret: true")).check_evolution(&stored), []);
 }
 
 #[test]
@@ -101,6 +106,7 @@ fn a_change_of_visibility_must_raise_the_version() {
     for (changed, path) in changes {
         for (old, new) in [(ONE, changed), (changed, ONE)] {
             assert_eq!(refused(old, new), [path]);
+            assert!(refused(&format!("{old}, since_version: 2"), new).is_empty());
             assert!(refused(old, &format!("{new}, since_version: '0.2'")).is_empty());
         }
     }

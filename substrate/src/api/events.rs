@@ -1,5 +1,7 @@
 //! What watchers are told. Each serializes as it appears on the wire.
 
+use std::collections::BTreeSet;
+
 use mixdata::{Map, Value};
 use mixprops_backends::{Change, Event, Lifecycle, Timestamp, Verb};
 use mixprops_schema::{Declaration, SubscribePayload};
@@ -154,7 +156,11 @@ impl RecordEvent {
             audit_epoch: event.audit_epoch,
             actor: event.actor.clone(),
             ts: event.at,
-            secret_fields_changed_count: event.changed.len() - fields_changed.len(),
+            secret_fields_changed_count: event
+                .changed
+                .iter()
+                .filter(|name| !declaration.schema.is_public(name))
+                .count(),
             fields_changed,
             lifecycle: event.new.as_ref().and_then(|new| new.lifecycle.clone()),
             cause: event.cause.clone(),
@@ -193,7 +199,10 @@ fn public_changes(event: &Event, declaration: &Declaration) -> Vec<String> {
             .map_or(&**name, |it| it.name())
             .to_owned()
     };
-    public.map(own_name).collect()
+    // A hand edit that moves a value to another of its names changes both.
+    BTreeSet::from_iter(public.map(own_name))
+        .into_iter()
+        .collect()
 }
 
 fn verb_name(service: &str, verb: Verb) -> String {

@@ -9,12 +9,13 @@ use mixprops_backends::{
     Owner, Refusal, RestoreRequest, Standing, Store, StoreError,
 };
 use mixprops_reconcile::{
-    Divergence, Doubt, Evidence, Gate, Judgement, Outcome, Problem, counted, judge, orphan_warning,
-    unserved_warnings,
+    Divergence, Doubt, Evidence, Gate, Judgement, Outcome, Problem, Vetting, counted, judge,
+    orphan_warning, unserved_warnings,
 };
 use mixprops_schema::ExternalEditPolicy;
 use mixprops_text::Layout;
 
+use super::migration::migrate;
 use super::published::{Published, Reconciled};
 use super::saves::{Found, SaveReader};
 use super::state::Phase;
@@ -131,6 +132,7 @@ impl Ingest<'_> {
             Outcome::Serve if was_read => self.take_in(save, divergence, None)?,
             Outcome::Serve => {}
         }
+        migrate(self.published, self.store)?;
         self.with_owner(|owner| owner.show_refusal(None));
         self.retire(notes)?;
         self.published.serve(Vec::new());
@@ -225,6 +227,8 @@ impl Ingest<'_> {
             .map(|it| it.accepted_text())
             .transpose()?;
         let declaration = &*rules.declaration;
+        let is_starting = state.phase == Phase::Starting;
+        let migration = rules.migration.as_ref().filter(|_| is_starting);
         let evidence = Evidence {
             declaration,
             standing,
@@ -232,7 +236,12 @@ impl Ingest<'_> {
             audit_key,
             accepted_text: accepted_text.as_deref().unwrap_or_default(),
             ancestry,
-            is_starting: state.phase == Phase::Starting,
+            is_starting,
+            // A migration vets the records itself.
+            vetting: match migration {
+                None if is_starting => Vetting::All,
+                _ => Vetting::Edits,
+            },
             acknowledgement: notes.acknowledgement.as_ref(),
             request: notes.request.as_ref(),
             check: &|key, record| rules.validators.run(&declaration.schema, key, record),
@@ -249,7 +258,27 @@ impl Ingest<'_> {
                 faults.concat()
             );
         }
-        Ok(judge(&evidence, file))
+        let Some(migration) = migration else {
+            return Ok(judge(&evidence, file));
+        };
+        let judgement = judge(&evidence, file.clone());
+        if !matches!(judgement.outcome, Outcome::Refuse(Problem::Invalid(_))) {
+            return Ok(judgement);
+        }
+        // An edit from before the upgrade is for the earlier schema, and is migrated with the rest.
+        let mut earlier = declaration.clone();
+        earlier.schema = migration.earlier.schema.clone();
+        let as_earlier = judge(
+            &Evidence {
+                declaration: &earlier,
+                check: &|_, _| Vec::new(),
+                ..evidence
+            },
+            file,
+        );
+        let is_usable = matches!(as_earlier.outcome, Outcome::TakeIn { .. })
+            && earlier.schema != declaration.schema;
+        Ok(if is_usable { as_earlier } else { judgement })
     }
 
     /// Merges what was written to displaced files. What cannot simply go in becomes a conflict copy:
@@ -342,6 +371,7 @@ impl Ingest<'_> {
             });
             let reconciled = reconciled.collect();
             published.apply(transitions);
+            migrate(published, self.store)?;
             published.serve(reconciled);
         }
         if must_create {

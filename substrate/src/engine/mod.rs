@@ -7,6 +7,7 @@
 
 mod ingest;
 mod losses;
+mod migration;
 mod published;
 mod queue;
 mod request;
@@ -29,7 +30,7 @@ use ingest::Occasion;
 pub(crate) use published::{Notice, Published, Reconciled};
 use queue::Queue;
 pub(crate) use request::{Action, Applied, Basis, Request, Written};
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Migrate, Migration, Rules};
 pub(crate) use state::Phase;
 pub(crate) use validators::{Validators, refuse_inside_validator};
 use writer::Writer;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use mixdata::{Map, Value};
 use mixprops_backends::{Batch, Clock, Origin, Transition};
 use mixprops_reconcile::Subject;
-use mixprops_schema::{Declaration, Field, MAX_KEY_BYTES, Patch, Violation, same_value};
+use mixprops_schema::{
+    Declaration, Field, MAX_KEY_BYTES, Patch, SchemaVersion, Violation, same_value,
+};
 use mixprops_text::Format;
 
 use super::request::{Action, Applied, Basis, Request, Written};
@@ -22,7 +24,21 @@ pub(crate) struct Rules {
     pub(crate) state_dir: PathBuf,
     pub(crate) declaration: Arc<Declaration>,
     pub(crate) validators: Validators,
+    pub(crate) migration: Option<Migration>,
     pub(crate) clock: Arc<dyn Clock>,
+}
+
+/// A daemon's function that changes a record that was stored under the given version.
+pub(crate) type Migrate = Arc<
+    dyn Fn(SchemaVersion, &mut Map) -> Result<(), Box<dyn std::error::Error + Send + Sync>>
+        + Send
+        + Sync,
+>;
+
+pub(crate) struct Migration {
+    pub(crate) run: Migrate,
+    /// What was registered before this start, or else what is now.
+    pub(crate) earlier: Declaration,
 }
 
 /// Why a record may not be stored.

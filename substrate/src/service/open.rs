@@ -6,14 +6,13 @@ use std::sync::{Arc, Weak};
 
 use mixprops_backends::{Sidecar, Store, StoreError, Stores};
 use mixprops_reconcile::FileWatcher;
-use mixprops_schema::{Declaration, Violation, is_service_name};
-use mixprops_text::Format;
+use mixprops_schema::{Declaration, is_service_name};
 
 use super::background::{Background, Schedule};
 use super::builder::Driver;
 use super::{HookCall, NamespaceSpec, Service, ServiceBuilder, Shared};
 use crate::api::{Error, Result};
-use crate::engine::{Engine, Notice, Rules};
+use crate::engine::{Engine, Migration, Notice, Rules};
 use crate::flat::FlatTree;
 use crate::hooks::{HookTable, Hooks, KeyLocks};
 use crate::namespace::Hosted;
@@ -35,15 +34,14 @@ impl ServiceBuilder {
     /// or broken namespace is no failure; see [`Namespace::outage`](crate::Namespace::outage).
     pub fn open(mut self) -> Result<Service> {
         self.check_declarations()?;
-        let (specs, leaves) = (
+        let (mut specs, leaves) = (
             std::mem::take(&mut self.specs),
             std::mem::take(&mut self.leaves),
         );
-        let declarations = Vec::from_iter(specs.iter().map(|it| Arc::new(it.declaration.clone())));
         let flat = Arc::new(FlatTree::new(
             self.level,
             leaves,
-            declarations.iter().map(|it| &**it),
+            specs.iter().map(|it| &it.declaration),
         )?);
         self.state_dir = std::path::absolute(&self.state_dir).map_err(|error| {
             Error::invalid(format!("the state folder has no valid path: {error}"))
@@ -56,14 +54,14 @@ impl ServiceBuilder {
         )
         .map_err(Error::storage)?;
         // All are checked before any is written, so that a refusal leaves the folder as it was.
-        let existing = declarations
-            .iter()
-            .map(|declaration| check_against_stored(&stores, declaration));
-        let existing = existing.collect::<Result<Vec<_>>>()?;
-        let opened = declarations
+        let existing = specs
+            .iter_mut()
+            .map(|spec| follow_stored(&stores, &mut spec.declaration));
+        let (existing, earlier): (Vec<_>, Vec<_>) = existing.collect::<Result<_>>()?;
+        let opened = specs
             .iter()
             .zip(existing)
-            .map(|(it, sidecar)| stores.open(it, sidecar));
+            .map(|(it, sidecar)| stores.open(&Arc::new(it.declaration.clone()), sidecar));
         let opened = opened
             .collect::<Result<Vec<_>, _>>()
             .map_err(Error::storage)?;
@@ -78,11 +76,10 @@ impl ServiceBuilder {
             watcher,
         };
         let service = Service::owning(Arc::new_cyclic(|shared| {
-            let parts = specs.into_iter().zip(opened).enumerate();
-            let namespaces =
-                Vec::from_iter(parts.map(|(at, (spec, store))| {
-                    Arc::new(self.host(at, spec, store, &common, shared))
-                }));
+            let parts = specs.into_iter().zip(earlier).zip(opened).enumerate();
+            let namespaces = Vec::from_iter(parts.map(|(at, ((spec, earlier), store))| {
+                Arc::new(self.host(at, spec, earlier, store, &common, shared))
+            }));
             // Before the first reading, so that no save falls in between.
             if self.driver == Driver::Threads {
                 common.watcher.start_notifications();
@@ -143,6 +140,7 @@ impl ServiceBuilder {
         &self,
         position: usize,
         spec: NamespaceSpec,
+        earlier: Option<Declaration>,
         store: Box<dyn Store>,
         common: &Common,
         shared: &Weak<Shared>,
@@ -158,12 +156,17 @@ impl ServiceBuilder {
                 })
             });
         }
+        let migration = spec.migrate.map(|run| Migration {
+            run,
+            earlier: earlier.unwrap_or_else(|| spec.declaration.clone()),
+        });
         let rules = Rules {
             service: self.name.clone(),
             qualified: format!("{}.{}", self.name, spec.declaration.name),
             state_dir: self.state_dir.clone(),
             declaration: Arc::new(spec.declaration),
             validators: spec.validators,
+            migration,
             clock: self.host.clock.clone(),
         };
         let watched = store
@@ -213,47 +216,28 @@ impl ServiceBuilder {
     }
 }
 
-/// The sidecar that a namespace has already, unless `declaration` may not follow the one in it.
-fn check_against_stored(stores: &Stores, declaration: &Declaration) -> Result<Option<Sidecar>> {
+/// The sidecar that a namespace has already and the declaration in it, which `declaration` takes
+/// over from, unless it may not.
+fn follow_stored(
+    stores: &Stores,
+    declaration: &mut Declaration,
+) -> Result<(Option<Sidecar>, Option<Declaration>)> {
     let Some(sidecar) = stores
         .existing_sidecar(declaration)
         .map_err(Error::storage)?
     else {
-        return Ok(None);
+        return Ok((None, None));
     };
     let stored = match sidecar.registered() {
         Ok(Some((_, stored))) => stored,
         // It is only a copy of what the daemon declares, so it is written afresh.
-        Ok(None) | Err(StoreError::Damaged { .. }) => return Ok(Some(sidecar)),
+        Ok(None) | Err(StoreError::Damaged { .. }) => return Ok((Some(sidecar), None)),
         Err(error) => return Err(Error::storage(error)),
     };
-    let mut violations = declaration.check_evolution(&stored);
-    let both_are_files = [stored.storage, declaration.storage]
-        .map(Format::of_storage)
-        .iter()
-        .all(Option::is_some);
-    if stored.storage != declaration.storage && !both_are_files {
-        let message = format!(
-            "the records are in `{}` storage, and would be left behind",
-            stored.storage
-        );
-        violations.push(
-            Violation::new("storage", message)
-                .with_hint("copy them into a namespace with a new name"),
-        );
-    }
-    let keys = stored
-        .schema
-        .canonical_key()
-        .zip(declaration.schema.canonical_key());
-    if keys.is_some_and(|(old, new)| old != new) {
-        violations.push(Violation::new(
-            "canonical_key",
-            "the record's history is under another key",
-        ));
-    }
+    let violations = declaration.check_evolution(&stored);
     if violations.is_empty() {
-        return Ok(Some(sidecar));
+        declaration.succeed(&stored);
+        return Ok((Some(sidecar), Some(stored)));
     }
     let (name, file) = (&declaration.name, sidecar.declaration_file());
     Err(Error::from(violations).during(format_args!(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mixprops_admin::{Checks, Consent, StoredNamespace, acknowledge};
+use mixprops_backends::Sidecar;
 
 use super::ServiceBuilder;
 use crate::api::{Error, Result};
@@ -26,7 +27,11 @@ impl ServiceBuilder {
     /// A namespace as this builder declares it, for an operator's command in place of serving.
     #[doc(hidden)]
     pub fn stored_namespace(self, name: &str) -> Result<StoredNamespace> {
-        let declared = self.specs.into_iter().map(|spec| {
+        let declared = self.specs.into_iter().map(|mut spec| {
+            let sidecar = Sidecar::new(&self.host, &self.state_dir, &spec.declaration.name);
+            if let Ok(Some((_, stored))) = sidecar.registered() {
+                spec.declaration.succeed(&stored);
+            }
             let (schema, validators) = (spec.declaration.schema.clone(), spec.validators);
             let checks: Checks = Arc::new(move |key, record| validators.run(&schema, key, record));
             (spec.declaration, checks)

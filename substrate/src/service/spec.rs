@@ -13,7 +13,7 @@ use mixprops_schema::{
 
 use super::HookCall;
 use crate::auth::AuthPolicy;
-use crate::engine::Validators;
+use crate::engine::{Migrate, Validators};
 use crate::hooks::{HookResult, Stage};
 
 /// A namespace to register: its schema, its policies, and the daemon's code for it.
@@ -41,6 +41,7 @@ pub struct NamespaceSpec {
     /// A later one for a stage takes the place of an earlier.
     pub(super) hooks: Vec<(Stage, Hook)>,
     pub(super) validators: Validators,
+    pub(super) migrate: Option<Migrate>,
 }
 
 type Hook = Arc<dyn Fn(&HookCall<'_>) -> HookResult + Send + Sync>;
@@ -92,6 +93,7 @@ impl NamespaceSpec {
             auth: AuthPolicy::default(),
             hooks: Vec::new(),
             validators: Validators::default(),
+            migrate: None,
         }
     }
 
@@ -122,7 +124,8 @@ impl NamespaceSpec {
         conformance_level: ConformanceLevel,
     }
 
-    /// The version of the schema. Raise it when a field becomes, or stops being, secret.
+    /// The version of the schema. Raise it when a field becomes, or stops being, secret, and
+    /// to have [`migrate`](Self::migrate) see every record.
     pub fn since_version(mut self, version: impl Into<SchemaVersion>) -> Self {
         self.declaration.since_version = version.into();
         self
@@ -168,6 +171,22 @@ impl NamespaceSpec {
         check: impl Fn(&Map) -> Vec<Violation> + Send + Sync + 'static,
     ) -> Self {
         self.validators.push(Arc::new(check));
+        self
+    }
+
+    /// Changes stored records for this schema, before the namespace is served, as one commit by
+    /// `daemon:migration`. It sees every record once when [`since_version`](Self::since_version) has
+    /// risen, and at any other start only those that the schema cannot read.
+    ///
+    /// It is given the version that the records were stored under, and a record as it is stored:
+    /// with its primary key, secrets and former fields, under the keys that the file has, and with
+    /// no defaults. If it fails, or leaves a record invalid, nothing is written and the namespace is
+    /// broken. It must be pure, as it is then tried again.
+    pub fn migrate(
+        mut self,
+        change: impl Fn(SchemaVersion, &mut Map) -> HookResult + Send + Sync + 'static,
+    ) -> Self {
+        self.migrate = Some(Arc::new(change));
         self
     }
 

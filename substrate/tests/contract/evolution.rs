@@ -104,7 +104,6 @@ fn a_field_path_cannot_change_a_deprecated_field_at_any_depth() {
 
 #[test]
 fn a_forbidden_change_must_be_refused_at_registration_and_leaves_the_folder_as_it_was() {
-    let number = |name| Field::new(name, FieldType::U64);
     for &storage in DURABLE_STORAGES {
         let original = accounts_with([text("login")]).storage(storage);
         let folder = stored(original.clone(), value!({"login": "a"}));
@@ -117,12 +116,6 @@ fn a_forbidden_change_must_be_refused_at_registration_and_leaves_the_folder_as_i
         };
         let before = contents();
         for (spec, path) in [
-            (accounts_with([text("login"), number("age")]), "fields.age"),
-            (
-                accounts_with([number("login").default(1)]),
-                "fields.login.type",
-            ),
-            (accounts_with([]), "fields.login"),
             (
                 accounts_with([text("login").secret()]),
                 "fields.login.secret",
@@ -220,7 +213,7 @@ fn a_renamed_namespace_keeps_its_records_and_history_and_answers_to_its_alias() 
         invalid(
             folder
                 .builder()
-                .register(users(text("quota")).alias("accounts"))
+                .register(users(quota().secret()).alias("accounts"))
                 .open(),
         );
 

@@ -70,6 +70,7 @@ pub(crate) fn acknowledge(disk: &SimDisk) -> Result<Option<String>, StoreError> 
         accepted_text: &[],
         ancestry: &ancestry,
         is_starting: false,
+        vetting: mixprops_reconcile::Vetting::Edits,
         request: None,
         acknowledgement: None,
         check: &|_, _| Vec::new(),

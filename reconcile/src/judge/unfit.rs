@@ -1,0 +1,40 @@
+//! Records that one schema accepted, and that the schema in force cannot read.
+
+use mixprops_text::Diagnostic;
+
+use super::compare::{in_record, place};
+use super::evidence::{Evidence, Vetting};
+use super::reading::Reading;
+use crate::problem::Problem;
+
+/// More faults than this are not looked for.
+const MAX_FAULTS: usize = 1000;
+
+impl Evidence<'_> {
+    /// Looks at the records that `reading` leaves as they are. The others have been validated.
+    pub(super) fn vet(&self, reading: &Reading) -> Result<(), Problem> {
+        if self.vetting == Vetting::Edits {
+            return Ok(());
+        }
+        let (schema, known) = (&self.declaration.schema, self.known());
+        let (changes, revealed) = (&reading.divergence.changes, &reading.divergence.revealed);
+        let is_changed = |key: &str| changes.binary_search_by(|it| (*it.key).cmp(key)).is_ok();
+        let plain = known
+            .records()
+            .filter(|(key, record)| !record.is_masked() && !is_changed(key));
+        let plain = plain.map(|(key, record)| (key, &record.content.fields));
+        let records = plain.chain(revealed.iter().map(|(key, fields)| (&**key, fields)));
+        let faults = records.flat_map(|(key, fields)| {
+            let faults = schema.unreadable(key, fields).into_iter();
+            faults.map(move |fault| in_record(schema, key, fault))
+        });
+        let faults = Vec::from_iter(faults.take(MAX_FAULTS));
+        match &reading.save {
+            _ if faults.is_empty() => Ok(()),
+            Some(save) => Err(Problem::Unfit(place(&save.text, faults, Vec::new()))),
+            None => Err(Problem::UnfitRows(
+                faults.into_iter().map(Diagnostic::from).collect(),
+            )),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Brings the stored records up to the schema's version, before the namespace is served.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use mixdata::Value;
+use mixprops_backends::{Origin, Store, StoreError, Transition};
+use mixprops_reconcile::counted;
+use mixprops_schema::{Patch, SchemaVersion, Scrubber, same_record};
+
+use super::published::Published;
+use super::rules::{Migration, Rules};
+use super::state::{Phase, State};
+
+const ACTOR: &str = "daemon:migration";
+
+type Result<T> = std::result::Result<T, StoreError>;
+
+/// Runs the daemon's migration as one commit, if it has one, and notes the version that is reached.
+pub(super) fn migrate(published: &Published, store: &mut dyn Store) -> Result<()> {
+    let (rules, state) = (&*published.rules, published.read());
+    let Some(owner) = store.owner().filter(|_| state.phase == Phase::Starting) else {
+        return Ok(());
+    };
+    let reached = owner.sidecar().reached_version()?;
+    let behind = reached.filter(|&reached| reached < rules.declaration.since_version);
+    // A crash may have come between the commit and the note.
+    let due = behind.filter(|_| !ends_with_migration(rules, &state));
+    let transitions = match &rules.migration {
+        Some(migration) => plan(rules, &state, migration, due)?,
+        None => Vec::new(),
+    };
+    drop(state);
+    if !transitions.is_empty() {
+        store.commit(&transitions)?;
+        let records = counted(transitions.len(), "record");
+        tracing::info!("{}: migrated {records}", rules.qualified);
+        published.apply(transitions);
+    }
+    match store.owner() {
+        Some(owner) if behind.is_some() => owner.reach_declared_version(),
+        _ => Ok(()),
+    }
+}
+
+fn origin(rules: &Rules) -> Origin {
+    Origin {
+        actor: ACTOR.to_owned(),
+        cause: Some(format!("schema {}", rules.declaration.since_version)),
+        acknowledged_by: None,
+    }
+}
+
+fn ends_with_migration(rules: &Rules, state: &State) -> bool {
+    let last = state.event_after(state.ledger.nseq.saturating_sub(1));
+    matches!(last, Some(Ok(event)) if event.actor == ACTOR && event.cause == origin(rules).cause)
+}
+
+/// Migrates every record from the version that is `due`, or else those that cannot be read.
+fn plan(
+    rules: &Rules,
+    state: &State,
+    migration: &Migration,
+    due: Option<SchemaVersion>,
+) -> Result<Vec<Transition>> {
+    let schema = &rules.declaration.schema;
+    let from = due.unwrap_or(migration.earlier.since_version);
+    let mut batch = rules.batch(state).map_err(|_| StoreError::Stale)?;
+    for (key, old) in state.ledger.records() {
+        // Writing the record would erase its secrets.
+        if old.is_masked() {
+            return Err(StoreError::Stale);
+        }
+        let old = &old.content.fields;
+        let is_readable = schema.unreadable(key, old).is_empty();
+        if is_readable && due.is_none() {
+            continue;
+        }
+        let fail = |why: &str| {
+            let key = Value::from(key);
+            StoreError::Unstorable(format!(
+                "the migration from {from} failed at the record {key}: {why}"
+            ))
+        };
+        let mut new = schema.with_key(key, old);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| (migration.run)(from, &mut new)));
+        if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
+            return Err(fail(
+                &Scrubber::new(schema, [old, &new]).text(&error.to_string()),
+            ));
+        }
+        if is_readable && same_record(&new, &schema.with_key(key, old)) {
+            continue;
+        }
+        let new = rules
+            .plan(state, &batch, key, &Patch::Migrate(new))
+            .map_err(|rejection| {
+                let faults = rejection.violations.iter().take(1).map(ToString::to_string);
+                fail(&String::from_iter(faults))
+            })?;
+        batch.set(key, new, origin(rules));
+    }
+    Ok(batch.finish())
+}
