@@ -7,7 +7,7 @@ use mixdata::{Map, Path, Segment, Value};
 use crate::paths::{step_matches, value_at};
 use crate::program::Findings;
 use crate::redact::{fits_nothing, without_texts};
-use crate::shape::{self, Fallback, Shape, check_fields, find};
+use crate::shape::{self, Fallback, FormerFields, Shape, Unserved, check_fields, find};
 use crate::suggest::did_you_mean;
 use crate::{Field, FieldType, MASK, Property, UnknownFields, Violation, same_value};
 use crate::{Overrides, Program, inner_secrets, secret_places};
@@ -62,6 +62,7 @@ pub struct Schema {
     secret_paths: Vec<Path>,
     /// What lies over a singleton's record.
     pub overrides: Overrides,
+    pub(crate) former: FormerFields,
 }
 
 impl Schema {
@@ -74,6 +75,7 @@ impl Schema {
             program: None,
             secret_paths: Vec::new(),
             overrides: Overrides::default(),
+            former: FormerFields::default(),
         }
     }
 
@@ -238,9 +240,11 @@ impl Schema {
         }
     }
 
-    /// Whether anything in it is secret, at any depth.
+    /// Whether anything in it is secret, at any depth, or a former field was.
     pub fn has_secret(&self) -> bool {
-        !self.secret_paths.is_empty() || self.fields.iter().any(Field::holds_secret)
+        !self.secret_paths.is_empty()
+            || self.fields.iter().any(Field::holds_secret)
+            || self.former.has_secret()
     }
 
     /// The names and aliases of the secret fields, in declared order.
@@ -324,7 +328,7 @@ impl Schema {
 
     /// Whether a valid record may hold fields that the schema lacks.
     pub fn keeps_unserved(&self) -> bool {
-        self.unknown_fields == UnknownFields::Warn
+        self.unknown_fields == UnknownFields::Warn || !self.former.is_empty()
     }
 
     /// A warning for each field of a valid record that is kept, but not served.
@@ -332,8 +336,55 @@ impl Schema {
         if !self.keeps_unserved() {
             return Vec::new();
         }
-        let found = shape::unserved(&self.fields, record).into_iter();
-        found.map(|warning| self.conceal(warning)).collect()
+        let warn = |place| {
+            let mut warning = match place {
+                Unserved::Former(it) => self.conceal_former(it),
+                Unserved::Unknown(it) => self.conceal(it),
+            };
+            warning.message += "; it is kept, but not served";
+            warning
+        };
+        let found = shape::unserved(&self.fields, &self.former, record);
+        found.into_iter().map(warn).collect()
+    }
+
+    /// A violation for each former field that a write has `supplied`, unless unknown ones are let in.
+    pub(crate) fn former_among(&self, supplied: &Map) -> Vec<Violation> {
+        if self.former.is_empty() || self.unknown_fields == UnknownFields::Warn {
+            return Vec::new();
+        }
+        let refuse = |place| match place {
+            Unserved::Former(it) => Some(self.conceal_former(it).with_hint("it can only be unset")),
+            Unserved::Unknown(_) => None,
+        };
+        let found = shape::unserved(&self.fields, &self.former, supplied);
+        found.into_iter().filter_map(refuse).collect()
+    }
+
+    /// A name that a schema declared is no part of a secret, but the keys on the way to it may be.
+    fn conceal_former(&self, violation: Violation) -> Violation {
+        let concealed = self.conceal(violation.clone());
+        let is_whole = concealed.unmasked_path() == violation.field_path;
+        if is_whole { violation } else { concealed }
+    }
+
+    /// Takes over from the `stored` schema of the same records.
+    pub(crate) fn succeed(&mut self, stored: &Self) {
+        self.former = stored
+            .former
+            .clone()
+            .succeed(&stored.fields, &mut self.fields);
+    }
+
+    /// Why a record that some schema accepted cannot be read by this one: a value of another type,
+    /// or a required field that is unset. Validators bind a record only once it changes.
+    pub fn unreadable(&self, key: &str, record: &Map) -> Vec<Violation> {
+        let mut found = shape::check_readable(&self.fields, record, self.key_field());
+        if let Some(field) = self.key_field() {
+            let faults = shape::check_type(&field.field_type, &self.key_value(key));
+            found.extend(faults.into_iter().map(|it| it.under(&field.name().into())));
+        }
+        found.into_iter().map(|fault| self.conceal(fault)).collect()
     }
 
     /// Whether a record spells out its primary key as something other than `key`.
@@ -362,7 +413,13 @@ impl Schema {
         let implied = self.key_field();
         let mut faults = match self.program {
             Some(_) => shape::check_type(&FieldType::Any, &record.clone().into()),
-            None => shape::check_record(&self.fields, record, implied, self.unknown_fields),
+            None => shape::check_record(
+                &self.fields,
+                record,
+                implied,
+                self.unknown_fields,
+                &self.former,
+            ),
         };
         faults.retain(|it| {
             !self.overrides.supply(&it.field_path)
@@ -462,7 +519,7 @@ impl Schema {
         shape::fill_defaults(&self.fields, record);
     }
 
-    fn key_field(&self) -> Option<&Field> {
+    pub(crate) fn key_field(&self) -> Option<&Field> {
         let name = self.primary_key()?;
         self.fields.iter().find(|field| field.name() == name)
     }

@@ -1,16 +1,20 @@
 //! Reading the settings that make a [`Declaration`].
 
 use mixdata::{Number, Path, Value};
+use serde::Deserialize;
 
 use super::{Declaration, ReplayWindow};
 use crate::settings::{Read, Settings, named};
-use crate::shape::Fallback;
+use crate::shape::{Fallback, FormerFields};
 use crate::{
     Cardinality, Field, FieldType, Overrides, Program, Schema, SchemaVersion, Violation, parse_path,
 };
 
 /// The setting that stands for a secret's default in the stored copy of a schema.
 pub(super) const DEFAULT_WITHHELD: &str = "default_withheld";
+
+/// The setting in which that copy lists the fields that other schemas knew.
+pub(super) const FORMER_FIELDS: &str = "former_fields";
 
 /// Who wrote the settings.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +44,11 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     }
     let unknown_fields = settings.get("unknown_fields").unwrap_or_default();
     declared.schema.set_unknown_fields(unknown_fields);
+    if source == Source::Stored {
+        declared.schema.former = settings
+            .nested(FORMER_FIELDS, read_former)
+            .unwrap_or_default();
+    }
     settings.fill("storage", &mut declared.storage);
     if let Some(path) = settings.get::<String>("file") {
         let (stated, is_given) = (declared.storage, settings.get::<Value>("storage").is_some());
@@ -91,6 +100,13 @@ fn read_cardinality(settings: &mut Settings) -> Cardinality {
             }
             Cardinality::Collection { primary_key }
         }
+    }
+}
+
+fn read_former(value: &Value) -> Read<Option<FormerFields>> {
+    match FormerFields::deserialize(value) {
+        Ok(former) => (Some(former), Vec::new()),
+        Err(error) => (None, vec![Violation::whole(error.message())]),
     }
 }
 
