@@ -76,4 +76,6 @@ pub use spell::is_unprintable;
 #[doc(hidden)]
 pub use syntax::starts_comment;
 pub use syntax::{MAX_DEPTH, decode_utf8};
+#[doc(hidden)]
+pub use value::disguise::JSON_NUMBER_FIELD;
 pub use value::{Map, MapIntoIter, MapIter, Number, Value};

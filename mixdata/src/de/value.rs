@@ -2,7 +2,7 @@
 
 use std::{iter, slice};
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeserializer};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
@@ -10,6 +10,7 @@ use super::key::Key;
 use super::scalar::{
     self, deserialize_never_nil, deserialize_numbers, not_one_variant, too_many_entries,
 };
+use crate::value::disguise::{DATE_FIELD, DATE_STRUCT};
 use crate::{Error, Map, MapIter, Number, Segment, Value};
 
 #[inline]
@@ -95,11 +96,25 @@ impl<'de> de::Deserializer<'de> for &'de Value {
         visitor.visit_unit()
     }
 
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match self {
+            Value::String(date) if name == DATE_STRUCT => {
+                visitor.visit_map(MapDeserializer::new(iter::once((DATE_FIELD, &**date))))
+            }
+            other => other.deserialize_any(visitor),
+        }
+    }
+
     deserialize_numbers!();
 
     forward_to_deserialize_any! {
-        bool char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
-        identifier
+        bool char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map identifier
     }
 }
 

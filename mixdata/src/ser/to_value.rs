@@ -5,6 +5,7 @@ use serde::ser::{self, Serialize, Serializer};
 
 use crate::error::Slip;
 use crate::syntax::MAX_DEPTH;
+use crate::value::disguise;
 use crate::{Error, ErrorKind, Map, Segment, Value};
 
 #[derive(Clone, Copy, Default)]
@@ -135,6 +136,25 @@ impl Serializer for Builder {
             variant: None,
             items,
         })
+    }
+
+    /// A hash set is sorted, so that equal sets give equal values. Serde tells it from a list by
+    /// nothing but the name of its type.
+    fn collect_seq<I>(self, items: I) -> Result<Value, Error>
+    where
+        I: IntoIterator<Item: Serialize>,
+    {
+        let items = items.into_iter();
+        let mut list = self.serialize_seq(Some(items.size_hint().0))?;
+        for item in items {
+            ser::SerializeSeq::serialize_element(&mut list, &item)?;
+        }
+        let container = std::any::type_name::<I>().split('<').next();
+        if container.is_some_and(|name| name.ends_with("::HashSet")) {
+            let rank = |item: &Value| (item.as_i64(), item.to_string());
+            list.items.sort_by_cached_key(rank);
+        }
+        ser::SerializeSeq::end(list)
     }
 
     fn serialize_tuple(self, length: usize) -> Result<ListBuilder, Error> {
@@ -281,7 +301,7 @@ macro_rules! struct_shapes {
             }
 
             fn end(self) -> Result<Value, Error> {
-                Ok(tagged(self.variant, self.map.into()))
+                Ok(tagged(self.variant, disguise::unmask(self.map)))
             }
         }
     )*};

@@ -1,5 +1,6 @@
 //! Any Mix data, held in memory.
 
+pub(crate) mod disguise;
 mod map;
 mod number;
 mod serde_impls;

@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
 
-use super::{Map, Number, Repr, Value, trim};
+use super::{Map, Number, Repr, Value, disguise, trim};
 
 /// A length that a format announces is trusted only this far.
 const MAX_HINT: usize = 4096;
@@ -121,7 +121,12 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, access: A) -> Result<Value, A::Error> {
-        MapVisitor.visit_map(access).map(Value::Map)
+        let map = MapVisitor.visit_map(access)?;
+        match disguise::number(&map) {
+            Some(number) if number.as_f64().is_finite() => Ok(number.into()),
+            Some(_) => Err(de::Error::custom("number out of range")),
+            None => Ok(Value::Map(map)),
+        }
     }
 }
 

@@ -185,3 +185,23 @@ fn fields_are_matched_in_any_order_and_spelling() {
     }
     assert!(mixdata::from_str::<Fields>("a: 1, ab: 2, c-d: 3").is_err());
 }
+
+#[test]
+fn a_hash_set_is_written_sorted() {
+    let set = std::collections::HashSet::<u8>::from_iter(0..50);
+    let sorted = mixdata::to_value(&Vec::from_iter(0..50)).unwrap();
+    assert_eq!(mixdata::to_value(&set).unwrap(), sorted);
+}
+
+#[test]
+fn json_numbers_are_numbers_with_arbitrary_precision_too() {
+    // What serde_json shows a visitor once that feature is on.
+    let disguised = |text| format!(r#"{{"$serde_json::private::Number": "{text}"}}"#);
+    let read = |json: &str| serde_json::from_str::<mixdata::Value>(json).ok();
+    for text in ["0.25", "-1e-3", "18446744073709551616", "1e999"] {
+        assert_eq!(read(&disguised(text)), read(text), "{text}");
+    }
+    assert_eq!(read("0.25"), Some(0.25.into()));
+    let written = mixdata::to_value(&serde_json::json!([1, -2, 0.5])).unwrap();
+    assert_eq!(written, "[1, -2, 0.5]".parse::<mixdata::Value>().unwrap());
+}

@@ -227,6 +227,10 @@ impl<'a> Checker<'a> {
         if self.path.len() > MAX_TYPE_DEPTH {
             return self.fault(|| format!("nests more than {MAX_TYPE_DEPTH} levels deep"));
         }
+        if value.get(mixdata::JSON_NUMBER_FIELD).is_some() {
+            // The journal would read the map back as a number.
+            return self.fault(|| "holds a key that serde_json reserves for numbers".into());
+        }
         let shape = Shape::Item(field_type);
         match (shape.members(), value, owner) {
             (Some(fields), Value::Map(map), _) => self.members(fields, map, None),
