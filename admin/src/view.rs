@@ -112,7 +112,7 @@ impl<'n> View<'n> {
             accepted_text: &self.accepted_text,
             ancestry: &self.ancestry,
             is_starting: self.daemon == Daemon::Down,
-            vetting: Vetting::All,
+            vetting: Vetting::All(&|_, _| Vec::new()),
             request: self.request.as_ref(),
             acknowledgement: self.acknowledgement.as_ref(),
             check: &*self.namespace.checks,

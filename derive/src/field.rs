@@ -1,68 +1,103 @@
 //! The expression that builds one `Field`.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use serde_derive_internals::ast::{Container, Field};
 use serde_derive_internals::{Ctxt, attr};
-use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, Lit, Meta, Type};
+use syn::{Expr, ExprLit, Lit, Meta};
 
+use crate::conversion::{read, reread, write};
 use crate::literal;
 use crate::options::Options;
+use crate::types::{is_generic, is_integer, is_option, probe, search_for_secrets, type_name};
 
 pub(crate) fn expand(
     errors: &Ctxt,
     container: &Container,
     field: &Field,
-    name: &str,
     options: &Options,
 ) -> TokenStream {
-    if let Some(message) =
-        unsupported(container, field, name, options).or(contradiction(field, options))
-    {
+    if let Some(message) = contradiction(field, options) {
         errors.error_spanned_by(field.original, message);
     }
-    let rust_type = field.ty;
-    let mut built = match &options.field_type {
-        Some(field_type) if is_optional(field) => quote!(__schema::Field::new(
-            #name,
-            __schema::derive_support::optional(#field_type)
-        )),
-        Some(field_type) => quote!(__schema::Field::new(#name, #field_type)),
-        None => {
-            quote_spanned!(rust_type.span()=> <#rust_type as __schema::PropertyType>::field(#name))
-        }
+    let names = field.attrs.name();
+    let (name, written) = (names.deserialize_name(), names.serialize_name());
+    let mut built = typed_field(container, field, &quote!(#name), options);
+    for alias in field.attrs.aliases().iter().filter(|&alias| alias != name) {
+        built.extend(quote!(.alias(#alias)));
+    }
+    let written_as = match field.attrs.skip_serializing() {
+        true => Some(quote!(::core::option::Option::None)),
+        false => (written != name).then(|| quote!(::core::option::Option::Some(#written))),
     };
+    let help = help(&field.original.attrs).map(|help| quote!(#help));
+    let bound = |limit: &Option<Expr>| limit.as_ref().map(|limit| bound(field, limit));
     let flag = |set: bool| set.then(TokenStream::new);
     let calls = [
-        (
-            quote!(help),
-            help(&field.original.attrs).map(|help| quote!(#help)),
-        ),
-        (quote!(default), default(container, field, options)),
-        (
-            quote!(min),
-            options.min.as_ref().map(|min| bound(field, min)),
-        ),
-        (
-            quote!(max),
-            options.max.as_ref().map(|max| bound(field, max)),
-        ),
+        (quote!(key), flag(options.primary_key)),
+        (quote!(help), help),
+        (quote!(min), bound(&options.min)),
+        (quote!(max), bound(&options.max)),
         (
             quote!(regex),
-            options.regex.as_ref().map(|regex| quote!(#regex)),
+            options.regex.as_ref().map(ToTokens::to_token_stream),
         ),
         (quote!(one_of), options.one_of.as_ref().map(one_of)),
         (quote!(since), options.since.clone()),
         (quote!(until), options.until.clone()),
         (quote!(secret), flag(options.secret)),
+        (quote!(secret_within), Some(holds_secret(container, field))),
         (quote!(unique), flag(options.unique)),
         (quote!(validator_secret), flag(options.validator_secret)),
+        (quote!(default), own_default(container, field, options)),
+        (
+            quote!(serde_default),
+            serde_default(container, field, options),
+        ),
+        (quote!(compared_by), respelling(container, field, options)),
+        (quote!(written_as), written_as),
     ];
     for (method, argument) in calls {
         built.extend(argument.map(|argument| quote!(.#method(#argument))));
     }
     built
+}
+
+/// The field with its type, and nothing else.
+pub(crate) fn typed_field(
+    container: &Container,
+    field: &Field,
+    name: &TokenStream,
+    options: &Options,
+) -> TokenStream {
+    let probe = probe(field.ty);
+    let mut built = match &options.field_type {
+        Some(field_type) => quote!(__schema::Field::new(#name, #field_type)),
+        None if has_custom_serde(field) => {
+            quote!(__schema::Field::new(#name, __schema::FieldType::Any))
+        }
+        None => quote!(#probe::field(#name)),
+    };
+    if is_option(field.ty) {
+        built.extend(quote!(.optional()));
+    }
+    if !is_option(field.ty) || has_custom_serde(field) {
+        let nil = read(field, quote!(&__support::Value::Nil));
+        built.extend(match is_generic(field.ty, container.generics) {
+            true => quote!(.maybe_optional(|| false)),
+            false => quote!(.maybe_optional(|| #nil.is_some())),
+        });
+    }
+    built
+}
+
+/// The expression for whether the field's type holds a secret.
+pub(crate) fn holds_secret(container: &Container, field: &Field) -> TokenStream {
+    let search = search_for_secrets([field.ty], container.generics);
+    quote!({
+        let __seen = &mut __support::Seen::default();
+        #search
+    })
 }
 
 pub(crate) fn has_custom_serde(field: &Field) -> bool {
@@ -73,39 +108,18 @@ pub(crate) fn has_custom_serde(field: &Field) -> bool {
         .is_some()
 }
 
-fn is_optional(field: &Field) -> bool {
-    type_name(field.ty).is_some_and(|name| name == "Option")
-}
-
-/// What a schema cannot express about the field.
-fn unsupported(
-    container: &Container,
-    field: &Field,
-    name: &str,
-    options: &Options,
-) -> Option<&'static str> {
-    let typed_by_hand = options.field_type.is_some();
-    let recursive = mentions(field.ty.to_token_stream(), &container.ident);
-    Some(match () {
-        () if field.attrs.flatten() => {
-            "a schema cannot express serde's `flatten`; nest the struct, or list its fields here"
-        }
-        () if name == "_lifecycle" => "`_lifecycle` is reserved for the state of a saga",
-        () if recursive && !typed_by_hand => "a schema cannot be recursive",
-        () if has_custom_serde(field) && !typed_by_hand => {
-            "with serde's `with`, say what the field serializes as: `#[property(type = \"…\")]`"
-        }
-        () => return None,
-    })
-}
-
 /// Options that cannot hold together.
 fn contradiction(field: &Field, options: &Options) -> Option<&'static str> {
-    let optional = is_optional(field);
+    let optional = is_option(field.ty);
     let own_default = options.default.is_some();
     let any_default = own_default || !field.attrs.default().is_none();
     let key = options.primary_key;
+    let is_reserved = field.attrs.name().deserialize_name().value == "_lifecycle";
     let rules = [
+        (
+            is_reserved,
+            "`_lifecycle` is reserved for the state of a saga",
+        ),
         (key && options.secret, "the primary key cannot be secret"),
         (key && optional, "the primary key cannot be optional"),
         (key && any_default, "the primary key cannot have a default"),
@@ -133,36 +147,6 @@ fn contradiction(field: &Field, options: &Options) -> Option<&'static str> {
     rules
         .into_iter()
         .find_map(|(broken, message)| broken.then_some(message))
-}
-
-/// Whether the tokens name `Self` or `ident`. After `::` the same name is another type.
-fn mentions(tokens: TokenStream, ident: &syn::Ident) -> bool {
-    let mut qualified = false;
-    tokens.into_iter().any(|token| {
-        let is_colon = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == ':');
-        let qualified = std::mem::replace(&mut qualified, is_colon);
-        match token {
-            TokenTree::Ident(word) => !qualified && (word == *ident || word == "Self"),
-            TokenTree::Group(group) => mentions(group.stream(), ident),
-            _ => false,
-        }
-    })
-}
-
-fn type_name(rust_type: &Type) -> Option<String> {
-    match rust_type {
-        Type::Path(path) => Some(path.path.segments.last()?.ident.to_string()),
-        Type::Group(group) => type_name(&group.elem),
-        _ => None,
-    }
-}
-
-fn is_integer(rust_type: &Type) -> bool {
-    let name = type_name(rust_type).unwrap_or_default();
-    matches!(
-        name.strip_prefix(['u', 'i']),
-        Some("8" | "16" | "32" | "64" | "size")
-    )
 }
 
 /// The first paragraph of the doc comment, as one line.
@@ -198,30 +182,61 @@ fn typed(field: &Field, expr: impl ToTokens) -> TokenStream {
 
 fn one_of(values: &syn::ExprArray) -> TokenStream {
     let to_value = |expr| {
-        literal::value(expr).unwrap_or_else(|| quote!(__schema::derive_support::to_value(&#expr)))
+        literal::value(expr)
+            .unwrap_or_else(|| quote!(__support::as_default(__support::to_value(&#expr), |_| None)))
     };
     let values = values.elems.iter().map(to_value);
-    quote!(::std::vec::Vec::<__schema::derive_support::Value>::from([#(#values),*]))
+    quote!(::std::vec::Vec::<__support::Value>::from([#(#values),*]))
 }
 
-fn default(container: &Container, field: &Field, options: &Options) -> Option<TokenStream> {
-    if let Some(expr) = &options.default {
-        let literal = literal::value(expr).filter(|_| !must_be_typed(field, expr));
-        return Some(literal.unwrap_or_else(|| serialized(field, typed(field, expr))));
-    }
+fn own_default(container: &Container, field: &Field, options: &Options) -> Option<TokenStream> {
+    let expr = options.default.as_ref()?;
+    let literal = literal::value(expr).filter(|_| !must_be_typed(field, expr));
+    Some(literal.unwrap_or_else(|| {
+        let written = write(field, typed(field, expr));
+        let reread = match is_generic(field.ty, container.generics) {
+            true => quote!(|_| None),
+            false => reread(field),
+        };
+        quote!(__support::as_default(#written, #reread))
+    }))
+}
+
+/// The arguments of `serde_default`, if serde has a default for the field.
+fn serde_default(container: &Container, field: &Field, options: &Options) -> Option<TokenStream> {
     let member = &field.member;
+    let is_plain = container.generics.params.is_empty();
     let value = match (field.attrs.default(), container.attrs.default()) {
-        (attr::Default::Default, _) => typed(field, quote!(::core::default::Default::default())),
-        (attr::Default::Path(function), _) => quote!(#function()),
+        _ if options.default.is_some() => return None,
+        (attr::Default::Default, _) => {
+            Some(typed(field, quote!(::core::default::Default::default())))
+        }
+        (attr::Default::Path(function), _) => Some(typed(field, quote!(#function()))),
         // The struct's default is one record's, and no two records can share these fields.
         _ if options.primary_key || options.unique => return None,
         (_, attr::Default::Default) => {
-            quote!(<Self as ::core::default::Default>::default().#member)
+            is_plain.then(|| quote!(<Self as ::core::default::Default>::default().#member))
         }
-        (_, attr::Default::Path(function)) => quote!(#function().#member),
+        (_, attr::Default::Path(function)) => is_plain.then(|| quote!(#function().#member)),
         (_, attr::Default::None) => return None,
     };
-    Some(serialized(field, value))
+    Some(
+        match value.filter(|_| !is_generic(field.ty, container.generics)) {
+            Some(value) => {
+                let (sample, reread) = (write(field, value), reread(field));
+                quote!(|| #sample, #reread)
+            }
+            None => quote!(|| None, |_| None),
+        },
+    )
+}
+
+/// How to compare the values of a key or a unique field, unless each has one spelling.
+fn respelling(container: &Container, field: &Field, options: &Options) -> Option<TokenStream> {
+    let is_string = type_name(field.ty).is_some_and(|name| name == "String");
+    let is_literal = (is_string || is_integer(field.ty)) && !has_custom_serde(field);
+    let is_compared = options.primary_key || options.unique;
+    (is_compared && !is_literal && !is_generic(field.ty, container.generics)).then(|| reread(field))
 }
 
 /// Whether the compiler can judge the literal, which is better than leaving it to registration.
@@ -240,22 +255,4 @@ fn must_be_typed(field: &Field, literal: &Expr) -> bool {
         _ => is_integer(field.ty),
     };
     judged && !has_custom_serde(field)
-}
-
-/// A value of the field's Rust type, as serde would write it in a record.
-fn serialized(field: &Field, value: TokenStream) -> TokenStream {
-    let support = quote!(__schema::derive_support);
-    let Some(serialize) = field.attrs.serialize_with() else {
-        return quote!(#support::to_value(&#value));
-    };
-    let rust_type = field.ty;
-    quote!({
-        struct __With(#rust_type);
-        impl #support::Serialize for __With {
-            fn serialize<S: #support::Serializer>(&self, to: S) -> ::core::result::Result<S::Ok, S::Error> {
-                #serialize(&self.0, to)
-            }
-        }
-        #support::to_value(&__With(#value))
-    })
 }

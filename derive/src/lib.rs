@@ -1,17 +1,20 @@
 //! `#[derive(Property)]`. Use it through the `mixprops` crate, which re-exports it.
 
 mod container;
+mod conversion;
 mod field;
 mod literal;
+mod members;
 mod options;
 #[cfg(test)]
 mod tests;
+mod types;
 
 /// Derives a schema from a type that also derives `Serialize` and `Deserialize`.
 ///
-/// A struct with named fields can be a namespace's record, or the type of another's field. An enum
-/// of unit variants, or a newtype, can be the type of a field. Doc comments become help, narrow
-/// integers get their range, and serde's `rename`, `rename_all`, `default` and `skip` are honoured.
+/// A struct with named fields can be a namespace's record. Any struct or enum can be the type of a
+/// field. Doc comments become help, narrow integers get their range, and serde's attributes are
+/// honoured.
 ///
 /// | `#[property(…)]` on a field | Meaning |
 /// |---|---|
@@ -26,7 +29,8 @@ mod tests;
 /// | `since = "1.1"`, `until = "2"` | The schema versions that added and deprecated the field. |
 /// | `type = "list<email>"` | What the field serializes as, where its Rust type does not say. |
 ///
-/// What a schema cannot express, such as `#[serde(flatten)]`, is a compile error.
+/// What a schema cannot describe, such as an enum with data or another crate's type, is `any`, and
+/// the struct's `Deserialize` judges it. If it holds a `secret`, the whole field is secret.
 #[proc_macro_derive(Property, attributes(property, serde))]
 pub fn derive_property(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = syn::parse_macro_input!(input as syn::DeriveInput);

@@ -38,9 +38,7 @@ pub(crate) fn value(expr: &Expr) -> Option<TokenStream> {
     let plain = match expr {
         Expr::Array(array) => {
             let items = array.elems.iter().map(value).collect::<Option<Vec<_>>>()?;
-            return Some(quote!(__schema::derive_support::Value::List(
-                ::std::vec![#(#items),*]
-            )));
+            return Some(quote!(__support::Value::List(::std::vec![#(#items),*])));
         }
         Expr::Lit(ExprLit {
             lit: lit @ (Lit::Str(_) | Lit::Bool(_)),
@@ -48,5 +46,5 @@ pub(crate) fn value(expr: &Expr) -> Option<TokenStream> {
         }) => quote!(#lit),
         other => number(other)?,
     };
-    Some(quote!(__schema::derive_support::Value::from(#plain)))
+    Some(quote!(__support::Value::from(#plain)))
 }

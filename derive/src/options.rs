@@ -26,23 +26,35 @@ pub(crate) struct Options {
     pub(crate) since: Option<TokenStream>,
     pub(crate) until: Option<TokenStream>,
     pub(crate) field_type: Option<TokenStream>,
+    /// The names of the options that are given.
+    given: Vec<String>,
 }
 
 impl Options {
     pub(crate) fn parse(errors: &Ctxt, attrs: &[syn::Attribute]) -> Self {
         let mut options = Self::default();
-        let mut seen = Vec::new();
         for attr in attrs.iter().filter(|attr| attr.path().is_ident("property")) {
             let parsed = attr.parse_nested_meta(|meta| {
                 let name = meta.path.to_token_stream().to_string();
-                if seen.contains(&name) {
+                if options.given.contains(&name) {
                     return Err(meta.error(format!("`{name}` is given twice")));
                 }
                 options.set(&name, &meta)?;
-                seen.push(name);
+                options.given.push(name);
                 Ok(())
             });
             parsed.unwrap_or_else(|error| errors.syn_error(error));
+        }
+        options
+    }
+
+    /// For a field that is not one of a schema, so that only `secret` can be honoured.
+    pub(crate) fn parse_secret(errors: &Ctxt, field: &syn::Field) -> Self {
+        let options = Self::parse(errors, &field.attrs);
+        if options.given.iter().any(|name| name != "secret") {
+            let message = "only `secret` applies here; the other options go on a named field of a \
+                           struct, one that serde neither flattens nor converts";
+            errors.error_spanned_by(field, message);
         }
         options
     }

@@ -22,41 +22,26 @@ fn assert_refused(cases: &[(&str, &str)]) {
 }
 
 #[test]
-fn shapes_without_a_schema_are_refused() {
+fn options_that_no_schema_would_honour_are_refused() {
     assert_refused(&[
-        ("struct A;", "named fields"),
-        ("struct A(u8, u8);", "named fields"),
-        ("struct A {}", "needs a field"),
-        ("struct A<T> { a: T }", "generic"),
-        ("struct A { children: Vec<A> }", "recursive"),
-        ("struct A { next: Option<Box<Self>> }", "recursive"),
-        ("enum A { B(u8) }", "hold data"),
-        ("enum A {}", "needs a variant"),
         ("struct A { _lifecycle: String }", "reserved"),
-    ]);
-}
-
-#[test]
-fn serde_attributes_that_a_schema_cannot_honour_are_refused() {
-    assert_refused(&[
-        ("struct A { #[serde(flatten)] b: B }", "flatten"),
-        ("struct A { #[serde(alias = \"c\")] b: u8 }", "alias"),
+        ("struct A(#[property(min = 1)] u8);", "only `secret`"),
         (
-            "struct A { #[serde(rename(serialize = \"c\"))] b: u8 }",
-            "rename alike",
+            "enum A { B { #[property(unique)] c: u8 } }",
+            "only `secret`",
         ),
         (
-            "struct A { a: u8, #[serde(skip_serializing)] b: u8 }",
-            "read back",
+            "struct A { #[serde(flatten)] #[property(max = 1)] b: B }",
+            "only `secret`",
         ),
-        ("struct A { #[serde(with = \"m\")] b: B }", "type ="),
         (
-            "#[serde(try_from = \"String\")] struct A(String);",
-            "see through",
+            "#[serde(from = \"B\")] struct A { #[property(primary_key)] c: u8 }",
+            "only `secret`",
         ),
-        ("#[serde(tag = \"t\")] enum A { B }", "tag"),
-        ("enum A { B, #[serde(other)] C }", "other"),
-        ("enum A { #[serde(alias = \"c\")] B }", "alias"),
+        (
+            "#[serde(remote = \"B\")] struct A { #[property(secret)] c: u8 }",
+            "mark the field",
+        ),
     ]);
 }
 
@@ -103,13 +88,7 @@ fn faulty_options_are_refused() {
 #[test]
 fn every_faulty_field_is_reported_at_once() {
     assert_eq!(
-        errors("struct A { #[serde(flatten)] a: B, #[property(x)] b: u8 }").len(),
+        errors("struct A { #[property(y)] a: B, #[property(x)] b: u8 }").len(),
         2
     );
-}
-
-#[test]
-fn renaming_and_a_namesake_in_another_module_are_not_faults() {
-    let source = "#[serde(rename_all = \"kebab-case\")] struct A { log_level: other::A, #[serde(rename = \"c\")] b: u8 }";
-    assert_eq!(errors(source), [""; 0]);
 }

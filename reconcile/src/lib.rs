@@ -13,7 +13,7 @@ mod watcher;
 pub use advice::{Subject, counted, lookalike_warnings, orphan_warning};
 pub use judge::{
     Divergence, Evidence, Judgement, Outcome, Reading, RecordChange, RecordCheck, Vetting,
-    check_records, judge, unserved_warnings,
+    check_records, judge, unreadable, unserved_warnings,
 };
 pub use merge::{Clash, Merge, merge};
 pub use mixprops_backends::quoted;

@@ -55,8 +55,11 @@ pub use patch::Patch;
 pub use paths::{agree, parse_path, steps_into, take_path, value_at, value_at_mut};
 pub use program::Program;
 pub use property::{Property, PropertyType, derive_support};
-pub use redact::{Scrubber, enclosing_secret, inner_secrets, secret_places};
-pub use schema::{Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, key_text};
+pub use redact::Scrubber;
+pub use schema::{
+    Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, enclosing_secret, inner_secrets,
+    key_text, secret_places,
+};
 pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
 pub use suggest::suggest;

@@ -59,6 +59,9 @@ impl Overrides {
     /// Takes the values back out of a `merge` that was made from a record with them laid over it.
     /// `stored` is that record.
     pub fn strip(&self, merge: &mut Map, stored: &Map) {
+        if self.0.is_empty() {
+            return;
+        }
         let (stored, supplied) = (Value::Map(stored.clone()), Value::Map(merge.clone()));
         for (path, _) in self
             .0

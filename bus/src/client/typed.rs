@@ -65,7 +65,7 @@ impl<T: Property> RemoteTyped<T> {
 
     /// Every record, in key order.
     pub async fn list(&self) -> Result<Vec<T>, ClientError> {
-        let names = self.codec.field_names();
+        let names = self.codec.paths_to_read();
         let mut options = ListOptions::default().fields(names).limit(1000);
         let mut records = Vec::new();
         loop {
@@ -145,7 +145,7 @@ impl<T: Property> RemoteTyped<T> {
 
     /// The record at `key`, and the options of a write that is refused once that has changed.
     async fn read(&self, key: &str) -> Result<Option<(Map, WriteOptions)>, ClientError> {
-        let own_fields = GetOptions::default().fields(self.codec.field_names());
+        let own_fields = GetOptions::default().fields(self.codec.paths_to_read());
         let reply = self.namespace.get_with(key, &own_fields).await;
         // The namespace was found when the handle was made, so only the record can be missing.
         let Some(reply) = unless(ErrorCode::NotFound, reply)? else {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use mixdata::{Map, Path, Value};
 use mixprops_backends::{AuditKey, Ledger};
-use mixprops_schema::{Field, Schema, Violation, canonical_bytes, same_order};
+use mixprops_schema::{Field, Schema, Violation, same_order};
 use mixprops_text::{Diagnostic, Layout, RecordText, Severity, misreads, revision_of};
 
 use super::evidence::{Evidence, RecordCheck};
@@ -228,7 +228,7 @@ fn duplicates(
             let old = ledger
                 .get(key)
                 .map(|old| old.content.changed_fields(key, fields, audit_key));
-            field.value_in(fields).is_some()
+            schema.identity(field, key, fields).is_some()
                 && old.is_none_or(|changed| changed.iter().any(|name| field.is_called(name)))
         };
         let (new, kept): (Vec<_>, Vec<_>) = edited().partition(is_new);
@@ -260,10 +260,8 @@ fn repeats<'r>(
     others: impl IntoIterator<Item = (&'r str, &'r Map)>,
     new: impl IntoIterator<Item = (&'r str, &'r Map)>,
 ) -> Vec<Violation> {
-    let by_value = |(key, fields): (&'r str, &Map)| {
-        let value = field.value_in(fields)?;
-        Some((canonical_bytes(value), key))
-    };
+    let by_value =
+        |(key, fields): (&'r str, &Map)| Some((schema.identity(field, key, fields)?, key));
     let mut holders: HashMap<_, _> = others.into_iter().filter_map(by_value).collect();
     let mut violations = Vec::new();
     for (value, key) in new.into_iter().filter_map(by_value) {

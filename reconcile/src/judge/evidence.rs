@@ -12,12 +12,12 @@ use mixprops_schema::{Declaration, Violation};
 pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
 
 /// Which records are held against the schema.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Vetting {
+#[derive(Clone, Copy)]
+pub enum Vetting<'a> {
     /// Those that differ from the history's.
     Edits,
-    /// The others too, as another schema may have accepted them.
-    All,
+    /// The others too, as another schema may have accepted them. With the daemon's struct.
+    All(RecordCheck<'a>),
 }
 
 /// What a record file, or a database, is judged by.
@@ -38,7 +38,7 @@ pub struct Evidence<'a> {
     /// Whether the daemon has not served the namespace yet.
     pub is_starting: bool,
     /// Which records are held against the schema.
-    pub vetting: Vetting,
+    pub vetting: Vetting<'a>,
     /// The operator's word, if one is waiting.
     pub acknowledgement: Option<&'a Acknowledgement>,
     /// The records that the operator wants back in a database, if any.

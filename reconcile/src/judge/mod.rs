@@ -18,6 +18,7 @@ pub use compare::{Divergence, RecordChange, check_records};
 use decide::{Consent, Decision, Situation, decide};
 pub use evidence::{Evidence, RecordCheck, Vetting};
 pub use reading::Reading;
+pub use unfit::unreadable;
 pub use unserved::unserved_warnings;
 
 /// What follows from the evidence.

@@ -1,9 +1,11 @@
 //! Records that one schema accepted, and that the schema in force cannot read.
 
+use mixdata::Map;
+use mixprops_schema::{Schema, Violation};
 use mixprops_text::Diagnostic;
 
 use super::compare::{in_record, place};
-use super::evidence::{Evidence, Vetting};
+use super::evidence::{Evidence, RecordCheck, Vetting};
 use super::reading::Reading;
 use crate::problem::Problem;
 
@@ -13,9 +15,9 @@ const MAX_FAULTS: usize = 1000;
 impl Evidence<'_> {
     /// Looks at the records that `reading` leaves as they are. The others have been validated.
     pub(super) fn vet(&self, reading: &Reading) -> Result<(), Problem> {
-        if self.vetting == Vetting::Edits {
+        let Vetting::All(read) = self.vetting else {
             return Ok(());
-        }
+        };
         let (schema, known) = (&self.declaration.schema, self.known());
         let (changes, revealed) = (&reading.divergence.changes, &reading.divergence.revealed);
         let is_changed = |key: &str| changes.binary_search_by(|it| (*it.key).cmp(key)).is_ok();
@@ -25,8 +27,9 @@ impl Evidence<'_> {
         let plain = plain.map(|(key, record)| (key, &record.content.fields));
         let records = plain.chain(revealed.iter().map(|(key, fields)| (&**key, fields)));
         let faults = records.flat_map(|(key, fields)| {
-            let faults = schema.unreadable(key, fields).into_iter();
-            faults.map(move |fault| in_record(schema, key, fault))
+            unreadable(schema, key, fields, read)
+                .into_iter()
+                .map(move |fault| in_record(schema, key, fault))
         });
         let faults = Vec::from_iter(faults.take(MAX_FAULTS));
         match &reading.save {
@@ -36,5 +39,20 @@ impl Evidence<'_> {
                 faults.into_iter().map(Diagnostic::from).collect(),
             )),
         }
+    }
+}
+
+/// Why a stored record does not fit the schema, or else the struct that is to `read` it.
+pub fn unreadable(
+    schema: &Schema,
+    key: &str,
+    record: &Map,
+    read: RecordCheck<'_>,
+) -> Vec<Violation> {
+    let faults = schema.unreadable(key, record);
+    if faults.is_empty() {
+        read(key, record)
+    } else {
+        faults
     }
 }

@@ -1,11 +1,12 @@
 //! What to write for a change to a struct. The struct has every default filled in, and those that
 //! it leaves alone must stay out of the operator's file.
 
+use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use mixdata::{Map, Value};
 
-use crate::same_value;
+use crate::{canonical_bytes, same_value};
 
 /// The shallow merge that turns `before` into `after`: what differs, and nil for what is gone.
 fn merge_between(before: &Map, mut after: Map) -> Map {
@@ -19,6 +20,7 @@ fn merge_between(before: &Map, mut after: Map) -> Map {
 }
 
 /// The merge that takes `stored`, which reads as `before`, to a record that reads as `after`.
+/// It is a guess, since a type may respell its keys or its items, so it must be read back.
 pub(super) fn changes(stored: &Map, before: &Map, after: Map) -> Map {
     let mut merge = merge_between(before, after);
     for (name, value) in merge.iter_mut() {
@@ -32,47 +34,69 @@ pub(super) fn changes(stored: &Map, before: &Map, after: Map) -> Map {
 /// `after`, with what did not change as it is in `stored`.
 fn revised(stored: &Value, before: &Value, after: Value) -> Value {
     match (stored, before, after) {
-        // A type may respell its keys, or sort its items. Then the parts cannot be paired.
-        (Value::Map(stored), Value::Map(before), Value::Map(after))
-            if stored.keys().all(|key| before.contains_key(key)) =>
-        {
+        (Value::Map(stored), Value::Map(before), Value::Map(after)) => {
             let mut map = stored.clone();
             map.extend(changes(stored, before, after));
             map.retain(|_, value| !value.is_nil());
             map.into()
         }
-        (Value::List(items), Value::List(old), Value::List(new)) if is_part_of(stored, before) => {
-            revised_items(items, old, new).into()
+        (Value::List(stored), Value::List(before), Value::List(after)) => {
+            match is_read_as_set(stored, before) {
+                true => revised_set(stored, before, after).into(),
+                false => revised_list(stored, before, after).into(),
+            }
         }
         (_, _, after) => after,
     }
 }
 
-fn revised_items(stored: &[Value], before: &[Value], mut after: Vec<Value>) -> Vec<Value> {
-    let same = |(a, b): &(&Value, &Value)| same_value(a, b);
-    let head = before.iter().zip(&after).take_while(same).count();
-    let from_end = before[head..].iter().rev().zip(after[head..].iter().rev());
-    let tail = from_end.take_while(same).count();
-    let end = after.len() - tail;
-    after[..head].clone_from_slice(&stored[..head]);
-    after[end..].clone_from_slice(&stored[stored.len() - tail..]);
-    if after.len() == before.len() {
-        for at in head..end {
-            after[at] = revised(&stored[at], &before[at], mem::take(&mut after[at]));
+/// Whether reading dropped or moved items.
+fn is_read_as_set(stored: &[Value], before: &[Value]) -> bool {
+    let read = HashSet::<_>::from_iter(before.iter().map(canonical_bytes));
+    let has_moved = |(item, there): (&Value, &Value)| {
+        !same_value(item, there) && read.contains(&canonical_bytes(item))
+    };
+    stored.len() != before.len() || stored.iter().zip(before).any(has_moved)
+}
+
+/// The stored items that remain, in their order, and then the new ones.
+fn revised_set(stored: &[Value], before: &[Value], after: Vec<Value>) -> Vec<Value> {
+    let [had, has] =
+        [before, &after].map(|items| HashSet::<_>::from_iter(items.iter().map(canonical_bytes)));
+    let remains = |item: &&Value| {
+        let item = canonical_bytes(item);
+        has.contains(&item) || !had.contains(&item)
+    };
+    let is_new = |item: &Value| !had.contains(&canonical_bytes(item));
+    let remaining = stored.iter().filter(remains).cloned();
+    remaining.chain(after.into_iter().filter(is_new)).collect()
+}
+
+/// An item comes from an equal one, or else from the one whose place it took.
+fn revised_list(stored: &[Value], before: &[Value], mut after: Vec<Value>) -> Vec<Value> {
+    let in_place = |at: usize| {
+        let pair = before.get(at).zip(after.get(at));
+        pair.is_some_and(|(old, new)| same_value(old, new))
+    };
+    let mut displaced: HashMap<_, Vec<usize>> = HashMap::new();
+    for at in (0..before.len()).rev().filter(|&at| !in_place(at)) {
+        let equals = displaced.entry(canonical_bytes(&before[at])).or_default();
+        equals.push(at);
+    }
+    let origins = Vec::from_iter((0..after.len()).map(|at| match in_place(at) {
+        true => Some(at),
+        false => displaced.get_mut(&canonical_bytes(&after[at]))?.pop(),
+    }));
+    let vacated = HashSet::<_>::from_iter(displaced.into_values().flatten());
+    let is_same_length = after.len() == before.len();
+    for (at, (item, origin)) in after.iter_mut().zip(origins).enumerate() {
+        match origin {
+            Some(origin) => item.clone_from(&stored[origin]),
+            None if is_same_length && vacated.contains(&at) => {
+                *item = revised(&stored[at], &before[at], mem::take(item));
+            }
+            None => {}
         }
     }
     after
-}
-
-/// Whether `dense` is `sparse` with entries added to its maps.
-fn is_part_of(sparse: &Value, dense: &Value) -> bool {
-    match (sparse, dense) {
-        (Value::Map(sparse), Value::Map(dense)) => sparse
-            .iter()
-            .all(|(key, part)| dense.get(key).is_some_and(|whole| is_part_of(part, whole))),
-        (Value::List(sparse), Value::List(dense)) => {
-            sparse.len() == dense.len() && sparse.iter().zip(dense).all(|(a, b)| is_part_of(a, b))
-        }
-        _ => sparse == dense,
-    }
 }

@@ -4,6 +4,7 @@
 mod changes;
 mod decode;
 mod fit;
+mod read_back;
 
 use std::marker::PhantomData;
 
@@ -11,10 +12,12 @@ use mixdata::{Map, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::redact::enclosing_secret;
-use crate::shape::unset_deprecated_defaults;
-use crate::{Field, Property, Schema, Violation, key_text, same_value};
+use crate::schema::enclosing_secret;
+use crate::shape::{Shape, Written, unset_deprecated_defaults};
+use crate::{Field, Property, Schema, Violation, inner_secrets, key_text, same_value};
 pub use decode::decode;
+use decode::other_keys;
+use read_back::{Intent, UNSTORABLE};
 
 /// A struct that derives `Property`, `Serialize` and `Deserialize`.
 pub trait TypedRecord: Property + Serialize + DeserializeOwned + 'static {}
@@ -32,12 +35,24 @@ pub enum CodecError {
     NoRecord(String),
 }
 
+impl CodecError {
+    /// What is wrong with the stored record, if that is the cause.
+    pub fn into_fault(self) -> Option<Violation> {
+        match self {
+            Self::Unreadable(_, fault) => Some(fault),
+            _ => None,
+        }
+    }
+}
+
 /// Turns one namespace's records into `T`s, and `T`s into the merges that store them.
 pub struct Codec<T> {
     /// `<service>.<namespace>`, for messages.
     namespace: String,
     /// The fields that `T` has, as the namespace declares them.
     schema: Schema,
+    /// The same, as `T` declares them.
+    own_fields: Vec<Field>,
     record: PhantomData<fn() -> T>,
 }
 
@@ -47,14 +62,32 @@ impl<T: TypedRecord> Codec<T> {
         self.schema.fields().iter().map(Field::name)
     }
 
-    /// Whether one of them is secret.
-    pub fn has_secret(&self) -> bool {
-        self.schema.has_secret()
+    /// The same, and the secrets inside them, which are masked unless they are asked for.
+    pub fn paths_to_read(&self) -> impl Iterator<Item = String> {
+        let inner = inner_secrets(&self.schema).into_iter();
+        self.field_names()
+            .map(str::to_owned)
+            .chain(inner.map(|it| it.to_string()))
     }
 
-    /// The struct for a stored record.
+    /// Whether one of them is secret.
+    pub fn has_secret(&self) -> bool {
+        self.schema.has_secret() || self.takes_other_keys()
+    }
+
+    /// Whether `T` flattens keys that the schema lacks. Their values count as secret.
+    pub fn takes_other_keys(&self) -> bool {
+        self.schema.keeps_unserved()
+    }
+
+    /// What is wrong with a stored record, if `T` cannot read it.
+    pub fn judge(&self, key: &str, stored: &Map) -> Option<Violation> {
+        self.decode(key, stored).err()?.into_fault()
+    }
+
+    /// The struct for a stored record, with the overrides laid over it.
     pub fn decode(&self, key: &str, stored: &Map) -> Result<T, CodecError> {
-        decode(&self.schema, key, stored)
+        decode(&self.schema, key, &self.schema.overrides.over(stored))
     }
 
     /// As [`decode`](Self::decode); for a singleton with no record, its defaults.
@@ -76,15 +109,43 @@ impl<T: TypedRecord> Codec<T> {
     /// The key of `record`, and the merge that stores all of it. If that
     /// [`sets_deprecated`](Self::sets_deprecated), it is not ready to send.
     pub fn plan_set(&self, record: &T) -> Result<(String, Map), CodecError> {
-        let mut merge = self.encode(record)?;
-        for name in self.field_names() {
-            if !merge.contains_key(name) {
-                merge.insert(name, Value::Nil);
+        let after = self.encode(record)?;
+        let mut merge = after.clone();
+        for field in self
+            .schema
+            .fields()
+            .iter()
+            .filter(|it| !after.contains_key(&it.name))
+        {
+            match field.habits.written {
+                Written::Never if field.is_required() => {
+                    let fault = Violation::new(field.name(), "required, but never serialized");
+                    return Err(CodecError::Unfit(UNSTORABLE.into(), vec![fault]));
+                }
+                Written::Never => {}
+                _ => _ = merge.insert(field.name(), Value::Nil),
             }
         }
-        unset_deprecated_defaults(self.schema.fields(), &mut merge);
         let key = T::PRIMARY_KEY.and_then(|name| merge.get(name));
-        Ok((key.map(key_text).unwrap_or_default(), merge))
+        let key = key.map(key_text).unwrap_or_default();
+        let intent = Intent {
+            key: &key,
+            stored: &Map::new(),
+            before: None,
+            after: &after,
+        };
+        self.check_read_back(&intent, &merge)?;
+        unset_deprecated_defaults(self.schema.fields(), &mut merge);
+        Ok((key, merge))
+    }
+
+    /// Makes the merge of a set remove the keys of `stored` that `T` flattens and no longer has.
+    pub fn unset_other_keys(&self, merge: &mut Map, stored: &Map) {
+        for (key, _) in other_keys(&self.schema, stored) {
+            if !merge.contains_key(key) {
+                merge.insert(key, Value::Nil);
+            }
+        }
     }
 
     /// Whether `merge` would be refused unless [`omit_as_stored`](Self::omit_as_stored) helps.
@@ -115,15 +176,51 @@ impl<T: TypedRecord> Codec<T> {
         let before = self.encode(&record)?;
         change(&mut record);
         let after = self.encode(&record)?;
-        let served = stored.map(|it| self.schema.served(it)).unwrap_or_default();
-        let mut merge = changes::changes(&served, &before, after);
+        let mut served = stored.map(|it| self.schema.served(it)).unwrap_or_default();
+        if let Some(stored) = stored.filter(|_| self.takes_other_keys()) {
+            served.extend(other_keys(&self.schema, stored));
+        }
+        let overridden = self.schema.overrides.over(&served);
+        let intent = Intent {
+            key,
+            stored: &overridden,
+            before: Some(&before),
+            after: &after,
+        };
+        let mut merge = changes::changes(&overridden, &before, after.clone());
+        for name in self.misread_fields(&intent, &merge) {
+            merge.insert(&name, after.get(&name).cloned());
+        }
+        self.check_read_back(&intent, &merge)?;
+        self.schema.overrides.strip(&mut merge, &served);
         unset_deprecated_defaults(self.schema.fields(), &mut merge);
         Ok(merge)
     }
 
+    /// Gives each field the name that it is read by, and drops those that are not to be written.
+    fn as_deserialized(&self, mut record: Map) -> Map {
+        Shape::rewrite(&self.own_fields, &mut record, |shape, value| {
+            let (Some(fields), Value::Map(map)) = (shape.members(), value) else {
+                return;
+            };
+            for (key, value) in std::mem::take(map) {
+                let is_source = |field: &&Field| match field.habits.written {
+                    Written::Under(name) => key == name,
+                    _ => field.is_called(&key),
+                };
+                match fields.iter().find(is_source) {
+                    Some(field) if field.habits.written == Written::Never => {}
+                    Some(field) => _ = map.insert(field.name(), value),
+                    None => _ = map.insert(key, value),
+                }
+            }
+        });
+        record
+    }
+
     fn encode(&self, record: &T) -> Result<Map, CodecError> {
         let fault = match mixdata::to_value(record) {
-            Ok(Value::Map(fields)) => return Ok(fields),
+            Ok(Value::Map(fields)) => return Ok(self.as_deserialized(fields)),
             Ok(_) => Violation::whole("it is not a map"),
             // With no value to scrub the message by, that of a secret is left out.
             Err(error) => match enclosing_secret(&self.schema, error.path()) {

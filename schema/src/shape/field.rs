@@ -4,7 +4,7 @@ use std::fmt;
 
 use mixdata::{Map, Number, Value};
 
-use super::{FieldType, Pattern, Validator};
+use super::{FieldType, Habits, Pattern, Validator};
 use crate::SchemaVersion;
 use crate::paths::steps_into;
 
@@ -33,6 +33,7 @@ pub struct Field {
     pub(crate) validator_secret: bool,
     pub(crate) since: Option<SchemaVersion>,
     pub(crate) until: Option<SchemaVersion>,
+    pub(crate) habits: Habits,
 }
 
 /// What a field reads as while it is unset.
@@ -40,7 +41,8 @@ pub struct Field {
 pub(crate) enum Fallback {
     None,
     Value(Value),
-    /// The field has a default, but it is a secret and this copy of the schema lacks it.
+    /// The field has a default, but this copy of the schema lacks it: it is a secret, or only
+    /// the struct's own code can make it.
     Withheld,
 }
 
@@ -58,6 +60,7 @@ impl Field {
             validator_secret: false,
             since: None,
             until: None,
+            habits: Habits::default(),
         }
     }
 

@@ -22,14 +22,18 @@ fn tidy_place(shape: Shape<'_>, value: &mut Value) {
     }
 }
 
-/// As [`tidy`], of what is served, and gives each unset field its default.
-pub(crate) fn fill_defaults(fields: &[Field], record: &mut Map) {
+/// As [`tidy`], of what is served, and gives each unset field its `stand_in`.
+pub(crate) fn fill_unset(
+    fields: &[Field],
+    record: &mut Map,
+    stand_in: fn(&Field) -> Option<&Value>,
+) {
     Shape::rewrite(fields, record, |shape, value| {
         tidy_place(shape, value);
         serve_place(shape, value);
         let Value::Map(map) = value else { return };
         for field in shape.members().unwrap_or_default() {
-            if let (false, Some(default)) = (map.contains_key(&field.name), field.default_value()) {
+            if let (false, Some(default)) = (map.contains_key(&field.name), stand_in(field)) {
                 map.insert(&field.name, default.clone());
             }
         }

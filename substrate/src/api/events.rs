@@ -168,7 +168,7 @@ impl RecordEvent {
             paths_changed: event
                 .public_paths()
                 .iter()
-                .map(ToString::to_string)
+                .map(|path| declaration.schema.served_path(path).to_string())
                 .collect(),
             lifecycle: event.new.as_ref().and_then(|new| new.lifecycle.clone()),
             cause: event.cause.clone(),

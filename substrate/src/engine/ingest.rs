@@ -229,6 +229,8 @@ impl Ingest<'_> {
         let declaration = &*rules.declaration;
         let is_starting = state.phase == Phase::Starting;
         let migration = rules.migration.as_ref().filter(|_| is_starting);
+        let read =
+            |key: &str, record: &_| rules.validators.unread(&declaration.schema, key, record);
         let evidence = Evidence {
             declaration,
             standing,
@@ -239,7 +241,7 @@ impl Ingest<'_> {
             is_starting,
             // A migration vets the records itself.
             vetting: match migration {
-                None if is_starting => Vetting::All,
+                None if is_starting => Vetting::All(&read),
                 _ => Vetting::Edits,
             },
             acknowledgement: notes.acknowledgement.as_ref(),

@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use mixdata::Value;
 use mixprops_backends::{Origin, Store, StoreError, Transition};
-use mixprops_reconcile::counted;
+use mixprops_reconcile::{counted, unreadable};
 use mixprops_schema::{Patch, SchemaVersion, Scrubber, same_record};
 
 use super::published::Published;
@@ -63,6 +63,7 @@ fn plan(
     due: Option<SchemaVersion>,
 ) -> Result<Vec<Transition>> {
     let schema = &rules.declaration.schema;
+    let read = |key: &str, record: &_| rules.validators.unread(schema, key, record);
     let from = due.unwrap_or(migration.earlier.since_version);
     let mut batch = rules.batch(state).map_err(|_| StoreError::Stale)?;
     for (key, old) in state.ledger.records() {
@@ -71,7 +72,7 @@ fn plan(
             return Err(StoreError::Stale);
         }
         let old = &old.content.fields;
-        let is_readable = schema.unreadable(key, old).is_empty();
+        let is_readable = unreadable(schema, key, old, &read).is_empty();
         if is_readable && due.is_none() {
             continue;
         }

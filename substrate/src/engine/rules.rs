@@ -6,9 +6,7 @@ use std::sync::Arc;
 use mixdata::{Map, Value};
 use mixprops_backends::{Batch, Clock, Origin, Transition};
 use mixprops_reconcile::Subject;
-use mixprops_schema::{
-    Declaration, Field, MAX_KEY_BYTES, Patch, SchemaVersion, Violation, same_value,
-};
+use mixprops_schema::{Declaration, Field, MAX_KEY_BYTES, Patch, SchemaVersion, Violation};
 use mixprops_text::Format;
 
 use super::request::{Action, Applied, Basis, Request, Written};
@@ -171,19 +169,19 @@ impl Rules {
     fn clashes(&self, state: &State, batch: &Batch<'_>, key: &str, record: &Map) -> Vec<Violation> {
         let schema = &self.declaration.schema;
         let is_taken = |field: &&Field| {
-            let Some(value) = field.value_in(record) else {
+            let Some(identity) = schema.identity(field, key, record) else {
                 return false;
             };
             let has_it = |holder: &str| {
                 let held = batch
                     .get(holder)
-                    .and_then(|it| field.value_in(&it.content.fields));
-                held.is_some_and(|held| same_value(held, value))
+                    .and_then(|it| schema.identity(field, holder, &it.content.fields));
+                held.is_some_and(|held| held == identity)
             };
             !has_it(key)
                 && state
                     .unique_index(schema)
-                    .holders(field.name(), value)
+                    .holders(field.name(), &identity)
                     .chain(batch.keys())
                     .any(has_it)
         };

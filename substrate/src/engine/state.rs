@@ -8,7 +8,7 @@ use mixprops_backends::{
     AuditKey, Change, Content, Event, History, Ledger, Lifecycle, Rewind, Timestamp, Transition,
     Verb,
 };
-use mixprops_schema::{Declaration, DeleteMode, LifecycleMode, Schema, SubscribePayload};
+use mixprops_schema::{Declaration, DeleteMode, Field, LifecycleMode, Schema, SubscribePayload};
 
 use super::unique::UniqueIndex;
 use crate::api::{Error, Outage, Result};
@@ -100,6 +100,7 @@ impl State {
             }
             if let Some(unique) = self.unique.get_mut() {
                 unique.replace(
+                    &declaration.schema,
                     &event.key,
                     self.ledger.get(&event.key).map(|old| &**old),
                     record.as_deref(),
@@ -178,6 +179,19 @@ impl State {
             self.ledger.reveal(&key, Content::of(schema, fields));
         }
         self.unique.take();
+    }
+
+    /// The key of the record that `key` names in another spelling, if there is one.
+    pub(crate) fn respelt_key(&self, schema: &Schema, key: &str) -> Option<&str> {
+        let is_key = |field: &&Field| Some(field.name()) == schema.primary_key();
+        let field = schema.unique_fields().find(is_key)?;
+        if self.ledger.get(key).is_some() {
+            return None;
+        }
+        let identity = schema.identity(field, key, &mixdata::Map::new())?;
+        self.unique_index(schema)
+            .holders(field.name(), &identity)
+            .next()
     }
 
     pub(super) fn unique_index(&self, schema: &Schema) -> &UniqueIndex {

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use mixdata::Value;
 use mixprops_backends::{Ledger, Record};
-use mixprops_schema::{Field, Schema, canonical_bytes};
+use mixprops_schema::{Field, Schema};
 
-/// For each unique field, the keys by canonical value. A value has several holders only if they
+/// For each unique field, the keys by [`Schema::identity`]. A value has several holders only if they
 /// are older than the rule.
 pub(super) struct UniqueIndex(Vec<(Field, Holders)>);
 
@@ -19,25 +18,35 @@ impl UniqueIndex {
             .map(|field| (field.clone(), Holders::new()));
         let mut index = Self(fields.collect());
         for (key, record) in ledger.records_in_any_order() {
-            index.replace(key, None, Some(record));
+            index.replace(schema, key, None, Some(record));
         }
         index
     }
 
-    pub(super) fn holders(&self, field: &str, value: &Value) -> impl Iterator<Item = &str> {
+    pub(super) fn holders(
+        &self,
+        field: &str,
+        identity: &[u8],
+    ) -> impl Iterator<Item = &str> + use<'_> {
         let holders = self
             .0
             .iter()
             .find(|(unique, _)| unique.name() == field)
             .map(|(_, holders)| holders);
-        let keys = holders.and_then(|holders| holders.get(&canonical_bytes(value)));
+        let keys = holders.and_then(|holders| holders.get(identity));
         keys.into_iter().flatten().map(|key| &**key)
     }
 
-    pub(super) fn replace(&mut self, key: &str, old: Option<&Record>, new: Option<&Record>) {
+    pub(super) fn replace(
+        &mut self,
+        schema: &Schema,
+        key: &str,
+        old: Option<&Record>,
+        new: Option<&Record>,
+    ) {
         for (field, holders) in &mut self.0 {
-            let [old, new] = [old, new]
-                .map(|record| field.value_in(&record?.content.fields).map(canonical_bytes));
+            let [old, new] =
+                [old, new].map(|record| schema.identity(field, key, &record?.content.fields));
             if old == new {
                 continue;
             }
@@ -63,7 +72,7 @@ impl UniqueIndex {
 mod tests {
     use mixdata::Map;
     use mixprops_backends::{Content, Digest};
-    use mixprops_schema::{Cardinality, FieldType};
+    use mixprops_schema::{Cardinality, FieldType, canonical_bytes};
 
     use super::*;
 
@@ -78,11 +87,16 @@ mod tests {
             content: Content::of(&schema, Map::from([("login", login)])),
         });
         let mut index = UniqueIndex::of(&schema, &Ledger::default());
-        index.replace("ann", None, Some(&a));
-        index.replace("ann", Some(&a), Some(&b));
-        index.replace("bob", None, Some(&a));
-        let holders =
-            |login: &str| Vec::from_iter(index.holders("login", &login.into()).map(str::to_owned));
+        index.replace(&schema, "ann", None, Some(&a));
+        index.replace(&schema, "ann", Some(&a), Some(&b));
+        index.replace(&schema, "bob", None, Some(&a));
+        let holders = |login: &str| {
+            Vec::from_iter(
+                index
+                    .holders("login", &canonical_bytes(&login.into()))
+                    .map(str::to_owned),
+            )
+        };
         assert_eq!(
             [holders("a"), holders("b"), holders("c")].map(|it| it.join(" ")),
             ["bob", "ann", ""]

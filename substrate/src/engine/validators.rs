@@ -11,6 +11,9 @@ use crate::api::{Error, Result};
 
 type Validator = Arc<dyn Fn(&Map) -> Vec<Violation> + Send + Sync>;
 
+/// Finds why the daemon's struct cannot read the stored record at a key.
+type Reader = Arc<dyn Fn(&Schema, &str, &Map) -> Option<Violation> + Send + Sync>;
+
 thread_local! {
     static IS_VALIDATING: Cell<bool> = const { Cell::new(false) };
 }
@@ -25,15 +28,25 @@ pub(crate) fn refuse_inside_validator() -> Result<()> {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Validators(Vec<Validator>);
+pub(crate) struct Validators {
+    reader: Option<Reader>,
+    checks: Vec<Validator>,
+}
 
 impl Validators {
     pub(crate) fn push(&mut self, validator: Validator) {
-        self.0.push(validator);
+        self.checks.push(validator);
+    }
+
+    pub(crate) fn read_with(
+        &mut self,
+        reader: impl Fn(&Schema, &str, &Map) -> Option<Violation> + Send + Sync + 'static,
+    ) {
+        self.reader = Some(Arc::new(reader));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.reader.is_none() && self.checks.is_empty()
     }
 
     /// What they find in a stored record that fits the schema.
@@ -41,17 +54,37 @@ impl Validators {
         if self.is_empty() {
             return Vec::new();
         }
-        let mut dense = schema.with_key(key, &schema.overrides.over(record));
-        schema.fill_defaults(&mut dense);
-        let found = self.0.iter().flat_map(|check| {
-            let was_validating = IS_VALIDATING.replace(true);
-            let found = panic::catch_unwind(AssertUnwindSafe(|| check(&dense)));
-            IS_VALIDATING.set(was_validating);
-            found.unwrap_or_else(|_| vec![Violation::new(Path::root(), "a validator panicked")])
+        let dense = LazyCell::new(|| {
+            let mut dense = schema.with_key(key, &schema.overrides.over(record));
+            schema.fill_defaults(&mut dense);
+            dense
         });
-        let scrubber = LazyCell::new(|| Scrubber::new(schema, [&dense]));
-        found
-            .map(|violation| scrubber.violation(schema.complaint(&dense, violation)))
+        let scrubber = LazyCell::new(|| Scrubber::new(schema, [&*dense]));
+        let refused = self
+            .checks
+            .iter()
+            .flat_map(|check| guarded(|| check(&dense)));
+        let refused = refused.map(|violation| scrubber.complaint(&dense, violation));
+        self.unread(schema, key, record)
+            .into_iter()
+            .chain(refused)
             .collect()
     }
+
+    /// Why the daemon's struct cannot read a stored record.
+    pub(crate) fn unread(&self, schema: &Schema, key: &str, record: &Map) -> Vec<Violation> {
+        let record = schema.overrides.over(record);
+        let readers = self.reader.iter();
+        readers
+            .flat_map(|read| guarded(|| Vec::from_iter(read(schema, key, &record))))
+            .collect()
+    }
+}
+
+/// Runs the daemon's code so that it can neither write nor take the namespace down.
+fn guarded(check: impl FnOnce() -> Vec<Violation>) -> Vec<Violation> {
+    let was_validating = IS_VALIDATING.replace(true);
+    let found = panic::catch_unwind(AssertUnwindSafe(check));
+    IS_VALIDATING.set(was_validating);
+    found.unwrap_or_else(|_| vec![Violation::new(Path::root(), "a validator panicked")])
 }

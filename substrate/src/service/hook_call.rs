@@ -55,7 +55,9 @@ impl HookCall<'_> {
 
     fn decode<T: TypedRecord>(&self, fields: Option<&Map>) -> Result<Option<T>> {
         let schema = &self.invocation.declaration.schema;
-        let decode = |fields| mixprops_schema::decode(schema, self.key(), fields);
+        let codec =
+            mixprops_schema::Codec::unchecked(self.namespace(), schema).for_served_records()?;
+        let decode = |fields| codec.decode(self.key(), fields);
         Ok(fields.map(decode).transpose()?)
     }
 }

@@ -1,6 +1,6 @@
 //! Declaring and opening a namespace by a struct.
 
-use mixprops_schema::{Declaration, Schema, TypedRecord, Violation};
+use mixprops_schema::{Codec, Declaration, Schema, TypedRecord};
 use serde::de::DeserializeOwned;
 
 use super::{NamespaceSpec, Service};
@@ -12,10 +12,12 @@ pub trait Property: TypedRecord {
     /// A namespace of these records. A record that would not deserialize is invalid there, whether
     /// it comes from a caller or from a hand edit.
     fn spec(name: impl Into<String>) -> NamespaceSpec {
-        NamespaceSpec::declared(Declaration::new(name, Schema::of::<Self>())).validator(|record| {
-            let error = Self::deserialize(record).err();
-            Vec::from_iter(error.map(|error| Violation::new(error.path(), error.message())))
-        })
+        let declaration = Declaration::new(name, Schema::of::<Self>());
+        let codec = Codec::<Self>::unchecked(&declaration.name, &declaration.schema);
+        let mut spec = NamespaceSpec::declared(declaration);
+        spec.validators
+            .read_with(move |_, key, stored| codec.judge(key, stored));
+        spec
     }
 }
 
@@ -33,12 +35,3 @@ impl Service {
         Current::of(self.namespace(name)?)
     }
 }
-
-/// ```compile_fail,E0391
-/// #[derive(serde::Serialize, serde::Deserialize, mixprops::Property)]
-/// struct Folder { entries: Vec<Entry> }
-/// #[derive(serde::Serialize, serde::Deserialize, mixprops::Property)]
-/// struct Entry { folder: Option<Box<Folder>> }
-/// ```
-#[cfg(doctest)]
-struct TypesThatContainEachOtherAreRefused;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use mixprops_admin::check_file;
-use mixprops_schema::{Declaration, Program, Schema, Violation};
+use mixprops_schema::{Declaration, Program, Schema, decode};
 use serde::de::DeserializeOwned;
 
 use super::NamespaceSpec;
@@ -16,10 +16,10 @@ impl NamespaceSpec {
     /// It is run many times on each new record, so it must be quick and have no side effect.
     pub fn of<T: DeserializeOwned>(name: impl Into<String>) -> Self {
         let schema = Schema::undeclared(Program::of::<T>());
-        Self::declared(Declaration::new(name, schema)).validator(|record| {
-            let error = T::deserialize(record).err();
-            Vec::from_iter(error.map(|error| Violation::new(error.path(), error.message())))
-        })
+        let mut spec = Self::declared(Declaration::new(name, schema));
+        spec.validators
+            .read_with(|schema, key, record| decode::<T>(schema, key, record).err()?.into_fault());
+        spec
     }
 
     /// Judges the file at `path` as a hand edit of it would be, with this spec's struct, validators

@@ -39,7 +39,10 @@ impl<T: TypedRecord> Typed<T> {
 
     /// As [`delete`](Self::delete).
     pub async fn delete_async(&self, key: &str) -> Result<DeleteReply> {
-        self.namespace.delete_with_async(key, &self.options()).await
+        let key = self.key_as_stored(key);
+        self.namespace
+            .delete_with_async(&key, &self.options())
+            .await
     }
 
     async fn commit_afresh_async(

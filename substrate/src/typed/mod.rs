@@ -100,11 +100,27 @@ impl<T: TypedRecord> Typed<T> {
         self.admit_reading()?;
         let (published, key) = (self.namespace.published(), self.namespace.stored_key(key)?);
         let state = published.readable()?;
-        let taken = state.ledger.get(key).map(|stored| {
+        let found = state
+            .ledger
+            .get(key)
+            .map(|stored| (key, stored))
+            .or_else(|| {
+                let key = state.respelt_key(&self.namespace.rules().declaration.schema, key)?;
+                Some((key, state.ledger.get(key)?))
+            });
+        let taken = found.map(|(key, stored)| {
             published.require_secrets(stored, &state)?;
             take(key, stored)
         });
         taken.transpose()
+    }
+
+    /// `key` as the record that it names spells it, such as `FD00::1` for `fd00::1`.
+    fn key_as_stored(&self, key: &str) -> String {
+        let schema = &self.namespace.rules().declaration.schema;
+        let state = self.namespace.published().readable().ok();
+        let respelt = state.as_ref().and_then(|it| it.respelt_key(schema, key));
+        respelt.unwrap_or(key).to_owned()
     }
 
     /// The record at `key` as it is stored, to work on without holding up a commit.

@@ -69,7 +69,8 @@ impl<T: TypedRecord> Typed<T> {
 
     /// Removes a record. For a delete with `if_version`, see [`Namespace::delete_with`].
     pub fn delete(&self, key: &str) -> Result<DeleteReply> {
-        self.namespace.delete_with(key, &self.options())
+        self.namespace
+            .delete_with(&self.key_as_stored(key), &self.options())
     }
 
     fn commit_afresh(&self, mut plan: impl FnMut() -> Result<Planned>) -> Result<SetReply> {
@@ -91,6 +92,23 @@ impl<T: TypedRecord> Typed<T> {
     pub(super) fn plan_set(&self, record: &T, options: &WriteOptions) -> Result<Planned> {
         let options = options.for_struct(self.cause.as_ref())?;
         let (key, mut fields) = self.codec.plan_set(record)?;
+        let key = self.key_as_stored(&key);
+        let schema = &self.namespace.rules().declaration.schema;
+        schema.remove_key(&mut fields);
+        if schema.overrides.paths().next().is_some() {
+            let stored = self
+                .stored(&key)?
+                .map(|it| schema.served(&it.content.fields));
+            schema
+                .overrides
+                .strip(&mut fields, &stored.unwrap_or_default());
+        }
+        if self.codec.takes_other_keys()
+            && let Some(stored) = self.stored(&key)?
+        {
+            self.codec
+                .unset_other_keys(&mut fields, &stored.content.fields);
+        }
         if self.codec.sets_deprecated(&fields)
             && let Some(stored) = self.stored(&key)?
         {
@@ -116,6 +134,7 @@ impl<T: TypedRecord> Typed<T> {
 
     pub(super) fn plan_update(&self, key: &str, change: impl FnOnce(&mut T)) -> Result<Planned> {
         self.admit_reading()?;
+        let key = &self.key_as_stored(key);
         let (stored, options) = self.read_to_write(key)?;
         let stored = stored.as_ref().map(|stored| &stored.content.fields);
         Ok(Planned {

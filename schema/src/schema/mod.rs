@@ -1,16 +1,22 @@
 //! The fields of a namespace's records, and how the records are keyed.
 
-use std::io;
+mod former;
+mod places;
+mod secrets;
+mod undeclared;
 
-use mixdata::{Map, Path, Segment, Value};
+use std::{io, panic};
 
-use crate::paths::{step_matches, value_at};
-use crate::program::Findings;
-use crate::redact::{fits_nothing, without_texts};
-use crate::shape::{self, Fallback, FormerFields, Shape, Unserved, check_fields, find};
+use mixdata::{Map, Path, Value};
+
+use crate::paths::value_at;
+use crate::shape::{self, Fallback, FormerFields, Shape, check_fields, find};
 use crate::suggest::did_you_mean;
-use crate::{Field, FieldType, MASK, Property, UnknownFields, Violation, same_value};
-use crate::{Overrides, Program, inner_secrets, secret_places};
+use crate::{
+    Field, FieldType, Overrides, Program, Property, UnknownFields, Violation, canonical_bytes,
+    same_value,
+};
+pub use places::{enclosing_secret, inner_secrets, secret_places};
 
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 1024;
@@ -79,87 +85,6 @@ impl Schema {
         }
     }
 
-    /// A singleton with no declared field, which is whatever a daemon's own struct reads.
-    pub fn undeclared(program: Program) -> Self {
-        Self {
-            program: Some(program),
-            ..Self::new(Cardinality::singleton(), [])
-        }
-    }
-
-    /// Whether it is such a one.
-    pub fn is_undeclared(&self) -> bool {
-        self.program.is_some()
-    }
-
-    /// Makes secret what `pattern` stands for.
-    pub fn add_secret(&mut self, pattern: Path) {
-        let is_it = |field: &&mut Field| matches!(pattern.segments(), [Segment::Key(name)] if field.is_called(name));
-        match self.fields.iter_mut().find(is_it) {
-            Some(field) => field.secret = true,
-            None => self.secret_paths.push(pattern),
-        }
-    }
-
-    /// The patterns that no field stands for by itself.
-    pub fn secret_paths(&self) -> &[Path] {
-        &self.secret_paths
-    }
-
-    /// The places of a whole record that are secret only by what the daemon's struct makes of it:
-    /// keys that it ignores, and aliases of secrets. All are, if that cannot be told.
-    pub fn hidden_places(&self, record: &Map) -> Vec<Path> {
-        match self.examine(record) {
-            _ if self.program.is_none() => Vec::new(),
-            Some(found) => [found.ignored, found.aliased].concat(),
-            None => record.keys().map(Path::from).collect(),
-        }
-    }
-
-    /// The same, but none if that cannot be told.
-    pub(crate) fn known_hidden_places(&self, record: &Map) -> Vec<Path> {
-        self.examine(record)
-            .map_or_else(Vec::new, |found| [found.ignored, found.aliased].concat())
-    }
-
-    fn examine(&self, record: &Map) -> Option<Findings> {
-        let program = self.program.as_ref()?;
-        program.examine(self.overrides.over(record).into_owned(), &self.secret_paths)
-    }
-
-    /// What a daemon's own code has against a `record`, with no text that may be a secret's alias.
-    pub fn complaint(&self, record: &Map, complaint: Violation) -> Violation {
-        match self.program.is_some() && self.has_secret() {
-            true => without_texts(record, complaint),
-            false => complaint,
-        }
-    }
-
-    /// What only the daemon can tell an operator of its singleton's `record`, or of its own secrets.
-    pub fn remarks(&self, record: Option<&Map>) -> Vec<String> {
-        let mut found = self
-            .examine(record.unwrap_or(&Map::new()))
-            .unwrap_or_default();
-        let declared = self
-            .secret_paths
-            .iter()
-            .filter(|it| fits_nothing(self.shape(), it.segments()));
-        found.unmatched.extend(declared.cloned());
-        let ignored = found.ignored.iter().map(|path| {
-            format!(
-                "{path}: the daemon does not read this key; it is kept, and treated as a secret"
-            )
-        });
-        let unmatched = found
-            .unmatched
-            .iter()
-            .map(|path| format!("the secret path {path} matches nothing that the daemon reads"));
-        unmatched
-            .chain(ignored)
-            .take(shape::MAX_VIOLATIONS)
-            .collect()
-    }
-
     /// Whether `path` leads into a field, to a value of any shape.
     pub fn is_any(&self, path: &Path) -> bool {
         let shape = path
@@ -174,15 +99,6 @@ impl Schema {
             Some(_) => Shape::Item(&FieldType::Any),
             None => Shape::Record(&self.fields),
         }
-    }
-
-    /// What a history must mask, in a form that it can store and compare.
-    pub fn secret_labels(&self) -> Vec<String> {
-        let inner = inner_secrets(self).into_iter().map(|it| it.to_string());
-        self.secret_names()
-            .map(str::to_owned)
-            .chain(inner)
-            .collect()
     }
 
     /// Says what becomes of fields that the schema lacks.
@@ -206,7 +122,12 @@ impl Schema {
     pub fn of<T: Property>() -> Self {
         let cardinality =
             T::PRIMARY_KEY.map_or_else(Cardinality::singleton, Cardinality::collection);
-        Self::new(cardinality, T::fields())
+        let members = T::members();
+        let mut schema = Self::new(cardinality, members.fields);
+        if members.takes_other_keys {
+            schema.unknown_fields = UnknownFields::Warn;
+        }
+        schema
     }
 
     /// Whether there is one record or many.
@@ -240,34 +161,26 @@ impl Schema {
         }
     }
 
-    /// Whether anything in it is secret, at any depth, or a former field was.
-    pub fn has_secret(&self) -> bool {
-        !self.secret_paths.is_empty()
-            || self.fields.iter().any(Field::holds_secret)
-            || self.former.has_secret()
-    }
-
-    /// The names and aliases of the secret fields, in declared order.
-    pub fn secret_names(&self) -> impl Iterator<Item = &str> + Clone {
-        let secrets = self.fields.iter().filter(|field| field.secret);
-        secrets.flat_map(Field::names)
-    }
-
-    /// Whether `name` is a secret field.
-    pub fn is_secret(&self, name: &str) -> bool {
-        let is_marked = |it: &Path| matches!(it.segments(), [only] if step_matches(only, &Segment::Key(name.into())));
-        self.field(name).is_some_and(Field::is_secret) || self.secret_paths.iter().any(is_marked)
-    }
-
-    /// Whether `name` is a field that is not secret. One that has left the schema may have been.
-    pub fn is_public(&self, name: &str) -> bool {
-        (self.program.is_some() || self.field(name).is_some()) && !self.is_secret(name)
-    }
-
-    /// The fields that need an index to stay unique. The primary key is unique without one.
+    /// The fields that need an index to stay unique. The primary key does only if it has several
+    /// spellings.
     pub fn unique_fields(&self) -> impl Iterator<Item = &Field> {
-        let fields = self.fields.iter();
-        fields.filter(|field| field.is_unique() && Some(field.name()) != self.primary_key())
+        let needs_index = |field: &&Field| match Some(field.name()) == self.primary_key() {
+            true => field.habits.respell.is_some(),
+            false => field.is_unique(),
+        };
+        self.fields.iter().filter(needs_index)
+    }
+
+    /// Bytes that are equal for two records exactly when they clash in this unique field.
+    pub fn identity(&self, field: &Field, key: &str, record: &Map) -> Option<Vec<u8>> {
+        let value = match Some(field.name()) == self.primary_key() {
+            true => &self.key_value(key),
+            false => field.value_in(record)?,
+        };
+        // A value that the daemon's code cannot read is refused by validation.
+        let respell = |respell: shape::Reread| panic::catch_unwind(|| respell(value)).ok()?;
+        let respelt = field.habits.respell.and_then(respell);
+        Some(canonical_bytes(respelt.as_ref().unwrap_or(value)))
     }
 
     /// The value of the primary-key field that `key` stands for: a number if the field is an
@@ -315,78 +228,6 @@ impl Schema {
         }
     }
 
-    /// A stored record as readers see it: each field under its own name, and nothing that the
-    /// schema lacks, at any depth. Secrets are still in it.
-    pub fn served(&self, record: &Map) -> Map {
-        let mut whole = Value::Map(record.clone());
-        shape::serve(Shape::Record(&self.fields), &mut whole);
-        match whole {
-            Value::Map(served) => served,
-            _ => Map::new(),
-        }
-    }
-
-    /// Whether a valid record may hold fields that the schema lacks.
-    pub fn keeps_unserved(&self) -> bool {
-        self.unknown_fields == UnknownFields::Warn || !self.former.is_empty()
-    }
-
-    /// A warning for each field of a valid record that is kept, but not served.
-    pub fn unserved(&self, record: &Map) -> Vec<Violation> {
-        if !self.keeps_unserved() {
-            return Vec::new();
-        }
-        let warn = |place| {
-            let mut warning = match place {
-                Unserved::Former(it) => self.conceal_former(it),
-                Unserved::Unknown(it) => self.conceal(it),
-            };
-            warning.message += "; it is kept, but not served";
-            warning
-        };
-        let found = shape::unserved(&self.fields, &self.former, record);
-        found.into_iter().map(warn).collect()
-    }
-
-    /// A violation for each former field that a write has `supplied`, unless unknown ones are let in.
-    pub(crate) fn former_among(&self, supplied: &Map) -> Vec<Violation> {
-        if self.former.is_empty() || self.unknown_fields == UnknownFields::Warn {
-            return Vec::new();
-        }
-        let refuse = |place| match place {
-            Unserved::Former(it) => Some(self.conceal_former(it).with_hint("it can only be unset")),
-            Unserved::Unknown(_) => None,
-        };
-        let found = shape::unserved(&self.fields, &self.former, supplied);
-        found.into_iter().filter_map(refuse).collect()
-    }
-
-    /// A name that a schema declared is no part of a secret, but the keys on the way to it may be.
-    fn conceal_former(&self, violation: Violation) -> Violation {
-        let concealed = self.conceal(violation.clone());
-        let is_whole = concealed.unmasked_path() == violation.field_path;
-        if is_whole { violation } else { concealed }
-    }
-
-    /// Takes over from the `stored` schema of the same records.
-    pub(crate) fn succeed(&mut self, stored: &Self) {
-        self.former = stored
-            .former
-            .clone()
-            .succeed(&stored.fields, &mut self.fields);
-    }
-
-    /// Why a record that some schema accepted cannot be read by this one: a value of another type,
-    /// or a required field that is unset. Validators bind a record only once it changes.
-    pub fn unreadable(&self, key: &str, record: &Map) -> Vec<Violation> {
-        let mut found = shape::check_readable(&self.fields, record, self.key_field());
-        if let Some(field) = self.key_field() {
-            let faults = shape::check_type(&field.field_type, &self.key_value(key));
-            found.extend(faults.into_iter().map(|it| it.under(&field.name().into())));
-        }
-        found.into_iter().map(|fault| self.conceal(fault)).collect()
-    }
-
     /// Whether a record spells out its primary key as something other than `key`.
     pub fn contradicts_key(&self, key: &str, record: &Map) -> bool {
         let names = self.key_field().into_iter().flat_map(Field::names);
@@ -421,12 +262,17 @@ impl Schema {
                 &self.former,
             ),
         };
+        self.drop_overridden(record, &mut faults);
+        found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
+        found
+    }
+
+    /// An override may supply what `record` lacks.
+    fn drop_overridden(&self, record: &Map, faults: &mut Vec<Violation>) {
         faults.retain(|it| {
             !self.overrides.supply(&it.field_path)
                 || value_at(record, it.field_path.segments()).is_some()
         });
-        found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
-        found
     }
 
     /// What is wrong with `key` as the key of a new record in a collection.
@@ -472,51 +318,9 @@ impl Schema {
         shape::check_deprecated(&self.fields, entries.into_iter())
     }
 
-    /// A violation for each secret that `entries` set to the mask, as a record copied from a
-    /// command's output does. Pass what a write changes: a record that has the mask may keep it.
-    pub fn masks_among<'a>(
-        &self,
-        entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
-    ) -> Vec<Violation> {
-        let entries = Vec::from_iter(entries);
-        let is_mask = |place: &Path| {
-            let [Segment::Key(name), inner @ ..] = place.segments() else {
-                return false;
-            };
-            let value = entries
-                .iter()
-                .find(|(other, _)| other == name)
-                .map(|(_, value)| value);
-            value.and_then(|it| it.at(&inner.iter().cloned().collect())?.as_str()) == Some(MASK)
-        };
-        let refuse = |place: Path| {
-            Violation::new(
-                place,
-                format!("`{MASK}` is what is shown in place of a secret, so it cannot be one"),
-            )
-            .with_hint("give the real secret; a set that merges keeps it if the field is left out")
-        };
-        secret_places(self, entries.iter().copied(), &[])
-            .into_iter()
-            .filter(is_mask)
-            .map(refuse)
-            .collect()
-    }
-
-    /// The violation of a record, with no part of a secret in its path.
-    pub fn conceal(&self, violation: Violation) -> Violation {
-        shape::conceal(&self.fields, violation)
-    }
-
-    /// The violation with the last name of its path masked, if that may be the rest of a secret:
-    /// the schema has one, and the name is not plainly meant as a field's.
-    pub fn conceal_name(&self, violation: Violation) -> Violation {
-        shape::conceal_name(&self.fields, violation)
-    }
-
     /// Makes a record dense: every unset field that has a default gets it, nested ones too.
     pub fn fill_defaults(&self, record: &mut Map) {
-        shape::fill_defaults(&self.fields, record);
+        shape::fill_unset(&self.fields, record, Field::default_value);
     }
 
     pub(crate) fn key_field(&self) -> Option<&Field> {

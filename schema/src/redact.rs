@@ -1,17 +1,15 @@
 //! What is secret, and how it is kept out of descriptions and out of what a program's own code
 //! reports about a record.
 
-mod places;
-
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use mixdata::{Map, Value, is_unprintable};
 
 use crate::shape::Validator;
-use crate::{Field, MASK, Schema, Violation, steps_into, value_at};
-pub(crate) use places::fits_nothing;
-pub use places::{enclosing_secret, inner_secrets, secret_places};
+use crate::{
+    Field, MASK, Schema, Violation, enclosing_secret, secret_places, steps_into, value_at,
+};
 
 const MAX_TEXT_BYTES: usize = 1024;
 
@@ -82,6 +80,16 @@ impl<'a> Scrubber<'a> {
         one_short_line(&masked)
     }
 
+    /// What a daemon's own code has against `record`, with no secret, nor what may be an alias of one.
+    pub fn complaint(&self, record: &Map, complaint: Violation) -> Violation {
+        let may_have_aliases = self.schema.is_undeclared() && self.schema.has_secret();
+        self.violation(if may_have_aliases {
+            without_texts(record, complaint)
+        } else {
+            complaint
+        })
+    }
+
     /// The violation with no secret in its path, message or hint.
     pub fn violation(&self, mut violation: Violation) -> Violation {
         if let Some(field) = enclosing_secret(self.schema, &violation.field_path) {
@@ -106,7 +114,7 @@ fn spell_defaults(fields: &[Field], spellings: &mut Vec<String>) {
 
 /// A struct's complaint about `record`, without the texts that it is about. In a record that the
 /// struct does not read, there is no telling which of them is a secret under an alias.
-pub(crate) fn without_texts(record: &Map, mut complaint: Violation) -> Violation {
+fn without_texts(record: &Map, mut complaint: Violation) -> Violation {
     fn texts<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
         found.extend(value.as_str().filter(|it| it.len() > 3));
         steps_into(value).for_each(|(_, part)| texts(part, found));
