@@ -76,10 +76,6 @@ pub(crate) fn compare(
         drop_agreeing_key(schema, &key, &mut fields);
         let known = ledger.get(&key);
         if let Some(known) = known.filter(|known| known.has_fields(&key, &fields, audit_key)) {
-            // Only the daemon's own struct can tell whether this release still reads it.
-            if schema.is_undeclared() {
-                violations.extend(check(&key, &fields));
-            }
             let is_in_order = |(name, value): (&str, &Value)| {
                 known
                     .content

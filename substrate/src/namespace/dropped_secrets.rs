@@ -2,24 +2,28 @@
 
 use std::path::Path;
 
-use mixprops_backends::{Record, quoted};
-use mixprops_schema::Storage;
+use mixdata::Path as FieldPath;
+use mixprops_backends::quoted;
+use mixprops_schema::{Storage, secret_places};
 
 use crate::engine::{Rules, Written};
 
 /// A warning for each secret that the record at `key` had before a replacing set, and now lacks.
 pub(super) fn warnings(rules: &Rules, key: &str, written: &Written) -> Vec<String> {
-    let has = |record: Option<&Record>, name: &str| {
-        record.is_some_and(|it| it.content.fields.contains_key(name))
+    let (Some(old), Some(new)) = (&written.old, &written.new) else {
+        return Vec::new();
     };
-    let is_dropped =
-        |name: &&str| has(written.old.as_deref(), name) && !has(written.new.as_deref(), name);
-    let warn = |name| {
+    let is_dropped = |place: &FieldPath| new.content.at(place).is_none();
+    let warn = |place| {
         let remedy = remedy(rules, key, written.nseq);
-        format!("replacing the record dropped its secret `{name}`; {remedy}")
+        format!("replacing the record dropped its secret `{place}`; {remedy}")
     };
-    let secrets = rules.declaration.schema.secret_names();
-    secrets.filter(is_dropped).map(warn).collect()
+    let secrets = secret_places(
+        &rules.declaration.schema,
+        &old.content.fields,
+        &old.content.hidden,
+    );
+    secrets.into_iter().filter(is_dropped).map(warn).collect()
 }
 
 fn remedy(rules: &Rules, key: &str, nseq: u64) -> String {

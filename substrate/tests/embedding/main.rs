@@ -6,6 +6,7 @@ mod current;
 mod field_types;
 mod nested;
 mod one_way;
+mod overrides;
 mod releases;
 mod secrets_within;
 mod shapes;

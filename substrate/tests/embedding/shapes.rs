@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use mixprops::{Map, Property, StaleSaves, Storage, Value};
+use mixprops::{Map, NamespaceSpec, Property, StaleSaves, Storage, Value};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use toml::value::Datetime;
 
@@ -187,7 +187,7 @@ fn as_mix(toml: &str) -> String {
     mixdata::to_string_pretty(&table).unwrap()
 }
 
-/// Hand edits are taken or refused as serde has it. A write of another value then reads back, both
+/// Hand edits are taken or refused as serde has it, with the derive and without. A write of another value then reads back, both
 /// through the handle and from the file.
 fn agrees_with_serde<T: Property + Clone + Debug + PartialEq>(rows: &[&str]) {
     for (storage, file) in [(Storage::Toml, "it.toml"), (Storage::Mix, "it.mix")] {
@@ -198,6 +198,7 @@ fn agrees_with_serde<T: Property + Clone + Debug + PartialEq>(rows: &[&str]) {
                 .stale_saves(StaleSaves::Replace),
         );
         let typed = daemon.typed::<T>();
+        let underived = Daemon::new(NamespaceSpec::of::<T>("it").storage(storage));
         let (mut earlier, mut taken) = (None::<T>, 0);
         for round in 0..ROUNDS {
             let toml = document(&mut rng, rows);
@@ -207,12 +208,22 @@ fn agrees_with_serde<T: Property + Clone + Debug + PartialEq>(rows: &[&str]) {
                 toml.clone()
             };
             daemon.edit(file, &text);
-            let outage = typed.untyped().outage();
+            underived.edit(file, &text);
+            let outages =
+                [&daemon, &underived].map(|it| it.service.namespace("it").unwrap().outage());
             let Ok(expected) = toml::from_str::<T>(&toml) else {
-                assert!(outage.is_some(), "serde refuses:\n{text}");
+                assert!(
+                    outages.iter().all(Option::is_some),
+                    "serde refuses:\n{text}"
+                );
                 continue;
             };
-            assert!(outage.is_none(), "{text}\n{outage:?}");
+            assert_eq!(outages, [None, None], "{text}");
+            assert_eq!(
+                *underived.service.current::<T>("it").unwrap().get(),
+                expected,
+                "{text}"
+            );
             assert_eq!(typed.get("").unwrap().as_ref(), Some(&expected), "{text}");
             taken += 1;
 

@@ -370,3 +370,14 @@ fn a_missing_file_is_named_and_not_made() {
     );
     assert!(!site.file().exists());
 }
+
+#[test]
+fn a_map_follows_the_file_when_it_is_reordered() {
+    let site = Site::new(&format!("{TEXT}z = 1\ny = 2\n"));
+    let (service, config) = site.open(site.spec());
+    site.save(&format!("{TEXT}y = 2\nz = 1\n"));
+    service.settle();
+    let fields = config.get("").unwrap().fields.unwrap();
+    let plugins = fields.get("plugins").and_then(Value::as_map).unwrap();
+    assert_eq!(Vec::from_iter(plugins.keys()), ["anything", "y", "z"]);
+}

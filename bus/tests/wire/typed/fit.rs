@@ -8,6 +8,7 @@ use super::{Account, Quota, account, with_accounts};
 
 on_both_sides!(
     reads_fill_in_defaults_and_include_secrets,
+    a_secret_inside_a_field_is_read_and_outlives_an_update,
     a_struct_sees_only_its_own_fields_with_the_daemons_defaults,
     a_default_that_only_the_struct_has_is_not_used,
     a_struct_that_does_not_fit_the_namespace_gets_no_handle,
@@ -23,6 +24,29 @@ fn reads_fill_in_defaults_and_include_secrets(side: Side) {
     assert_eq!(accounts.get("ann").unwrap().as_ref(), Some(&ann));
     assert_eq!(accounts.get("cy").unwrap(), None);
     assert_eq!(accounts.list().unwrap(), [ann, account("bob")]);
+}
+
+fn a_secret_inside_a_field_is_read_and_outlives_an_update(side: Side) {
+    #[derive(Property, Serialize, Deserialize)]
+    struct Proxy {
+        upstreams: Vec<Upstream>,
+    }
+    #[derive(Property, Serialize, Deserialize)]
+    struct Upstream {
+        host: String,
+        #[property(secret)]
+        token: String,
+        salt: String,
+    }
+    let spec = Proxy::spec("records").secret("upstreams.*.salt");
+    let text = r#"upstreams: [{ host: "a", token: "hunter2", salt: "pepper" }]"#;
+    let rig = Rig::new(side, spec, text);
+    let proxy = rig.handle::<Proxy>();
+    proxy
+        .update("", |it| it.upstreams[0].host.push('b'))
+        .unwrap();
+    let Upstream { host, token, salt } = &proxy.get("").unwrap().unwrap().upstreams[0];
+    assert_eq!([host, token, salt], ["ab", "hunter2", "pepper"]);
 }
 
 fn a_struct_sees_only_its_own_fields_with_the_daemons_defaults(side: Side) {

@@ -102,6 +102,8 @@ fn subject(path: &str) -> &'static str {
         ("acknowledge", "acknowledge"),
         ("distrust", "distrust"),
         ("verdict", "verdict"),
+        ("remarks", "remarks"),
+        ("reached", "reached"),
         ("accepted", "accepted"),
         ("vault", "vault"),
         ("merged", "merged"),
