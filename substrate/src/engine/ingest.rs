@@ -463,14 +463,13 @@ impl Ingest<'_> {
         let rules = &self.published.rules;
         // Only this process can run its validators, so only it knows that the file fails them.
         let refusal = match (hash, problem) {
-            (Some(file), Problem::Invalid(errors) | Problem::Unmergeable(errors))
-                if !rules.validators.is_empty() =>
-            {
-                Some(Refusal::Rejected {
-                    file,
-                    findings: errors.clone(),
-                })
-            }
+            (
+                Some(file),
+                Problem::Invalid(errors) | Problem::Unmergeable(errors) | Problem::Unfit(errors),
+            ) if !rules.validators.is_empty() => Some(Refusal::Rejected {
+                file,
+                findings: errors.clone(),
+            }),
             (Some(file), Problem::Stale(Doubt::NoChange, _)) => Some(Refusal::Idle(file)),
             _ => None,
         };

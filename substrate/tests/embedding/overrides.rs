@@ -55,5 +55,5 @@ fn a_narrower_integer_breaks_the_namespace_only_if_a_value_needs_the_room() {
     };
     assert_eq!(outage("port: 80\nworkers: 255\n"), None);
     let message = outage("port: 80\nworkers: 256\n").unwrap();
-    assert!(message.contains("server.mix:2:10"), "{message}");
+    assert!(message.contains("server.mix:2:1: workers"), "{message}");
 }

@@ -11,6 +11,7 @@ mod every_store;
 mod former_secrets;
 mod limits;
 mod matrix;
+mod migration;
 mod model;
 mod rig;
 mod sidecar;

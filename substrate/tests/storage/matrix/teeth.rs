@@ -70,6 +70,9 @@ const NEEDED: &[(&str, Plot, Twist)] = &[
     ("name of distrust", Plot::SidecarRemoved, Plain),
 ];
 
+/// These stories have no migration. The tests in `migration` show the need.
+const NEEDED_TO_MIGRATE: &[&str] = &["content of reached", "name of reached"];
+
 const NOT_NEEDED: &[&str] = &[
     // Each start writes these again if they differ. Until then the offline commands read them.
     "content of accepted",
@@ -102,7 +105,6 @@ fn subject(path: &str) -> &'static str {
         ("acknowledge", "acknowledge"),
         ("distrust", "distrust"),
         ("verdict", "verdict"),
-        ("remarks", "remarks"),
         ("reached", "reached"),
         ("accepted", "accepted"),
         ("vault", "vault"),
@@ -219,6 +221,7 @@ fn every_sync_is_accounted_for() {
     }
     unknown
         .retain(|role| !NEEDED.iter().any(|row| row.0 == role) && !NOT_NEEDED.contains(&&**role));
+    unknown.retain(|role| !NEEDED_TO_MIGRATE.contains(&&**role));
     assert_eq!(unknown, BTreeSet::new());
 }
 
