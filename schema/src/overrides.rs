@@ -39,6 +39,10 @@ impl Overrides {
         self.0.iter().map(|(path, _)| path)
     }
 
+    pub(crate) fn path_mut(&mut self, index: usize) -> &mut Path {
+        &mut self.0[index].0
+    }
+
     /// Whether one of them is at or inside `path`.
     pub(crate) fn supply(&self, path: &Path) -> bool {
         !path.is_root()
@@ -48,7 +52,7 @@ impl Overrides {
     }
 
     /// `record` with the values laid over it.
-    pub fn over<'r>(&self, record: &'r Map) -> Cow<'r, Map> {
+    pub(crate) fn over<'r>(&self, record: &'r Map) -> Cow<'r, Map> {
         let mut record = Cow::Borrowed(record);
         for (path, value) in self.0.iter().filter(|(_, value)| !value.is_nil()) {
             put(record.to_mut(), path.segments(), Some(value));

@@ -3,9 +3,10 @@
 //! records, and its answers tell.
 
 use std::collections::HashMap;
-use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::{fmt, mem};
 
 use mixdata::{ErrorKind, Map, Path, Segment, Value};
 use serde::de::{DeserializeOwned, Error as _};
@@ -14,8 +15,10 @@ use crate::paths::{WILDCARD, step_matches, steps_into};
 
 /// Each question costs a reading of the record. A key that is left over counts as ignored.
 const MOST_QUESTIONS: usize = 4096;
-/// No struct has this many fields, so one answer holds for all the keys of such a table.
+/// No variant has this many fields.
 const SURELY_A_MAP: usize = 256;
+/// The name of no field or variant.
+const NO_NAME: &str = "\0";
 
 type Read = Arc<dyn Fn(&Value) -> Result<(), mixdata::Error> + Send + Sync>;
 
@@ -52,6 +55,11 @@ impl Program {
         Self(Some(Arc::new(|record| T::deserialize(record).map(drop))))
     }
 
+    /// Why the struct does not read `record`, if it is at hand.
+    pub(crate) fn complaint(&self, record: &Value) -> Option<mixdata::Error> {
+        complaint(self.0.as_ref()?, record)
+    }
+
     /// `None` if the struct is not at hand, or does not read `record`.
     pub(crate) fn examine(&self, record: Map, secrets: &[Path]) -> Option<Findings> {
         let (original, read) = (Value::Map(record), self.0.as_ref()?);
@@ -64,7 +72,7 @@ impl Program {
         if exam.ask().is_some() {
             return None;
         }
-        exam.find_ignored(&Path::root(), &original);
+        exam.find_ignored(&Path::root(), &original, Kind::of(()));
         for pattern in secrets {
             if exam.follow(&Path::root(), &original, pattern.segments(), false) == Some(false) {
                 exam.found.unmatched.push(pattern.clone());
@@ -74,13 +82,42 @@ impl Program {
     }
 }
 
+fn complaint(read: &Read, record: &Value) -> Option<mixdata::Error> {
+    let answer = panic::catch_unwind(AssertUnwindSafe(|| read(record)));
+    answer
+        .unwrap_or_else(|_| Err(mixdata::Error::custom("it panicked")))
+        .err()
+}
+
 struct Exam<'a> {
     read: &'a Read,
     /// It is changed for one question at a time.
     record: Value,
-    /// Whether a key is ignored, by its field at the top, its depth, its table's keys and itself.
-    answers: HashMap<(Option<Segment>, usize, Vec<String>, String), bool>,
+    answers: HashMap<Kind, bool>,
     found: Findings,
+}
+
+/// Stands for places, or questions about them, that the struct treats alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Kind(u64);
+
+impl Kind {
+    fn of(traits: impl Hash) -> Self {
+        Self(BuildHasherDefault::<DefaultHasher>::new().hash_one(traits))
+    }
+}
+
+fn is_unknown_variant(error: &mixdata::Error) -> bool {
+    error.message() == mixdata::Error::unknown_variant("", &[]).message()
+}
+
+fn is_unknown_field(error: &mixdata::Error) -> bool {
+    error.message() == mixdata::Error::unknown_field("", &[]).message()
+}
+
+/// Such an enum does not pass on why its variants refused.
+fn is_untagged(error: &mixdata::Error) -> bool {
+    error.message().contains("untagged")
 }
 
 /// No type reads this, short of one that reads anything.
@@ -91,10 +128,7 @@ fn nonsense() -> Value {
 impl Exam<'_> {
     /// The struct's complaint about the record, if it has one.
     fn ask(&self) -> Option<mixdata::Error> {
-        let answer = panic::catch_unwind(AssertUnwindSafe(|| (self.read)(&self.record)));
-        answer
-            .unwrap_or_else(|_| Err(mixdata::Error::custom("it panicked")))
-            .err()
+        complaint(self.read, &self.record)
     }
 
     /// The same with `value` at `key` of the table at `at`.
@@ -109,38 +143,69 @@ impl Exam<'_> {
         answer
     }
 
-    fn find_ignored(&mut self, at: &Path, value: &Value) {
-        let table = value.as_map().filter(|it| it.len() < SURELY_A_MAP);
-        let keys = Vec::from_iter(table.into_iter().flat_map(Map::keys).map(str::to_owned));
-        for (step, part) in steps_into(value) {
-            let path = Path::from_iter(at.segments().iter().cloned().chain([step.clone()]));
-            if let Segment::Key(key) = step {
-                let name = if table.is_some() {
-                    key.clone()
-                } else {
-                    String::new()
-                };
-                let question = (
-                    at.segments().first().cloned(),
-                    at.segments().len(),
-                    keys.clone(),
-                    name,
-                );
-                let is_ignored = match self.answers.get(&question) {
-                    Some(&answer) => answer,
-                    None => {
-                        self.answers.len() >= MOST_QUESTIONS
-                            || self.ask_with(at, &key, nonsense()).is_none()
-                    }
-                };
-                self.answers.insert(question, is_ignored);
-                if is_ignored {
-                    self.found.ignored.push(path);
-                    continue;
-                }
-            }
-            self.find_ignored(&path, part);
+    /// The answer that an earlier `question` of this kind had, or else what `ask` finds.
+    fn answer(&mut self, question: impl Hash, ask: impl FnOnce(&mut Self) -> bool) -> Option<bool> {
+        let question = Kind::of(question);
+        if !self.answers.contains_key(&question) && self.answers.len() < MOST_QUESTIONS {
+            let answer = ask(self);
+            self.answers.insert(question, answer);
         }
+        self.answers.get(&question).copied()
+    }
+
+    fn find_ignored(&mut self, at: &Path, value: &Value, place: Kind) {
+        let Some(table) = value.as_map() else {
+            let items = value.as_list().into_iter().flatten().enumerate();
+            return items.for_each(|(index, item)| {
+                self.find_ignored(&at.clone().index(index), item, Kind::of(place))
+            });
+        };
+        // A tag picks the variant, and so which keys are read.
+        let mut variant = place;
+        for (key, value) in table.iter().filter(|_| table.len() < SURELY_A_MAP) {
+            let is_tag = |exam: &mut Self| {
+                exam.ask_with(at, key, NO_NAME.into())
+                    .is_some_and(|it| is_unknown_variant(&it))
+            };
+            if let Some(text) = value.as_str()
+                && self.answer(("tag", place, key), is_tag) == Some(true)
+            {
+                variant = Kind::of((variant, key, text));
+            }
+        }
+        let reads_any_key = |exam: &mut Self| {
+            exam.ask_with(at, NO_NAME, nonsense())
+                .is_some_and(|it| !is_unknown_field(&it))
+        };
+        let is_map = self.answer(("map", variant), reads_any_key) == Some(true);
+        let form = Kind::of((
+            variant,
+            Vec::from_iter(table.iter().map(|(key, it)| (key, mem::discriminant(it)))),
+        ));
+        for (key, part) in table {
+            let is_ignored = |exam: &mut Self| exam.ask_with(at, key, nonsense()).is_none();
+            let path = at.clone().key(key);
+            if !is_map && self.answer(("ignored", form, key), is_ignored) != Some(false) {
+                self.found.ignored.push(path);
+                continue;
+            }
+            // A single key may name a variant.
+            let name = (!is_map || table.len() == 1).then_some(key);
+            self.find_ignored(&path, part, Kind::of((variant, name)));
+        }
+    }
+
+    /// Whether the table at `at` is an enum's, whose other variants may have other keys.
+    fn is_variant(&mut self, at: &Path) -> bool {
+        let whole = self.record.clone();
+        // Serde takes the first item of a list for the tag.
+        self.record
+            .at_mut(at)
+            .into_iter()
+            .for_each(|it| *it = vec![Value::from(NO_NAME)].into());
+        let answer = self.ask();
+        self.record = whole;
+        answer.is_some_and(|it| is_unknown_variant(&it) || is_untagged(&it))
     }
 
     /// Finds what `pattern` stands for below `at`, where a key may be an alias of the name that it
@@ -165,14 +230,16 @@ impl Exam<'_> {
             _ => None,
         };
         let complaint = name.map(|name| self.ask_with(at, name, nonsense()));
-        let is_known = |it: &mixdata::Error| !it.message().starts_with("unknown field");
+        let is_known = |it: &mixdata::Error| !is_unknown_field(it);
         let mut verdict = complaint
             .as_ref()
             .map(|it| it.as_ref().is_some_and(is_known));
-        // An untagged enum does not pass on why its variants refused.
-        let may_have_alias = complaint.flatten().is_some_and(|it| {
-            it.kind() == ErrorKind::DuplicateKey || it.message().contains("untagged")
-        });
+        if verdict == Some(false) && self.is_variant(at) {
+            verdict = None;
+        }
+        let may_have_alias = complaint
+            .flatten()
+            .is_some_and(|it| it.kind() == ErrorKind::DuplicateKey || is_untagged(&it));
         for (step, part) in steps_into(value) {
             let is_alias = match (&step, name) {
                 (Segment::Key(key), Some(name)) if may_have_alias => {

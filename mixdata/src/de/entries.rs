@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::mem;
 
-use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
 use super::key::Key;
 use super::scalar::{not_one_variant, too_many_entries};
 use super::text::Next;
+use super::variant::Variant;
 use crate::Error;
 use crate::syntax::{Form, Mark, Stop, Walker};
 
@@ -85,7 +85,7 @@ impl<'w, 'de> Entries<'w, 'de> {
         if !{ self.walker.reader }.more(self.form, true)? {
             return Err(not_one_variant());
         }
-        let value = visitor.visit_enum(MapAccessDeserializer::new(&mut self))?;
+        let value = visitor.visit_enum(Variant(&mut self))?;
         if self.has_rest()? {
             Err(not_one_variant())
         } else {

@@ -5,6 +5,7 @@ mod key;
 mod scalar;
 mod text;
 mod value;
+mod variant;
 
 use std::str::FromStr;
 

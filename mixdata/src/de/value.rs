@@ -2,7 +2,7 @@
 
 use std::{iter, slice};
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeserializer};
+use serde::de::value::{BorrowedStrDeserializer, MapDeserializer};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
@@ -10,6 +10,7 @@ use super::key::Key;
 use super::scalar::{
     self, deserialize_never_nil, deserialize_numbers, not_one_variant, too_many_entries,
 };
+use super::variant::Variant;
 use crate::value::disguise::{DATE_FIELD, DATE_STRUCT};
 use crate::{Error, Map, MapIter, Number, Segment, Value};
 
@@ -142,7 +143,7 @@ impl<'de> de::Deserializer<'de> for &'de Map {
         if self.len() != 1 {
             return Err(not_one_variant());
         }
-        visitor.visit_enum(MapAccessDeserializer::new(Entries::of(self)))
+        visitor.visit_enum(Variant(Entries::of(self)))
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

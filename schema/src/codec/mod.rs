@@ -87,7 +87,7 @@ impl<T: TypedRecord> Codec<T> {
 
     /// The struct for a stored record, with the overrides laid over it.
     pub fn decode(&self, key: &str, stored: &Map) -> Result<T, CodecError> {
-        decode(&self.schema, key, &self.schema.overrides.over(stored))
+        decode(&self.schema, key, &self.schema.overridden(stored))
     }
 
     /// As [`decode`](Self::decode); for a singleton with no record, its defaults.
@@ -180,7 +180,7 @@ impl<T: TypedRecord> Codec<T> {
         if let Some(stored) = stored.filter(|_| self.takes_other_keys()) {
             served.extend(other_keys(&self.schema, stored));
         }
-        let overridden = self.schema.overrides.over(&served);
+        let overridden = self.schema.overridden(&served);
         let intent = Intent {
             key,
             stored: &overridden,

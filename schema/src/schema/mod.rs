@@ -1,6 +1,7 @@
 //! The fields of a namespace's records, and how the records are keyed.
 
 mod former;
+mod overridden;
 mod places;
 mod secrets;
 mod undeclared;

@@ -39,7 +39,7 @@ impl Schema {
 
     fn examine(&self, record: &Map) -> Option<Findings> {
         let program = self.program.as_ref()?;
-        program.examine(self.overrides.over(record).into_owned(), &self.secret_paths)
+        program.examine(self.overridden(record).into_owned(), &self.secret_paths)
     }
 
     /// What only the daemon can tell an operator of its singleton's `record`, or of its own secrets.

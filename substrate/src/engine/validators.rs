@@ -55,7 +55,7 @@ impl Validators {
             return Vec::new();
         }
         let dense = LazyCell::new(|| {
-            let mut dense = schema.with_key(key, &schema.overrides.over(record));
+            let mut dense = schema.with_key(key, &schema.overridden(record));
             schema.fill_defaults(&mut dense);
             dense
         });
@@ -73,7 +73,7 @@ impl Validators {
 
     /// Why the daemon's struct cannot read a stored record.
     pub(crate) fn unread(&self, schema: &Schema, key: &str, record: &Map) -> Vec<Violation> {
-        let record = schema.overrides.over(record);
+        let record = schema.overridden(record);
         let readers = self.reader.iter();
         readers
             .flat_map(|read| guarded(|| Vec::from_iter(read(schema, key, &record))))

@@ -78,8 +78,8 @@ fn decode_source<T>(
     decode: &Decode<T>,
     source: Option<&Record>,
 ) -> Result<T> {
-    let (nothing, overrides) = (Map::new(), &namespace.rules().declaration.schema.overrides);
-    let fields = overrides.over(source.map_or(&nothing, |it| &it.content.fields));
+    let (nothing, schema) = (Map::new(), &namespace.rules().declaration.schema);
+    let fields = schema.overridden(source.map_or(&nothing, |it| &it.content.fields));
     decode(
         namespace.stored_key("")?,
         Some(&*fields).filter(|it| source.is_some() || !it.is_empty()),

@@ -14,6 +14,7 @@ struct Config {
 
 #[derive(Property, Serialize, Deserialize)]
 struct Server {
+    #[serde(alias = "p")]
     port: u16,
     workers: u8,
 }
@@ -22,7 +23,7 @@ struct Server {
 fn typed_reads_see_them_and_typed_writes_leave_them_out() {
     let overrides = Map::from([("key", Value::from("hunter2")), ("server.port", 9.into())]);
     let spec = Config::spec("config").overrides(overrides);
-    let text = "server: { port: 80, workers: 1 }\n";
+    let text = "server: { p: 80, workers: 1 }\n";
     let daemon = Daemon::with_files(spec, &[("config.mix", text)]);
     let typed = daemon.typed::<Config>();
 

@@ -250,7 +250,7 @@ fn agrees_with_serde<T: Property + Clone + Debug + PartialEq>(rows: &[&str]) {
 #[test]
 fn enums_in_each_representation() {
     agrees_with_serde::<Enums>(&[
-        "external = 'off' | external.fixed = N | external.between = [N, 2] | external.named = {} \
+        "external = 'off' | external.off = {} | external.fixed = N | external.between = [N, 2] | external.named = {} \
          | external.named.label = 'N' ! external = 'on' | external.fixed = 300 |",
         "internal = [] | internal = [{ kind = 'memory' }, { kind = 'file', root-dir = 'N' }] \
          | internal = [{ kind = 'disk', root-dir = '/', fsync = true }, { kind = 'memory' }] \

@@ -381,3 +381,41 @@ fn a_map_follows_the_file_when_it_is_reordered() {
     let plugins = fields.get("plugins").and_then(Value::as_map).unwrap();
     assert_eq!(Vec::from_iter(plugins.keys()), ["anything", "y", "z"]);
 }
+
+#[test]
+fn a_key_is_ignored_by_its_own_variant_and_not_by_its_neighbours() {
+    let upstream = |name, kind| {
+        format!("[upstreams.{name}]\nkind = '{kind}'\npath = '/'\nreplica = ['h', 1]\n")
+    };
+    let site = Site::new(
+        &[
+            "[server]\nlisten = '[::1]:9'\n",
+            &upstream("a", "unix"),
+            &upstream("b", "http"),
+        ]
+        .concat(),
+    );
+    let _open = site.open(site.spec().secret("upstreams.a.token"));
+    let mut warnings = site.status().warnings;
+    warnings.retain(|it| it.contains("the daemon"));
+    assert_eq!(warnings.len(), 2, "{warnings:?}");
+    assert!(
+        warnings[0].contains("upstreams.a.replica: ") && warnings[1].contains("upstreams.b.path: ")
+    );
+}
+
+#[test]
+fn an_override_lies_over_an_alias_which_stays_secret() {
+    let site = Site::new(TEXT);
+    let overrides = Map::from([
+        ("upstreams.a.token", "from-the-environment"),
+        ("level", "warn"),
+    ]);
+    let (service, config) = site.open(site.spec().overrides(overrides));
+    let current = service.current::<Config>("config").unwrap().get();
+    let Upstream::Http { token, .. } = &current.upstreams["a"] else {
+        panic!("{current:?}");
+    };
+    assert_eq!(*token, Some(Token("from-the-environment".into())));
+    assert!(!format!("{:?}", config.get("")).contains("hunter2"));
+}
