@@ -1,16 +1,18 @@
 //! Brings a namespace in line with its store: at startup, before each commit, and when the watcher
 //! has seen something. It loads, has the evidence judged, and carries the judgement out.
 
+mod judging;
+mod refusing;
+
 use std::time::Instant;
 
 use mixprops_backends::timing::WRITER_WAIT;
 use mixprops_backends::{
-    Accepted, Acknowledgement, Ancestry, Depth, Descent, Digest, FileContent, History, Origin,
-    Owner, Refusal, RestoreRequest, Standing, Store, StoreError,
+    Accepted, Acknowledgement, Ancestry, Depth, Descent, FileContent, History, Origin, Owner,
+    RestoreRequest, Standing, Store, StoreError,
 };
 use mixprops_reconcile::{
-    Divergence, Doubt, Evidence, Gate, Judgement, Outcome, Problem, Vetting, counted, judge,
-    orphan_warning, unserved_warnings,
+    Divergence, Gate, Judgement, Outcome, counted, orphan_warning, unserved_warnings,
 };
 use mixprops_schema::ExternalEditPolicy;
 use mixprops_text::Layout;
@@ -19,7 +21,6 @@ use super::migration::migrate;
 use super::published::{Published, Reconciled};
 use super::saves::{Found, SaveReader};
 use super::state::Phase;
-use crate::api::OutageKind;
 
 /// How often to start over because the files changed again meanwhile.
 pub(super) const MAX_ATTEMPTS: usize = 50;
@@ -199,90 +200,6 @@ impl Ingest<'_> {
         })
     }
 
-    fn judge(
-        &mut self,
-        damaged: Option<&History>,
-        notes: &Notes,
-        ancestry: &Ancestry,
-        file: Option<FileContent>,
-    ) -> Result<Judgement> {
-        let (rules, state, store) = (
-            &self.published.rules,
-            self.published.read(),
-            self.store.editable(),
-        );
-        let sound = Standing::Sound {
-            file: store.as_ref().and_then(|it| it.accepted_hash()),
-        };
-        let (standing, ledger, audit_key) = match damaged {
-            Some(history) => (&history.standing, &history.ledger, &history.audit_key),
-            None => (
-                &sound,
-                &state.ledger,
-                state.audit_key.as_ref().ok_or(StoreError::Stale)?,
-            ),
-        };
-        let accepted_text = store
-            .filter(|_| file.is_some())
-            .map(|it| it.accepted_text())
-            .transpose()?;
-        let declaration = &*rules.declaration;
-        let is_starting = state.phase == Phase::Starting;
-        let migration = rules.migration.as_ref().filter(|_| is_starting);
-        let read =
-            |key: &str, record: &_| rules.validators.unread(&declaration.schema, key, record);
-        let evidence = Evidence {
-            declaration,
-            standing,
-            ledger,
-            audit_key,
-            accepted_text: accepted_text.as_deref().unwrap_or_default(),
-            ancestry,
-            is_starting,
-            // A migration vets the records itself.
-            vetting: match migration {
-                None if is_starting => Vetting::All(&read),
-                _ => Vetting::Edits,
-            },
-            acknowledgement: notes.acknowledgement.as_ref(),
-            request: notes.request.as_ref(),
-            check: &|key, record| rules.validators.run(&declaration.schema, key, record),
-            refusal: None,
-        };
-        let request = evidence
-            .request
-            .filter(|it| it.audit_epoch == ledger.audit_epoch);
-        if let Some(Err(problem)) = request.map(|it| evidence.read_request(it)) {
-            let faults = Vec::from_iter(problem.findings().iter().take(1).map(|it| it.summary()));
-            tracing::warn!(
-                "{}: a restore was refused: {}",
-                rules.qualified,
-                faults.concat()
-            );
-        }
-        let Some(migration) = migration else {
-            return Ok(judge(&evidence, file));
-        };
-        let judgement = judge(&evidence, file.clone());
-        if !matches!(judgement.outcome, Outcome::Refuse(Problem::Invalid(_))) {
-            return Ok(judgement);
-        }
-        // An edit from before the upgrade is for the earlier schema, and is migrated with the rest.
-        let mut earlier = declaration.clone();
-        earlier.schema = migration.earlier.schema.clone();
-        let as_earlier = judge(
-            &Evidence {
-                declaration: &earlier,
-                check: &|_, _| Vec::new(),
-                ..evidence
-            },
-            file,
-        );
-        let is_usable = matches!(as_earlier.outcome, Outcome::TakeIn { .. })
-            && earlier.schema != declaration.schema;
-        Ok(if is_usable { as_earlier } else { judgement })
-    }
-
     /// Merges what was written to displaced files. What cannot simply go in becomes a conflict copy:
     /// it is not the live file, so nobody could mend or acknowledge it.
     fn merge_late_saves(&mut self) -> Result<()> {
@@ -456,72 +373,6 @@ impl Ingest<'_> {
     ) -> Result<()> {
         self.with_owner(|owner| owner.retire(acknowledgement, request))
             .unwrap_or(Ok(()))
-    }
-
-    /// The namespace has this `problem`, with a file that has this `hash`.
-    fn refuse(&mut self, problem: &Problem, hash: Option<Digest>) {
-        let rules = &self.published.rules;
-        // Only this process can run its validators, so only it knows that the file fails them.
-        let refusal = match (hash, problem) {
-            (
-                Some(file),
-                Problem::Invalid(errors) | Problem::Unmergeable(errors) | Problem::Unfit(errors),
-            ) if !rules.validators.is_empty() => Some(Refusal::Rejected {
-                file,
-                findings: errors.clone(),
-            }),
-            (Some(file), Problem::Stale(Doubt::NoChange, _)) => Some(Refusal::Idle(file)),
-            _ => None,
-        };
-        let file = self
-            .store
-            .editable()
-            .map(|store| store.file().path().to_owned());
-        let subject = rules.subject(file.as_deref());
-        let kind = if problem.is_held() {
-            OutageKind::Held
-        } else {
-            OutageKind::Broken
-        };
-        let request = self.with_owner(|owner| owner.sidecar().restore_request_file());
-        let cause = problem.cause(
-            subject
-                .file
-                .or(request.as_deref())
-                .unwrap_or(subject.state_dir),
-        );
-        self.go_out(
-            kind,
-            &format!("{cause}. {}", problem.remedy(subject)),
-            refusal,
-        );
-    }
-
-    fn fail(&mut self, error: &StoreError) {
-        let rules = &self.published.rules;
-        let subject = rules.subject(None);
-        let cause = format!(
-            "{error}. It recovers once that is mended; check with `{}`",
-            subject.command("status")
-        );
-        match error {
-            // Nothing of a later release's is written to.
-            StoreError::NewerFormat { .. } => self.published.refuse(OutageKind::Broken, &cause),
-            // A reader may well succeed where the daemon's writes fail.
-            _ => self.go_out(
-                OutageKind::Broken,
-                &cause,
-                Some(Refusal::Failed(error.to_string())),
-            ),
-        }
-    }
-
-    fn go_out(&mut self, kind: OutageKind, cause: &str, refusal: Option<Refusal>) {
-        self.with_owner(|owner| {
-            owner.show_unready();
-            owner.show_refusal(refusal.as_ref());
-        });
-        self.published.refuse(kind, cause);
     }
 
     fn with_owner<T>(&mut self, work: impl FnOnce(&mut Owner) -> T) -> Option<T> {
