@@ -169,7 +169,10 @@ impl WriteArguments {
 }
 
 fn field<'d>(description: &'d Description, name: &str) -> Option<&'d Field> {
-    description.fields.iter().find(|field| field.name() == name)
+    description
+        .fields
+        .iter()
+        .find(|field| field.is_called(name))
 }
 
 /// What `name`, a field or a path, leads to, as a field of that name.
@@ -186,7 +189,7 @@ fn field_at(description: &Description, name: &str) -> Option<Field> {
         found = match (found.without_option(), step) {
             (FieldType::Struct(members), Segment::Key(key)) => members
                 .iter()
-                .find(|it| it.name() == key)?
+                .find(|it| it.is_called(key))?
                 .field_type()
                 .clone(),
             (FieldType::List(item) | FieldType::Map(item), _) => (**item).clone(),

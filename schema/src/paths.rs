@@ -76,6 +76,13 @@ pub fn agree(pattern: &[Segment], path: &[Segment]) -> bool {
         .all(|(pattern, step)| step_matches(pattern, step))
 }
 
+/// Whether `value` has a place that `pattern` stands for.
+pub(crate) fn has_match(value: &Value, pattern: &[Segment]) -> bool {
+    pattern.split_first().is_none_or(|(wanted, rest)| {
+        steps_into(value).any(|(step, part)| step_matches(wanted, &step) && has_match(part, rest))
+    })
+}
+
 /// The entries or items of `value`, each with the step to it.
 pub fn steps_into(value: &Value) -> impl Iterator<Item = (Segment, &Value)> {
     let items = value.as_list().into_iter().flatten().enumerate();

@@ -55,13 +55,11 @@ fn soak(format: Format) {
     let last_in_file = file.operators_count();
     runtime.block_on(connect().set("end", counter(0))).unwrap();
     let events = runtime.block_on(watcher).unwrap();
-    let listed = runtime.block_on(connect().list(&ListOptions::default()));
+    let served = runtime.block_on(served_counts(connect()));
     let log = daemon.stop().stderr;
 
     assert!(!log.contains("is broken"), "{log}");
     check_history(&events, &writes);
-    let listed = listed.unwrap().records.into_iter();
-    let served: BTreeMap<_, _> = listed.map(|it| (it.key, count_in(&it.fields))).collect();
     assert_eq!(mirror(&events), file.counts());
     assert_eq!(served, file.counts());
 
@@ -159,6 +157,22 @@ async fn watch(counters: RemoteNamespace) -> Vec<RecordEvent> {
         events.push(watch.recv().await.unwrap());
     }
     events
+}
+
+async fn served_counts(counters: RemoteNamespace) -> BTreeMap<String, u64> {
+    let (mut counts, mut options) = (BTreeMap::new(), ListOptions::default());
+    loop {
+        let page = counters.list(&options).await.unwrap();
+        counts.extend(
+            page.records
+                .into_iter()
+                .map(|it| (it.key, count_in(&it.fields))),
+        );
+        match page.next_cursor {
+            Some(cursor) => options = options.cursor(cursor),
+            None => return counts,
+        }
+    }
 }
 
 fn check_history(events: &[RecordEvent], writes: &[Written]) {

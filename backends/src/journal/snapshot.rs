@@ -7,7 +7,7 @@ use mixprops_schema::Declaration;
 use super::entry::{Buried, Checkpoint, Head};
 use super::frame::{FORMAT, Tip};
 use super::outline::Outline;
-use super::trail::Past;
+use super::trail::{MARK_BYTES, Past};
 use crate::clock::Timestamp;
 use crate::error::Result;
 use crate::model::{AuditKey, Event, Ledger, Retention, Undo, decode, encode};
@@ -93,7 +93,9 @@ impl<'a> Snapshot<'a> {
             ..self.checkpoint
         }));
 
-        let mut bytes = Vec::new();
+        // A buffer that grows leaves each of its smaller sizes with the allocator.
+        let items = self.past.trail.iter().chain(&self.history);
+        let mut bytes = Vec::with_capacity(items.map(|it| it.len() + MARK_BYTES).sum());
         let out = &mut bytes;
         let tip = Tip::begin(key, FORMAT, out)
             .then(key, &Head::Records.encode()?, records, out)

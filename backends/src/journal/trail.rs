@@ -13,7 +13,7 @@ use crate::model::{Base, Event, Ledger, Mark, Rewind, Undo, Verb, decode, encode
 use crate::timing::BASE_LIFETIME;
 
 /// About what the mark of a daemon's write takes.
-const MARK_BYTES: usize = 50;
+pub(super) const MARK_BYTES: usize = 50;
 
 /// The trail and the marks of a new snapshot.
 #[derive(Default)]

@@ -12,6 +12,9 @@ impl Declaration {
     /// knew them.
     pub fn succeed(&mut self, stored: &Self) {
         self.schema.succeed(&stored.schema);
+        if self.since_version <= stored.since_version {
+            self.schema.inherit_secrets(&stored.schema);
+        }
     }
 
     /// All that forbids this declaration to replace the `stored` one. Paths are as in

@@ -78,6 +78,12 @@ impl Schema {
             .former
             .clone()
             .succeed(&stored.fields, &mut self.fields);
+        // A path may name a field by an alias that it has just gained.
+        self.secret_paths = self
+            .secret_paths
+            .iter()
+            .map(|it| self.served_path(it))
+            .collect();
     }
 
     /// Why a record that some schema accepted cannot be read by this one: a value of another type,

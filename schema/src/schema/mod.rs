@@ -67,6 +67,8 @@ pub struct Schema {
     program: Option<Program>,
     /// Patterns of the places that are secret, besides the fields that say so.
     secret_paths: Vec<Path>,
+    /// How many of those, at the end, only an earlier schema declared.
+    inherited_secrets: usize,
     /// What lies over a singleton's record.
     pub overrides: Overrides,
     pub(crate) former: FormerFields,
@@ -81,6 +83,7 @@ impl Schema {
             unknown_fields: UnknownFields::default(),
             program: None,
             secret_paths: Vec::new(),
+            inherited_secrets: 0,
             overrides: Overrides::default(),
             former: FormerFields::default(),
         }

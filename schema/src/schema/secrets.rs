@@ -12,7 +12,26 @@ impl Schema {
         let is_it = |field: &&mut Field| matches!(pattern.segments(), [Segment::Key(name)] if field.is_called(name));
         match self.fields.iter_mut().find(is_it) {
             Some(field) => field.secret = true,
-            None => self.secret_paths.push(pattern),
+            None => self.secret_paths.push(self.served_path(&pattern)),
+        }
+    }
+
+    /// Keeps secret what the `stored` schema's paths made so, which a rollback does not know of.
+    pub(crate) fn inherit_secrets(&mut self, stored: &Self) {
+        let mut patterns = stored.secret_paths.clone();
+        if self.is_undeclared() {
+            patterns = inner_secrets(stored);
+            patterns.extend(stored.secret_names().map(Path::from));
+        }
+        for pattern in patterns
+            .iter()
+            .map(|it| self.served_path(it))
+            .collect::<Vec<_>>()
+        {
+            if !self.secret_paths.contains(&pattern) {
+                self.secret_paths.push(pattern);
+                self.inherited_secrets += 1;
+            }
         }
     }
 
@@ -72,11 +91,15 @@ impl Schema {
             value.and_then(|it| it.at(&inner.iter().cloned().collect())?.as_str()) == Some(MASK)
         };
         let refuse = |place: Path| {
+            let hint = match place.segments() {
+                [_] => "give the real secret; a set that merges keeps it if the field is left out",
+                _ => "give the real secret, or set only the other values, each by its path",
+            };
             Violation::new(
                 place,
                 format!("`{MASK}` is what is shown in place of a secret, so it cannot be one"),
             )
-            .with_hint("give the real secret; a set that merges keeps it if the field is left out")
+            .with_hint(hint)
         };
         secret_places(self, entries.iter().copied(), &[])
             .into_iter()

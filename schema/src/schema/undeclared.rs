@@ -4,6 +4,7 @@ use mixdata::{Map, Path};
 
 use super::places::fits_nothing;
 use super::{Cardinality, Schema};
+use crate::paths::has_match;
 use crate::program::Findings;
 use crate::{Program, shape};
 
@@ -42,16 +43,32 @@ impl Schema {
         program.examine(self.overridden(record).into_owned(), &self.secret_paths)
     }
 
-    /// What only the daemon can tell an operator of its singleton's `record`, or of its own secrets.
-    pub fn remarks(&self, record: Option<&Map>) -> Vec<String> {
+    /// What only the daemon can tell an operator of its `records`, or of its own secret paths.
+    pub fn remarks<'r>(&self, records: impl IntoIterator<Item = &'r Map>) -> Vec<String> {
+        let records = Vec::from_iter(records);
         let mut found = self
-            .examine(record.unwrap_or(&Map::new()))
+            .examine(records.first().unwrap_or(&&Map::new()))
             .unwrap_or_default();
-        let declared = self
-            .secret_paths
-            .iter()
-            .filter(|it| fits_nothing(self.shape(), it.segments()));
-        found.unmatched.extend(declared.cloned());
+        let own = &self.secret_paths[..self.secret_paths.len() - self.inherited_secrets];
+        // Inside an `any`, only the records can show a slip.
+        let is_in_no_record = |pattern: &Path| {
+            let has_it = |record: &&Map| {
+                has_match(
+                    &self.served(&self.overridden(record)).into(),
+                    pattern.segments(),
+                )
+            };
+            !self.is_undeclared()
+                && self.is_any(pattern)
+                && !records.is_empty()
+                && !records.iter().any(has_it)
+        };
+        let is_unmatched = |it: &&Path| {
+            found.unmatched.contains(it)
+                || fits_nothing(self.shape(), it.segments())
+                || is_in_no_record(it)
+        };
+        found.unmatched = own.iter().filter(is_unmatched).cloned().collect();
         let ignored = found.ignored.iter().map(|path| {
             format!(
                 "{path}: the daemon does not read this key; it is kept, and treated as a secret"

@@ -84,7 +84,16 @@ fn read_service(settings: &mut Settings) -> Option<ServiceFile> {
     let namespaces = settings.nested("namespaces", |value| named(value, read_namespace))?;
     let declarations = || namespaces.iter().map(|namespace| &namespace.declaration);
     let mut taken: HashSet<_> = declarations().map(|declared| &declared.name).collect();
+    let mut files = HashSet::new();
     for declared in declarations() {
+        if declared
+            .file
+            .as_ref()
+            .is_some_and(|file| !files.insert(file))
+        {
+            let at = ["namespaces", &declared.name, "file"];
+            settings.report(Violation::new(at, "another namespace has this file"));
+        }
         for (index, alias) in declared.aliases.iter().enumerate() {
             if !taken.insert(alias) && *alias != declared.name {
                 let at = Path::from(["namespaces", &declared.name, "aliases"]).index(index);

@@ -96,10 +96,8 @@ impl Writer {
     fn remark(&mut self) {
         let (rules, state) = (&self.published.rules, self.published.read());
         let schema = &rules.declaration.schema;
-        let record = schema
-            .canonical_key()
-            .filter(|_| schema.is_undeclared())
-            .and_then(|key| state.ledger.get(key));
+        // A collection is looked through only once.
+        let record = schema.canonical_key().and_then(|key| state.ledger.get(key));
         let subject = record.map(|it| it.hash);
         if !state.is_serving()
             || self
@@ -109,7 +107,7 @@ impl Writer {
         {
             return;
         }
-        let remarks = schema.remarks(record.map(|it| &it.content.fields));
+        let remarks = schema.remarks(state.ledger.records().map(|(_, it)| &it.content.fields));
         let (_, earlier) = self.remarked.take().unwrap_or_default();
         for remark in remarks.iter().filter(|it| !earlier.contains(it)) {
             tracing::warn!("{}: {remark}", rules.qualified);

@@ -4,19 +4,43 @@ use std::path::Path;
 
 use mixdata::Path as FieldPath;
 use mixprops_backends::quoted;
-use mixprops_schema::{Storage, secret_places};
+use mixprops_schema::{Patch, Storage, secret_places};
 
 use crate::engine::{Rules, Written};
 
-/// A warning for each secret that the record at `key` had before a replacing set, and now lacks.
-pub(super) fn warnings(rules: &Rules, key: &str, written: &Written) -> Vec<String> {
+/// What a set replaces whole.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Record,
+    Fields,
+}
+
+impl Reach {
+    pub(super) fn of(patch: &Patch) -> Option<Self> {
+        match patch {
+            Patch::Replace(_) => Some(Self::Record),
+            Patch::Merge(_) => Some(Self::Fields),
+            Patch::At(_) | Patch::Migrate(_) => None,
+        }
+    }
+}
+
+/// A warning for each secret inside what a set replaced, that the record at `key` now lacks.
+pub(super) fn warnings(rules: &Rules, key: &str, written: &Written, reach: Reach) -> Vec<String> {
     let (Some(old), Some(new)) = (&written.old, &written.new) else {
         return Vec::new();
     };
-    let is_dropped = |place: &FieldPath| new.content.at(place).is_none();
+    let is_dropped = |place: &FieldPath| {
+        (reach == Reach::Record || place.segments().len() > 1) && new.content.at(place).is_none()
+    };
+    let replaced = if reach == Reach::Record {
+        "the record"
+    } else {
+        "a field"
+    };
     let warn = |place| {
         let remedy = remedy(rules, key, written.nseq);
-        format!("replacing the record dropped its secret `{place}`; {remedy}")
+        format!("replacing {replaced} dropped its secret `{place}`; {remedy}")
     };
     let secrets = secret_places(
         &rules.declaration.schema,

@@ -29,7 +29,7 @@ impl Namespace {
     ) -> Result<SetReply> {
         self.admit(Capability::Write, L4)?;
         let patch = patch(body.into(), options)?;
-        let replaces = matches!(patch, Patch::Replace(_));
+        let reach = dropped_secrets::Reach::of(&patch);
         let request = self.request(key, Action::Set(patch), options)?;
         self.require_version(options)?;
         let key = request.key.clone();
@@ -38,8 +38,13 @@ impl Namespace {
             completion,
             mut warnings,
         } = self.hosted.hooks.write(request, self.peer.as_ref())?;
-        if replaces {
-            warnings.extend(dropped_secrets::warnings(self.rules(), &key, &written));
+        if let Some(reach) = reach {
+            warnings.extend(dropped_secrets::warnings(
+                self.rules(),
+                &key,
+                &written,
+                reach,
+            ));
         }
         Ok(SetReply {
             namespace: self.name().to_owned(),

@@ -165,3 +165,36 @@ fn a_value_that_is_moved_from_its_alias_is_one_change() {
     assert_eq!(event.fields_changed, ["login"]);
     assert_eq!(event.secret_fields_changed_count, 0);
 }
+
+#[test]
+fn a_secret_path_holds_through_a_rename_and_until_the_version_is_raised() {
+    for &storage in DURABLE_STORAGES {
+        let spec = |field| accounts_with([field]).storage(storage);
+        let any = |name| Field::new(name, FieldType::Any);
+        let daemon = Daemon::start(spec(any("b").alias("a")).secret("a.*.token"));
+        daemon
+            .set("ann", value!({"b": {"p": {"token": "hunter2"}}}))
+            .unwrap();
+        assert_wire!(daemon.fields("ann"), {"id": "ann", "b": {"p": {"token": "***"}}});
+
+        let daemon = daemon.stop().open(spec(any("b")));
+        assert_wire!(daemon.fields("ann"), {"id": "ann", "b": {"p": {"token": "***"}}});
+
+        let daemon = daemon.stop().open(spec(any("b")).since_version(2));
+        assert_wire!(daemon.fields("ann"), {"id": "ann", "b": {"p": {"token": "hunter2"}}});
+    }
+}
+
+#[test]
+fn a_set_of_a_whole_field_warns_of_the_secret_that_it_drops() {
+    let spec = accounts_with([Field::new("db", FieldType::Any)]).secret("db.password");
+    let daemon = Daemon::start(spec);
+    let set = |db: mixprops::Value| {
+        daemon
+            .set("ann", mixprops::Map::from([("db", db)]))
+            .unwrap()
+            .warnings
+    };
+    assert_eq!(set(value!({"host": "a", "password": "hunter2"})), [""; 0]);
+    assert!(set(value!({"host": "b"}))[0].contains("`db.password`"));
+}
