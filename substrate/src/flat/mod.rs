@@ -22,7 +22,7 @@ pub struct Leaf {
 }
 
 impl Leaf {
-    /// A leaf with its first value. [`Service::set_leaf`] changes that.
+    /// A leaf with its first value. [`Service::set_leaf`](crate::Service::set_leaf) changes that.
     pub fn new(path: impl Into<String>, value: impl Into<Value>) -> Self {
         Self {
             path: path.into(),

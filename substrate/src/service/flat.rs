@@ -37,7 +37,7 @@ impl Service {
         Ok(Watch::new([feed]))
     }
 
-    /// Changes a [`Leaf`] that the daemon registered, and tells the watchers.
+    /// Changes a [`Leaf`](crate::Leaf) that the daemon registered, and tells the watchers.
     pub fn set_leaf(&self, path: &str, value: impl Into<Value>) -> Result<()> {
         self.shared.flat.set_own(path, value.into())
     }
