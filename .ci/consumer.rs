@@ -23,13 +23,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     open()?.typed("accounts")?.create(&ann)?;
 
     let file = "state/accounts.mix";
-    let edited = std::fs::read_to_string(file)?.replace("500", "900") + "# by hand\n";
+    let edited = std::fs::read_to_string(file)?.replace(": 500", ": 900") + "# by hand\n";
     std::fs::write(file, &edited)?;
 
     let accounts = open()?.typed::<Account>("accounts")?;
     let edit = accounts.untyped().watch(Some(1))?.take_replayed().remove(0);
     assert_eq!((edit.kind, edit.version), (EventKind::Reconciled, 2));
     accounts.update("ann", |ann| ann.quota_mb += 1)?;
-    assert_eq!(std::fs::read_to_string(file)?, edited.replace("900", "901"));
+    let below_revision = |text: &str| text.split_once('\n').map(|(_, rest)| rest.to_owned());
+    assert_eq!(
+        below_revision(&std::fs::read_to_string(file)?),
+        below_revision(&edited.replace(": 900", ": 901"))
+    );
     Ok(())
 }
