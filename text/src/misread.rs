@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashSet;
 use mixdata::{Document, Parts, Path, Segment, Value, Written, looks_like_nil, starts_comment};
-use mixprops_schema::{Field, FieldType, Schema, Violation};
+use mixprops_schema::{Field, FieldType, Schema, UnknownFields, Violation, enclosing_secret};
 
 use crate::{Diagnostic, Format, Layout, RecordText};
 
@@ -24,6 +24,7 @@ pub fn misreads(text: &RecordText, schema: &Schema, accepted: &[u8]) -> Vec<Diag
     let extents = text.extents().into_iter();
     let keys = extents.filter_map(|(key, extent)| is_typed(&extent).then_some(key));
     let mut search = Search::new(text.as_str(), notation);
+    search.schema = Some(schema);
     for key in HashSet::<_>::from_iter(keys) {
         match (Layout::of(schema), text.written(&key)) {
             (
@@ -142,6 +143,7 @@ pub fn argument_misreads(field: &Field, argument: Argument<'_>) -> Vec<Violation
 enum Misread {
     TextCutByComment,
     ValueCutByComment,
+    SecretCutByComma,
     NilAsText,
     DottedThousands,
 }
@@ -156,6 +158,10 @@ impl Misread {
             Self::TextCutByComment => (
                 "a comment mark cuts this unquoted text short",
                 "put the whole text in quotes, or a space before the `#` or `--` of a comment",
+            ),
+            Self::SecretCutByComma => (
+                "a comma cuts this unquoted secret short",
+                "put the whole secret in quotes, or a space after the comma that ends it",
             ),
             Self::NilAsText => (
                 "this word would be read as text, not as no value",
@@ -188,6 +194,8 @@ struct Found {
 struct Search<'t> {
     text: &'t str,
     notation: Notation,
+    /// That of the records, if the text is a record file.
+    schema: Option<&'t Schema>,
     steps: Vec<Segment>,
     /// Inside a secret field, the number of steps that lead to it. Deeper keys are part of it.
     secret_depth: Option<usize>,
@@ -199,6 +207,7 @@ impl<'t> Search<'t> {
         Self {
             text,
             notation,
+            schema: None,
             steps: Vec::new(),
             secret_depth: None,
             found: Vec::new(),
@@ -264,6 +273,22 @@ impl<'t> Search<'t> {
         self.steps.pop();
     }
 
+    /// Whether the `rest` of the text may be more of the secret here, and would be stored as a key.
+    fn spills_secret(&self, field_type: &FieldType, rest: &str) -> bool {
+        let runs_on =
+            |after: &str| after.starts_with(|c: char| !c.is_whitespace() && !"}]#".contains(c));
+        let Some(schema) = self
+            .schema
+            .filter(|_| rest.strip_prefix(',').is_some_and(runs_on))
+        else {
+            return false;
+        };
+        let in_record = &self.steps[usize::from(schema.primary_key().is_some())..];
+        let path = Path::from_iter(in_record.iter().cloned());
+        (*field_type == FieldType::Any || schema.unknown_fields() == UnknownFields::Warn)
+            && enclosing_secret(schema, &path).is_some_and(|secret| secret == path)
+    }
+
     fn judge(&self, field_type: &FieldType, value: &Value, span: Range<usize>) -> Option<Misread> {
         let (source, rest) = (&self.text[span.clone()], &self.text[span.end..]);
         let is_bare_mix = self.notation == Notation::Mix && !source.starts_with(['"', '\'', '<']);
@@ -272,6 +297,8 @@ impl<'t> Search<'t> {
                 true => Misread::TextCutByComment,
                 false => Misread::ValueCutByComment,
             })
+        } else if is_bare_mix && self.spills_secret(field_type, rest) {
+            Some(Misread::SecretCutByComma)
         } else if is_bare_mix && !value.is_nil() && is_nil_for_text(source, field_type) {
             Some(Misread::NilAsText)
         } else if matches!(field_type, FieldType::I64 | FieldType::U64)

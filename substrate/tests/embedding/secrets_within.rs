@@ -65,3 +65,26 @@ fn each_way_of_holding_one_makes_the_field_secret() {
     assert_eq!(Vec::from_iter(public), ["method", "user", "plain"]);
     assert_eq!(fields.len(), 12);
 }
+
+#[test]
+fn the_rest_of_an_unquoted_secret_is_not_stored_as_a_key() {
+    use mixprops::{Field, FieldType, NamespaceSpec, UnknownFields};
+
+    let secret = Field::new("token", FieldType::String).secret();
+    let db = |field_type| NamespaceSpec::singleton("it", [Field::new("db", field_type)]);
+    for spec in [
+        db(FieldType::Any).secret("db.token"),
+        db(FieldType::Struct(vec![secret])).unknown_fields(UnknownFields::Warn),
+        NamespaceSpec::of::<BTreeMap<String, BTreeMap<String, String>>>("it").secret("*.token"),
+    ] {
+        let daemon = Daemon::with_files(spec, &[("it.mix", "db: { token: ab,hunter2:ef }\n")]);
+        let outage = || daemon.service.namespace("it").unwrap().outage();
+        let message = outage().unwrap().message;
+        assert!(
+            message.contains("db.token: a comma") && !message.contains("hunter2"),
+            "{message}"
+        );
+        daemon.edit("it.mix", "db: { token: ab, host:ef }\n");
+        assert_eq!(outage(), None);
+    }
+}
