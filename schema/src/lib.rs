@@ -36,6 +36,7 @@ mod schema;
 mod service_file;
 mod settings;
 mod shape;
+mod spellings;
 mod suggest;
 mod version;
 mod violation;
@@ -62,6 +63,7 @@ pub use schema::{
 };
 pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
+pub use spellings::SCRUBBED_BYTES;
 pub use suggest::suggest;
 pub use version::SchemaVersion;
 pub use violation::{MASK, Violation};

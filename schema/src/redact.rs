@@ -1,12 +1,10 @@
 //! What is secret, and how it is kept out of descriptions and out of what a program's own code
 //! reports about a record.
 
-use std::ops::Range;
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use mixdata::{Map, Value, is_unprintable};
 
 use crate::shape::Validator;
+use crate::spellings::{Spellings, spell, spell_text};
 use crate::{
     Field, MASK, Schema, Violation, enclosing_secret, secret_places, steps_into, value_at,
 };
@@ -30,7 +28,7 @@ pub(crate) fn make_public(fields: &mut Vec<Field>) {
 /// The ways in which a program is likely to print the secrets of some records.
 pub struct Scrubber<'a> {
     schema: &'a Schema,
-    spellings: Result<AhoCorasick, BuildError>,
+    spellings: Spellings,
 }
 
 impl<'a> Scrubber<'a> {
@@ -46,38 +44,21 @@ impl<'a> Scrubber<'a> {
         }
         // The daemon's code sees an unset field as its default.
         spell_defaults(schema.fields(), &mut spellings);
-        spellings.retain(|spelling| !spelling.is_empty());
-        spellings.sort_unstable();
-        spellings.dedup();
-        // The default would be a DFA, which for a long secret is enormous.
-        let kind = Some(AhoCorasickKind::NoncontiguousNFA);
-        let spellings = AhoCorasick::builder().kind(kind).build(spellings);
+        let spellings = Spellings::new(spellings);
         Self { schema, spellings }
     }
 
     /// One short, printable line with each secret masked.
     pub fn text(&self, text: &str) -> String {
-        let Ok(spellings) = &self.spellings else {
-            return MASK.to_owned();
-        };
-        // Secrets may overlap in the text, so all are found before any is replaced.
-        let mut hidden: Vec<Range<usize>> = Vec::new();
-        for found in spellings.find_overlapping_iter(text) {
-            // Matches come in the order of their ends.
-            let mut span = found.range();
-            while let Some(touching) = hidden.pop_if(|earlier| earlier.end >= span.start) {
-                span.start = span.start.min(touching.start);
+        let (masked, is_whole) = self.spellings.mask(text);
+        let masked = masked.trim();
+        let (kept, cut) = masked.split_at(masked.floor_char_boundary(MAX_TEXT_BYTES));
+        kept.replace(is_unprintable, " ")
+            + if is_whole && cut.is_empty() {
+                ""
+            } else {
+                "…"
             }
-            hidden.push(span);
-        }
-        let mut masked = String::new();
-        let mut shown_from = 0;
-        for span in hidden {
-            masked.extend([&text[shown_from..span.start], MASK]);
-            shown_from = span.end;
-        }
-        masked.push_str(&text[shown_from..]);
-        one_short_line(&masked)
     }
 
     /// What a daemon's own code has against `record`, with no secret, nor what may be an alias of one.
@@ -133,46 +114,6 @@ fn without_texts(record: &Map, mut complaint: Violation) -> Violation {
         }
     }
     complaint
-}
-
-fn one_short_line(text: &str) -> String {
-    let text = text.trim();
-    let (kept, cut) = text.split_at(text.floor_char_boundary(MAX_TEXT_BYTES));
-    kept.replace(is_unprintable, " ") + if cut.is_empty() { "" } else { "…" }
-}
-
-fn spell(value: &Value, spellings: &mut Vec<String>) {
-    match value {
-        Value::Nil | Value::Bool(_) => {}
-        Value::Number(number) => {
-            spellings.extend([number.to_string(), number.as_f64().to_string()])
-        }
-        Value::String(text) => spell_text(text, spellings),
-        Value::List(items) => items.iter().for_each(|item| spell(item, spellings)),
-        Value::Map(map) => map.iter().for_each(|(key, item)| {
-            spell_text(key, spellings);
-            spell(item, spellings);
-        }),
-    }
-}
-
-fn spell_text(text: &str, spellings: &mut Vec<String>) {
-    let json = serde_json::to_string(text).unwrap_or_default();
-    let ascii_json = json.encode_utf16().map(|unit| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    });
-    for quoted in [
-        ascii_json.collect(),
-        json.clone(),
-        format!("{text:?}"),
-        Value::from(text).to_string(),
-    ] {
-        let unquoted = quoted.get(1..quoted.len().saturating_sub(1));
-        spellings.extend(unquoted.map(str::to_owned));
-    }
-    spellings.push(text.to_owned());
-    spellings.extend(text.lines().map(|line| line.trim().to_owned()));
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 //! [`Writer`] is the only one to change that state, and may keep it read-locked during I/O, which
 //! holds up no reader.
 
+mod hook_failure;
 mod ingest;
 mod losses;
 mod migration;
@@ -26,6 +27,8 @@ use mixprops_reconcile::Gate;
 use parking_lot::Mutex;
 
 use crate::api::{Error, ErrorCode, Result};
+pub(crate) use hook_failure::HookFailure;
+pub use hook_failure::HookResult;
 use ingest::Occasion;
 pub(crate) use published::{Notice, Published, Reconciled};
 use queue::Queue;

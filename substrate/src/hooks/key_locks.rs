@@ -40,7 +40,7 @@ struct Holder {
 
 /// Proof that a key is held. No hook runs without one.
 pub(crate) struct KeyGuard<'a> {
-    pub(super) locks: &'a KeyLocks,
+    locks: &'a KeyLocks,
     slot: Slot,
 }
 

@@ -7,8 +7,7 @@ mod runner;
 mod saga;
 mod table;
 
-pub(crate) use command::commands;
-pub(crate) use key_locks::KeyLocks;
+pub use crate::engine::HookResult;
+pub(crate) use command::{Programs, Site};
 pub(crate) use runner::{Finished, Hooks};
-pub use table::HookResult;
 pub(crate) use table::{HookTable, Invocation, Stage};

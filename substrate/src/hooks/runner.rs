@@ -10,10 +10,10 @@ use mixprops_schema::LifecycleMode;
 use super::backlog::{Backlog, Job};
 use super::key_locks::{KeyGuard, KeyLocks};
 use super::saga::Saga;
-use super::table::{HookFailure, HookTable, Stage};
+use super::table::{HookTable, Stage};
 use crate::api::{Completion, Result};
 use crate::auth::Peer;
-use crate::engine::{Action, Applied, Basis, Engine, Reconciled, Request, Written};
+use crate::engine::{Action, Applied, Basis, Engine, HookFailure, Reconciled, Request, Written};
 
 /// One namespace's hooks at run time.
 pub(crate) struct Hooks {
@@ -233,8 +233,7 @@ impl Hooks {
         key: &KeyGuard<'_>,
         records: [Option<&Record>; 2],
     ) -> Result<(), HookFailure> {
-        self.table
-            .run(stage, &self.engine.rules.declaration, key, records)
+        self.table.run(stage, &self.engine, key, records)
     }
 
     fn is_saga(&self) -> bool {

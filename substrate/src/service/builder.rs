@@ -10,6 +10,7 @@ use mixprops_schema::ConformanceLevel;
 use super::NamespaceSpec;
 use crate::api::Outage;
 use crate::flat::Leaf;
+use crate::hooks::Site;
 
 /// A service that is yet to be opened. See [`Service::builder`](crate::Service::builder).
 #[must_use]
@@ -25,6 +26,7 @@ pub struct ServiceBuilder {
     pub(super) retention: Retention,
     pub(super) host: Host,
     pub(super) driver: Driver,
+    pub(super) site: Arc<Site>,
 }
 
 type OutageListener = Arc<dyn Fn(&str, Option<&Outage>) + Send + Sync>;
@@ -51,6 +53,7 @@ impl ServiceBuilder {
             retention: Retention::default(),
             host: Host::real(),
             driver: Driver::Threads,
+            site: Arc::default(),
         }
     }
 

@@ -14,14 +14,13 @@ use super::{HookCall, NamespaceSpec, Service, ServiceBuilder, Shared};
 use crate::api::{Error, Result};
 use crate::engine::{Engine, Migration, Notice, Rules};
 use crate::flat::FlatTree;
-use crate::hooks::{HookTable, Hooks, KeyLocks};
+use crate::hooks::{HookTable, Hooks};
 use crate::namespace::Hosted;
 use crate::watch::Signal;
 
 /// What the namespaces of a service have in common.
 struct Common {
     flat: Arc<FlatTree>,
-    key_locks: Arc<KeyLocks>,
     schedule: Arc<Schedule>,
     watcher: FileWatcher,
 }
@@ -71,7 +70,6 @@ impl ServiceBuilder {
         let watcher = FileWatcher::new(self.host.clone(), move || to_wake.wake());
         let common = Common {
             flat,
-            key_locks: Arc::default(),
             schedule,
             watcher,
         };
@@ -211,7 +209,7 @@ impl ServiceBuilder {
                     }
                 }
             });
-            Hooks::new(engine, table, common.key_locks.clone(), position)
+            Hooks::new(engine, table, self.site.key_locks.clone(), position)
         });
         Hosted {
             hooks,

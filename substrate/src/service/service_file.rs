@@ -9,7 +9,7 @@ use mixprops_schema::ServiceFile;
 use super::{NamespaceSpec, ServiceBuilder};
 use crate::api::{Error, ErrorCode, Result};
 use crate::auth::policy_of;
-use crate::hooks::commands;
+use crate::hooks::Programs;
 
 impl ServiceBuilder {
     /// The service that a service file declares, with its command hooks and grants. `state_dir`
@@ -43,9 +43,16 @@ impl ServiceBuilder {
             spec.declaration.file = spec.declaration.file.map(|file| folder.join(file));
             let place = format!("{}: {}", path.display(), spec.declaration.name);
             spec.auth = policy_of(&namespace.grants).map_err(|error| error.during(place))?;
-            for (stage, program) in commands(namespace.hooks, folder) {
-                spec.hooks
-                    .push((stage, Arc::new(move |call| program.run(call.invocation))));
+            let programs = Programs {
+                site: builder.site.clone(),
+                folder: folder.to_owned(),
+                timeout: namespace.hooks.timeout,
+            };
+            for (stage, program) in programs.for_keys(&namespace.hooks) {
+                spec.hooks.push((
+                    stage,
+                    Arc::new(move |call| program.run_for_key(call.invocation)),
+                ));
             }
             builder = builder.register(spec);
         }

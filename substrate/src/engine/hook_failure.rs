@@ -1,0 +1,74 @@
+//! Calls a hook of any kind, and keeps the namespace's secrets out of what it reports.
+
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+
+use mixdata::Map;
+use mixprops_schema::{Scrubber, Violation};
+
+use super::published::Published;
+use crate::api::{Error, ErrorCode};
+
+/// What a hook returns. The error's text is the reason, with every secret of the namespace masked.
+pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+
+/// Why a hook did not succeed, with the secrets masked.
+pub(crate) struct HookFailure {
+    hook: &'static str,
+    pub(crate) reason: String,
+    violations: Vec<Violation>,
+}
+
+impl fmt::Display for HookFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} failed: {}", self.hook, self.reason)
+    }
+}
+
+impl From<HookFailure> for Error {
+    fn from(failure: HookFailure) -> Self {
+        if failure.violations.is_empty() {
+            Self::new(ErrorCode::HookError, failure.to_string())
+        } else {
+            failure.violations.into()
+        }
+    }
+}
+
+impl Published {
+    /// Makes the `call` of a `hook`. If it fails or panics, the reason has the secrets of the
+    /// namespace's records masked, and those of the `shown` ones, which need not be stored.
+    pub(crate) fn call_hook<'m>(
+        &self,
+        hook: &'static str,
+        shown: impl IntoIterator<Item = &'m Map>,
+        call: impl FnOnce() -> HookResult,
+    ) -> Result<(), HookFailure> {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+        let Err(error) = outcome.unwrap_or_else(|_| Err("the hook panicked".into())) else {
+            return Ok(());
+        };
+        let violations = match (
+            error.downcast_ref::<Violation>(),
+            error.downcast_ref::<Error>(),
+        ) {
+            (Some(violation), _) => vec![violation.clone()],
+            (_, Some(error)) => error.violations().to_vec(),
+            _ => Vec::new(),
+        };
+        // Taken out, so that no commit waits for the masking.
+        let state = self.read();
+        let stored = state.ledger.records_in_any_order();
+        let stored = Vec::from_iter(stored.map(|(_, record)| record.clone()));
+        drop(state);
+        let mut records = Vec::from_iter(shown);
+        records.extend(stored.iter().map(|record| &record.content.fields));
+        let scrubber = Scrubber::new(&self.rules.declaration.schema, records);
+        let violations = violations.into_iter().map(|it| scrubber.violation(it));
+        Err(HookFailure {
+            hook,
+            reason: scrubber.text(&error.to_string()),
+            violations: violations.collect(),
+        })
+    }
+}
