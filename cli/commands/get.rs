@@ -24,6 +24,10 @@ pub(crate) struct Get {
     /// Only these fields; a secret is shown only when it is named
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     fields: Option<Vec<String>>,
+
+    /// Fill in the default of each unset field
+    #[arg(long)]
+    defaults: bool,
 }
 
 impl Get {
@@ -31,7 +35,8 @@ impl Get {
         let daemon = Daemon::connect(globals, &self.target)?;
         let request = daemon
             .request("get")
-            .optional_header("key", self.key.as_ref());
+            .optional_header("key", self.key.as_ref())
+            .optional_header("defaults", self.defaults.then_some(true));
         let reply = daemon.ask(request.body(&selection(self.fields.as_deref(), None)));
         let reply: GetReply = reply.map_err(|failure| failure.hints(self.field_as_key(&daemon)))?;
         if output.is_json() {

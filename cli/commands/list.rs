@@ -1,6 +1,6 @@
 use clap::Args;
-use mixdata::Value;
 use mixprops::ListReply;
+use mixprops_bus::Request;
 
 use crate::daemon::{Daemon, selection};
 use crate::failure::{Exit, Failure, Outcome};
@@ -32,6 +32,10 @@ pub(crate) struct List {
     /// Only these fields; a secret is shown only when it is named
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     fields: Option<Vec<String>>,
+
+    /// Fill in the default of each unset field
+    #[arg(long)]
+    defaults: bool,
 }
 
 impl List {
@@ -46,7 +50,12 @@ impl List {
                 .hint(r#"write it like --filter '{"username": "ann"}'"#)
         })?;
         let daemon = Daemon::connect(globals, &self.target)?;
-        let reply = every_page(&daemon, &selection(self.fields.as_deref(), filter))?;
+        let request = daemon
+            .request("list")
+            .header("limit", PAGE_SIZE)
+            .optional_header("defaults", self.defaults.then_some(true))
+            .body(&selection(self.fields.as_deref(), filter));
+        let reply = every_page(&daemon, &request)?;
         if output.is_json() {
             return output.json(&reply).map(|()| Exit::Fine);
         }
@@ -72,14 +81,10 @@ impl List {
 }
 
 /// The last page's reply, which has the first one's `nseq`, with the records of all pages.
-fn every_page(daemon: &Daemon<'_>, body: &Value) -> Result<ListReply, Failure> {
+fn every_page(daemon: &Daemon<'_>, request: &Request) -> Result<ListReply, Failure> {
     let (mut records, mut cursor) = (Vec::new(), None);
     loop {
-        let request = daemon
-            .request("list")
-            .header("limit", PAGE_SIZE)
-            .optional_header("cursor", cursor);
-        let mut page: ListReply = daemon.ask(request.body(body))?;
+        let mut page: ListReply = daemon.ask(request.clone().optional_header("cursor", cursor))?;
         records.append(&mut page.records);
         cursor = page.next_cursor.take();
         if cursor.is_none() {

@@ -338,3 +338,17 @@ fn an_argument_that_would_be_misread_is_refused() {
         .succeeds();
     sandbox.snapshot("misread_arguments");
 }
+
+#[test]
+fn get_and_list_fill_in_defaults_on_request() {
+    let sandbox = Sandbox::new();
+    let _daemon = sandbox.serve_mail();
+    let json = |arguments: &str| sandbox.run_quietly(arguments).succeeds().json();
+    json("set maild.accounts ann@example.org username=ann --json");
+    let sparse = json("get maild.accounts ann@example.org --json");
+    assert!(sparse["fields"].get("quota_mb").is_none());
+    let dense = json("get maild.accounts ann@example.org --defaults --json");
+    assert_eq!(dense["fields"]["quota_mb"], 500);
+    let listed = json("list maild.accounts --defaults --json");
+    assert_eq!(listed["records"][0]["fields"], dense["fields"]);
+}

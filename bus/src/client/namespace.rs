@@ -41,7 +41,9 @@ impl RemoteNamespace {
 
     /// Some fields of a record, or one value in it.
     pub async fn get_with(&self, key: &str, options: &GetOptions) -> Result<GetReply, ClientError> {
-        let request = self.keyed("get", key, options.field_path.as_ref());
+        let request = self
+            .keyed("get", key, options.field_path.as_ref())
+            .optional_header("defaults", options.defaults.then_some(true));
         let request = with_query(request, options.fields.clone(), None);
         self.client.request(request).await
     }
@@ -51,7 +53,8 @@ impl RemoteNamespace {
         let request = self
             .verb("list")
             .optional_header("cursor", options.cursor.as_ref())
-            .optional_header("limit", options.limit);
+            .optional_header("limit", options.limit)
+            .optional_header("defaults", options.defaults.then_some(true));
         let request = with_query(request, options.fields.clone(), options.filter.clone());
         self.client.request(request).await
     }

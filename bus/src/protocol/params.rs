@@ -52,6 +52,10 @@ fn number<T: FromStr>(request: &Message, name: &str) -> Result<Option<T>> {
     })
 }
 
+fn flag(request: &Message, name: &str) -> Result<Option<bool>> {
+    read(request, name, "`true` or `false`", |it| it.parse().ok())
+}
+
 pub(super) fn since(request: &Message) -> Result<Option<u64>> {
     number(request, "since_nseq")
 }
@@ -74,11 +78,8 @@ pub(super) fn write_options(request: &Message) -> Result<WriteOptions> {
     let mut options = WriteOptions::default();
     options.if_version = number(request, "if_version")?;
     options.read_at = number(request, "read_at")?;
-    let merge = read(request, "merge", "`true` or `false`", |it| it.parse().ok())?;
-    options.replace = merge == Some(false);
-    options.by_path = read(request, "by_path", "`true` or `false`", |it| {
-        it.parse().ok()
-    })? == Some(true);
+    options.replace = flag(request, "merge")? == Some(false);
+    options.by_path = flag(request, "by_path")? == Some(true);
     options.field_path = field_path(request)?;
     options.cause = request.header("cause").map(str::to_owned);
     Ok(options)
@@ -88,6 +89,7 @@ pub(super) fn get_options(request: &Message) -> Result<GetOptions> {
     let mut options = GetOptions::default();
     options.fields = fields(&mut query(request, &["fields"])?)?;
     options.field_path = field_path(request)?;
+    options.defaults = flag(request, "defaults")? == Some(true);
     Ok(options)
 }
 
@@ -102,6 +104,7 @@ pub(super) fn list_options(request: &Message) -> Result<ListOptions> {
     };
     options.cursor = request.header("cursor").map(str::to_owned);
     options.limit = number(request, "limit")?;
+    options.defaults = flag(request, "defaults")? == Some(true);
     Ok(options)
 }
 

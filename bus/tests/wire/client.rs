@@ -179,3 +179,15 @@ fn the_words_of_a_later_release_can_be_read() {
         Some((mixprops::EventKind::Unknown, mixprops::OutageKind::Unknown))
     );
 }
+
+#[tokio::test]
+async fn defaults_are_filled_in_on_request() {
+    let daemon = Daemon::start();
+    let accounts = namespace(&daemon, "accounts").await;
+    accounts.set("ann", Map::new()).await.unwrap();
+    let options = GetOptions::default().defaults();
+    let got = accounts.get_with("ann", &options).await.unwrap().fields;
+    assert!(got.as_ref().unwrap().contains_key("quota"));
+    let listed = accounts.list(&ListOptions::default().defaults()).await;
+    assert_eq!(Some(&listed.unwrap().records[0].fields), got.as_ref());
+}

@@ -40,6 +40,8 @@ pub struct Declaration {
     pub external_edit_policy: ExternalEditPolicy,
     /// What becomes of a save from an earlier version of the file.
     pub stale_saves: StaleSaves,
+    /// Whether it serves its last accepted records when it starts held or broken.
+    pub start_from_last_good: bool,
     /// Whether a set is a saga.
     pub lifecycle: LifecycleMode,
     /// What a delete leaves behind.
@@ -76,6 +78,7 @@ impl Declaration {
             file: None,
             external_edit_policy: ExternalEditPolicy::default(),
             stale_saves: StaleSaves::default(),
+            start_from_last_good: false,
             lifecycle: LifecycleMode::default(),
             delete_mode: DeleteMode::default(),
             require_version: false,

@@ -63,6 +63,7 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     }
     settings.fill("external_edit_policy", &mut declared.external_edit_policy);
     settings.fill("stale_saves", &mut declared.stale_saves);
+    settings.fill("start_from_last_good", &mut declared.start_from_last_good);
     settings.fill("lifecycle", &mut declared.lifecycle);
     settings.fill("delete_mode", &mut declared.delete_mode);
     settings.fill("require_version", &mut declared.require_version);

@@ -96,6 +96,10 @@ impl Declaration {
             ("storage", word(&self.storage)),
             ("external_edit_policy", word(&self.external_edit_policy)),
             ("stale_saves", word(&self.stale_saves)),
+            (
+                "start_from_last_good",
+                self.start_from_last_good.then_some(true).into(),
+            ),
             ("unknown_fields", word(&self.schema.unknown_fields())),
             ("lifecycle", word(&self.lifecycle)),
             ("delete_mode", word(&self.delete_mode)),

@@ -174,7 +174,9 @@ impl RecordEvent {
             cause: event.cause.clone(),
             change: (event.verb == Verb::Reconcile).then_some(event.change),
             acknowledged_by: event.acknowledged_by.clone(),
-            fields: payload.map(|new| super::project(declaration, &event.key, new, None, false)),
+            fields: payload.map(|new| {
+                super::project(declaration, &event.key, new, super::Selection::default())
+            }),
         }
     }
 }

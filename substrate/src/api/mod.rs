@@ -12,7 +12,7 @@ pub use error::{Error, ErrorCode, Result};
 pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
 pub use options::{GetOptions, ListOptions, WriteOptions};
 pub use outage::{Outage, OutageKind};
-pub(crate) use projection::project;
+pub(crate) use projection::{Selection, project};
 pub use replies::{
     Completion, DeleteReply, GetReply, ListReply, ListedRecord, SetReply, ValidateReply,
 };

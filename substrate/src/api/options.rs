@@ -14,6 +14,8 @@ pub struct GetOptions {
     pub fields: Option<Vec<String>>,
     /// Only the value here.
     pub field_path: Option<Path>,
+    /// Whether an unset field that has a default reads as that, at every depth.
+    pub defaults: bool,
 }
 
 impl GetOptions {
@@ -21,6 +23,13 @@ impl GetOptions {
     #[must_use]
     pub fn fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Fills in the defaults of unset fields.
+    #[must_use]
+    pub fn defaults(mut self) -> Self {
+        self.defaults = true;
         self
     }
 
@@ -44,6 +53,8 @@ pub struct ListOptions {
     pub cursor: Option<String>,
     /// The most records on a page: 1 to 1000, and 100 by default.
     pub limit: Option<usize>,
+    /// Whether an unset field that has a default reads as that, at every depth.
+    pub defaults: bool,
 }
 
 impl ListOptions {
@@ -58,6 +69,13 @@ impl ListOptions {
     #[must_use]
     pub fn fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Fills in the defaults of unset fields.
+    #[must_use]
+    pub fn defaults(mut self) -> Self {
+        self.defaults = true;
         self
     }
 
@@ -85,6 +103,7 @@ impl fmt::Debug for ListOptions {
             .field("fields", &self.fields)
             .field("cursor", &self.cursor)
             .field("limit", &self.limit)
+            .field("defaults", &self.defaults)
             .finish()
     }
 }

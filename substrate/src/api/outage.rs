@@ -30,7 +30,9 @@ impl fmt::Display for OutageKind {
 
 /// A namespace that refuses writes until someone acts. It then recovers by itself.
 ///
-/// If it was serving before, reads go on from the last good state.
+/// If it was serving before, or is set to
+/// [`start_from_last_good`](crate::NamespaceSpec::start_from_last_good), reads go on from the last
+/// good state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Outage {

@@ -6,6 +6,14 @@ use mixprops_schema::{
     Declaration, LIFECYCLE_FIELD, LifecycleMode, MASK, agree, secret_places, value_at_mut,
 };
 
+/// What a reader asks of each record.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Selection<'a> {
+    pub(crate) named: Option<&'a [Path]>,
+    pub(crate) may_see_secrets: bool,
+    pub(crate) with_defaults: bool,
+}
+
 /// The primary key, the fields that the `named` paths lead into (or else all that are not secret),
 /// and a saga's state. A secret inside a field is masked, unless one of those paths leads to it and the
 /// reader may see it.
@@ -13,11 +21,17 @@ pub(crate) fn project(
     declaration: &Declaration,
     key: &str,
     record: &Record,
-    named: Option<&[Path]>,
-    may_see_secrets: bool,
+    Selection {
+        named,
+        may_see_secrets,
+        with_defaults,
+    }: Selection<'_>,
 ) -> Map {
     let (schema, content) = (&declaration.schema, &record.content);
     let mut stored = schema.served(&content.fields);
+    if with_defaults {
+        schema.fill_defaults(&mut stored);
+    }
     for path in &content.hidden {
         let Some((Segment::Key(key), outer)) = path.segments().split_last() else {
             continue;

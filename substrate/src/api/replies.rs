@@ -19,7 +19,7 @@ pub struct GetReply {
     pub version: u64,
     /// The last event that the read reflects.
     pub nseq: u64,
-    /// The fields that are set, with no defaults filled in; `None` if a `field_path` was given.
+    /// The fields that are set, with defaults only if asked for; `None` if a `field_path` was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fields: Option<Map>,
     /// The value at the `field_path`, if one was given.
@@ -63,7 +63,7 @@ pub struct ListedRecord {
     pub key: String,
     /// Its version.
     pub version: u64,
-    /// The fields that are set, with no defaults filled in.
+    /// The fields that are set, with defaults only if asked for.
     pub fields: Map,
 }
 

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use mixdata::Value;
-use mixprops_backends::{Origin, Store, StoreError, Transition};
+use mixprops_backends::{Origin, Sidecar, Store, StoreError, Transition};
 use mixprops_reconcile::{counted, unreadable};
 use mixprops_schema::{Patch, SchemaVersion, Scrubber, same_record};
 
@@ -40,6 +40,16 @@ pub(super) fn migrate(published: &Published, store: &mut dyn Store) -> Result<()
         Some(owner) if behind.is_some() => owner.reach_declared_version(),
         _ => Ok(()),
     }
+}
+
+/// Whether the records may still be as an earlier version of the schema wanted them.
+pub(super) fn is_migration_due(rules: &Rules, state: &State, sidecar: &Sidecar) -> bool {
+    let is_behind = |reached: SchemaVersion| reached < rules.declaration.since_version;
+    rules.migration.is_some()
+        && !ends_with_migration(rules, state)
+        && sidecar
+            .reached_version()
+            .map_or(true, |it| it.is_some_and(is_behind))
 }
 
 fn origin(rules: &Rules) -> Origin {

@@ -59,7 +59,7 @@ impl Published {
     pub(crate) fn readable(&self) -> Result<RwLockReadGuard<'_, State>> {
         let state = self.state.read();
         match (state.phase, &state.outage) {
-            (Phase::Open, _) => Ok(state),
+            _ if state.is_readable() => Ok(state),
             (Phase::Starting, Some(outage)) => Err(Error::unavailable(&outage.message)),
             _ => Err(self.closed()),
         }
@@ -162,6 +162,13 @@ impl Published {
         }
     }
 
+    /// Lets the ledger of a namespace that could not start be read.
+    pub(super) fn serve_last_good(&self) {
+        self.state.write().is_last_good = true;
+        self.tell_flat();
+        self.tell(Notice::Advanced);
+    }
+
     pub(super) fn close(&self) {
         self.state.write().phase = Phase::Closed;
         self.tell(Notice::Advanced);
@@ -169,7 +176,7 @@ impl Published {
 
     fn tell_flat(&self) {
         let (state, declaration) = (self.read(), &self.rules.declaration);
-        if declaration.flat && state.phase == Phase::Open {
+        if declaration.flat && state.is_readable() {
             let record = state.ledger.records().next();
             self.tell(Notice::Flat(record.map(|(_, record)| &**record), None));
         }

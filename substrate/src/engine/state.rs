@@ -35,6 +35,8 @@ pub(crate) struct State {
     pub(crate) interrupted: HashSet<String>,
     pub(crate) outage: Option<Outage>,
     pub(crate) phase: Phase,
+    /// Whether the ledger may be read although the namespace is still starting.
+    pub(super) is_last_good: bool,
 }
 
 impl State {
@@ -47,7 +49,12 @@ impl State {
             interrupted: HashSet::new(),
             outage: None,
             phase: Phase::Starting,
+            is_last_good: false,
         }
+    }
+
+    pub(super) fn is_readable(&self) -> bool {
+        self.phase == Phase::Open || (self.phase == Phase::Starting && self.is_last_good)
     }
 
     pub(super) fn is_serving(&self) -> bool {
@@ -70,7 +77,7 @@ impl State {
         if declaration.subscribe_payload == SubscribePayload::Full {
             Rewind::new(&loaded.ledger).make_whole(&mut loaded.events);
         }
-        self.ledger = loaded.ledger;
+        (self.ledger, self.is_last_good) = (loaded.ledger, false);
         if self.audit_key.is_none() && declaration.lifecycle == LifecycleMode::Saga {
             self.interrupted = self.open_sagas().collect();
         }

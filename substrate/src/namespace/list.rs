@@ -7,7 +7,7 @@ use mixprops_schema::ConformanceLevel::L1;
 use mixprops_schema::{Filter, LIFECYCLE_FIELD, Violation};
 
 use super::Namespace;
-use crate::api::{Error, ListOptions, ListReply, ListedRecord, Result, project};
+use crate::api::{Error, ListOptions, ListReply, ListedRecord, Result, Selection, project};
 use crate::auth::Capability;
 
 const DEFAULT_PAGE: usize = 100;
@@ -26,6 +26,11 @@ impl Namespace {
         let filter = filter.transpose()?;
         let mut page = Page::new(options.limit.unwrap_or(DEFAULT_PAGE))?;
         let cursor = options.cursor.as_deref().map(Cursor::parse).transpose()?;
+        let selection = Selection {
+            named: named.as_deref(),
+            may_see_secrets: wants_secrets,
+            with_defaults: options.defaults,
+        };
 
         let state = self.published().readable()?;
         let (nseq, after) = match &cursor {
@@ -48,13 +53,7 @@ impl Namespace {
             page.push(ListedRecord {
                 key: key.to_owned(),
                 version: record.version,
-                fields: project(
-                    &self.rules().declaration,
-                    key,
-                    record,
-                    named.as_deref(),
-                    wants_secrets,
-                ),
+                fields: project(&self.rules().declaration, key, record, selection),
             });
         }
         Ok(ListReply {

@@ -10,7 +10,7 @@ use mixprops_schema::{
 
 use super::{Namespace, Present};
 use crate::api::{
-    AuditEvent, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, project,
+    AuditEvent, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, Selection, project,
 };
 use crate::auth::Capability;
 use crate::watch::Watch;
@@ -51,7 +51,12 @@ impl Namespace {
         if wants_secrets {
             self.published().require_secrets(record, &state)?;
         }
-        let fields = project(&self.rules().declaration, key, record, named, wants_secrets);
+        let selection = Selection {
+            named,
+            may_see_secrets: wants_secrets,
+            with_defaults: options.defaults,
+        };
+        let fields = project(&self.rules().declaration, key, record, selection);
         let (fields, value) = match path {
             None => (Some(fields), None),
             Some(path) => match Value::from(fields).at(path) {

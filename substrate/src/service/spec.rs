@@ -105,6 +105,9 @@ impl NamespaceSpec {
         external_edit_policy: ExternalEditPolicy,
         /// What becomes of a save from an earlier version of the file. The default is a merge.
         stale_saves: StaleSaves,
+        /// Whether a namespace that is held or broken at the start serves reads from its last
+        /// accepted records, as it would had the daemon kept running. By default it refuses them.
+        start_from_last_good: bool,
         /// Whether a set is a saga, which `after_set` completes.
         lifecycle: LifecycleMode,
         /// What a delete leaves behind. The default is a tombstone.

@@ -13,6 +13,7 @@ mod failed_commits;
 mod flat;
 mod hook_reentry;
 mod hooks;
+mod last_good;
 mod levels;
 mod migrations;
 mod reads;

@@ -247,3 +247,27 @@ fn schema_public_deny_refuses_the_public_view_even_to_the_owner() {
     refused(daemon.as_peer(root()).describe(View::Public), AuthDenied);
     daemon.as_peer(root()).describe(View::Full).unwrap();
 }
+
+#[test]
+fn defaults_are_filled_in_on_request_at_every_depth_and_give_no_secret_away() {
+    let text = |name| Field::new(name, FieldType::String);
+    let relay = [
+        text("host").default("mx"),
+        text("token").secret().default("t0ken"),
+    ];
+    let daemon = Daemon::start(accounts_with([
+        quota(),
+        text("pin").secret().default("1234"),
+        Field::new("relays", FieldType::list(FieldType::Struct(relay.into()))),
+    ]));
+    daemon.set("ann", value!({ "relays": [{}] })).unwrap();
+    assert_wire!(daemon.fields("ann"), { "id": "ann", "relays": [{}] });
+
+    let dense = GetOptions::default().defaults();
+    let got = daemon.get_with("ann", &dense).unwrap().fields;
+    assert_wire!(got, { "id": "ann", "quota": 500, "relays": [{ "host": "mx", "token": "***" }] });
+    let listed = daemon.list(&ListOptions::default().defaults()).unwrap();
+    assert_eq!(Some(&listed.records[0].fields), got.as_ref());
+    let pin = daemon.get_with("ann", &dense.field_path("pin")).unwrap();
+    assert_wire!(pin.value, "1234");
+}

@@ -2,6 +2,7 @@
 //! has seen something. It loads, has the evidence judged, and carries the judgement out.
 
 mod judging;
+mod last_good;
 mod refusing;
 
 use std::time::Instant;

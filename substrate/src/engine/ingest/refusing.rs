@@ -71,5 +71,6 @@ impl Ingest<'_> {
             owner.show_refusal(refusal.as_ref());
         });
         self.published.refuse(kind, cause);
+        self.fall_back_on_last_good();
     }
 }
