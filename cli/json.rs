@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mixdata::{Value, is_unprintable};
 use mixprops_schema::Violation;
-use mixprops_text::{Diagnostic, Format};
+use mixprops_text::{Diagnostic, unrepresentable_in_json};
 use regex::Regex;
 
 /// Refuses a repeated key, which most JSON readers would drop in silence.
@@ -77,21 +77,10 @@ pub(crate) fn first_long_integer(text: &str) -> Option<Range<usize>> {
 
 /// An indented file that reads as exactly `value`.
 pub(crate) fn write(value: &Value) -> Result<String, Vec<Violation>> {
-    // JSON lacks just the numbers that Mix lacks, and serde_json would turn them into null.
-    let mut obstacles = value
-        .as_map()
-        .map(|map| Format::Mix.unrepresentable(map))
-        .unwrap_or_default();
-    obstacles.retain(|obstacle| {
-        value
-            .at(&obstacle.field_path)
-            .is_some_and(|at| at.as_number().is_some())
-    });
+    // serde_json would turn these into null.
+    let obstacles = unrepresentable_in_json(value);
     if !obstacles.is_empty() {
-        let reword = |obstacle: Violation| {
-            Violation::new(obstacle.field_path, "JSON cannot hold an infinity or a NaN")
-        };
-        return Err(obstacles.into_iter().map(reword).collect());
+        return Err(obstacles);
     }
     let text = serde_json::to_string_pretty(value);
     let text =

@@ -223,11 +223,7 @@ impl Draft {
         carry_comments(&base_text, &live_text, &mut text);
         text.set_revision(revision_of(live_text.as_str()).unwrap_or_default());
         (self.text, self.base) = (text.as_str().into(), live);
-        Ok(merged
-            .clashes
-            .iter()
-            .map(|clash| text.place(explain(schema, clash)))
-            .collect())
+        Ok(text.place_all(merged.clashes.iter().map(|clash| explain(schema, clash))))
     }
 }
 

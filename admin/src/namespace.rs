@@ -7,7 +7,7 @@ use std::sync::Arc;
 use mixdata::Map;
 use mixprops_backends::{CommitLock, Host, RecordFile, Sidecar, StoreError};
 use mixprops_reconcile::{Problem, Subject};
-use mixprops_schema::{Declaration, Violation, is_dotted_name, suggest};
+use mixprops_schema::{Declaration, Violation, fault_count, is_dotted_name, suggest};
 
 use crate::error::{AdminError, ErrorKind, Result};
 use crate::owner::as_owner_of;
@@ -138,11 +138,14 @@ impl StoredNamespace {
         let path = &self.place();
         let mut lines = vec![problem.cause(path)];
         if let Problem::Invalid(errors) = problem {
-            let listed = errors.iter().take(LISTED_MISTAKES);
+            let listed = errors
+                .iter()
+                .filter(|it| it.omitted == 0)
+                .take(LISTED_MISTAKES);
             lines = listed
                 .map(|one| Problem::Invalid(vec![one.clone()]).cause(path))
                 .collect();
-            let more = errors.len() - lines.len();
+            let more = fault_count(errors) - lines.len();
             lines.extend((more > 0).then(|| format!("and {more} more")));
         }
         lines.push(problem.remedy(self.subject()));

@@ -1,6 +1,7 @@
 //! Showing what is wrong in a file.
 
 use std::io::{self, IsTerminal};
+use std::num::NonZero;
 
 use mixprops_schema::ServiceFile;
 use mixprops_text::{Diagnostic, Severity};
@@ -27,6 +28,8 @@ struct JsonDiagnostic<'f> {
     severity: Severity,
     message: String,
     hint: Option<&'f str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    omitted: Option<NonZero<usize>>,
 }
 
 pub(crate) fn of_service_file(input: &Input) -> Vec<Diagnostic> {
@@ -52,7 +55,7 @@ pub(crate) fn show(
             output.json(&as_json(&input.name, diagnostic))?;
             continue;
         }
-        let text = match source {
+        let text = match source.filter(|_| diagnostic.omitted == 0) {
             Some(source) => with_excerpt(&input.name, source, diagnostic),
             None => plain(&input.name, diagnostic),
         };
@@ -78,6 +81,7 @@ fn as_json<'f>(file: &'f str, diagnostic: &'f Diagnostic) -> JsonDiagnostic<'f> 
         severity,
         message: diagnostic.summary(),
         hint: diagnostic.hint.as_deref(),
+        omitted: NonZero::new(diagnostic.omitted),
     }
 }
 

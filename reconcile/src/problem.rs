@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use mixprops_schema::fault_count;
 use mixprops_text::Diagnostic;
 
 use crate::advice::{Subject, counted};
@@ -108,7 +109,7 @@ impl Problem {
                     .first()
                     .map(Diagnostic::summary)
                     .unwrap_or_default();
-                let more = match findings.len() {
+                let more = match fault_count(findings) {
                     0 | 1 => String::new(),
                     count => format!(", and {} more", count - 1),
                 };
@@ -133,7 +134,7 @@ impl Problem {
                 );
                 cause.extend(first.hint.iter().map(|hint| format!(" ({hint})")));
                 if findings.len() > 1 {
-                    cause += &format!(", and {} more", findings.len() - 1);
+                    cause += &format!(", and {} more", fault_count(findings) - 1);
                 }
                 cause
             }

@@ -6,9 +6,9 @@ use std::fmt;
 use mixdata::{Map, Number, Path, Value};
 use regex::Regex;
 
-use crate::shape::{MAX_VIOLATIONS, Pattern, check_type};
+use crate::shape::{Pattern, check_type};
 use crate::suggest::guess_or_list;
-use crate::{Field, Schema, Violation, canonical_bytes, same_value};
+use crate::{Faults, Field, Schema, Violation, canonical_bytes, same_value};
 
 /// A caller's regex gets less memory, and so less time, than the schema's own.
 const FILTER_REGEX_BYTES: usize = 1 << 20;
@@ -36,7 +36,8 @@ impl<'a> Filter<'a> {
     /// Checks a filter against the schema. Each entry of `filter` maps a field to a value, or to a
     /// map of `regex`, `in`, `gt` and `lt`. The paths of violations start at the field.
     pub fn new(schema: &'a Schema, filter: &Map) -> Result<Self, Vec<Violation>> {
-        let mut found = schema.check_names(filter.keys());
+        let mut found = Faults::default();
+        found.extend(schema.check_names(filter.keys()));
         let mut conditions = Vec::new();
         for field in schema.fields() {
             let at = Path::from(field.name());
@@ -49,14 +50,15 @@ impl<'a> Filter<'a> {
                 Some(Value::Map(predicates)) if predicates.is_empty() => {
                     add(Err(unknown_predicate("")));
                 }
-                Some(Value::Map(predicates)) => (predicates.iter().take(MAX_VIOLATIONS))
+                Some(Value::Map(predicates)) => predicates
+                    .iter()
                     .for_each(|(name, operand)| add(Predicate::named(field, name, operand))),
                 Some(value) => add(comparable(field, value).cloned().map(Predicate::Equals)),
             }
         }
         match found.is_empty() {
             true => Ok(Self { schema, conditions }),
-            false => Err(found),
+            false => Err(found.into_vec()),
         }
     }
 

@@ -1,8 +1,8 @@
 //! What a record may hold, and how a namespace is declared. Nothing here does I/O.
 //!
 //! A [`Schema`] is a list of [`Field`]s and a [`Cardinality`]; a [`Declaration`] adds the
-//! namespace's name and policies. Every check reports all that is wrong, as [`Violation`]s, and
-//! none quotes a value.
+//! namespace's name and policies. Every check reports all that is wrong, as [`Violation`]s within
+//! the bounds of [`Faults`], and none quotes a value.
 //!
 //! A *stored record* is a sparse [`mixdata::Map`]: no primary key, no nils, no defaults filled in.
 //!
@@ -25,6 +25,7 @@ mod canonical;
 mod choice;
 mod codec;
 mod declaration;
+mod faults;
 mod filter;
 mod overrides;
 mod patch;
@@ -50,6 +51,7 @@ pub use declaration::{
     LifecycleMode, ReplayWindow, SchemaPublic, StaleSaves, Storage, StoredError, SubscribePayload,
     View, is_dotted_name, is_service_name,
 };
+pub use faults::{Fault, Faults, MAX_LISTED, bounded, fault_count, fault_size};
 pub use filter::Filter;
 pub use overrides::Overrides;
 pub use patch::Patch;

@@ -6,13 +6,13 @@ use mixdata::{Map, Number, Path, Value};
 
 use crate::choice::Choice;
 use crate::suggest::guess_or_list;
-use crate::{FieldType, SchemaVersion, Violation};
+use crate::{Faults, FieldType, SchemaVersion, Violation};
 
 /// A map of settings. Those that nothing asks for are reported as unknown.
 pub(crate) struct Settings<'a> {
     map: &'a Map,
     known: Vec<&'static str>,
-    found: Vec<Violation>,
+    found: Faults<Violation>,
 }
 
 /// A value as far as it could be read, and its faults. Paths start at the value.
@@ -30,15 +30,15 @@ impl<'a> Settings<'a> {
         let mut settings = Self {
             map,
             known: Vec::new(),
-            found: Vec::new(),
+            found: Faults::default(),
         };
         let result = read(&mut settings);
         let (known, mut found) = (settings.known, settings.found);
         for name in map.keys().filter(|name| !known.contains(name)) {
-            let hint = guess_or_list(name, known.iter().copied());
-            found.push(Violation::new(name, "unknown setting").with_hint(hint));
+            let hint = || guess_or_list(name, known.iter().copied());
+            found.report(|| Violation::new(name, "unknown setting").with_hint(hint()));
         }
-        (result, found)
+        (result, found.into_vec())
     }
 
     pub(crate) fn report(&mut self, violation: Violation) {
@@ -115,12 +115,12 @@ pub(crate) fn listed<T>(
 }
 
 fn gather<T>(parts: impl Iterator<Item = (Path, Read<Option<T>>)>) -> Read<Option<Vec<T>>> {
-    let (mut items, mut found) = (Vec::new(), Vec::new());
+    let (mut items, mut found) = (Vec::new(), Faults::default());
     for (at, (item, faults)) in parts {
         items.extend(item);
         found.extend(faults.into_iter().map(|fault| fault.under(&at)));
     }
-    (Some(items), found)
+    (Some(items), found.into_vec())
 }
 
 pub(crate) fn expected(what: &str, found: &Value) -> Violation {

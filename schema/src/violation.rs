@@ -5,6 +5,14 @@ use std::fmt;
 use mixdata::{Path, Segment};
 use serde::{Deserialize, Serialize};
 
+use crate::faults::{Fault, clipped, fault_size};
+
+/// The most that is shown of one name in a path. Any key of a record fits.
+const MAX_NAME_BYTES: usize = 1 << 10;
+
+/// The most that is shown of a message or a hint. Any regex of a schema fits.
+const MAX_TEXT_BYTES: usize = 8 << 10;
+
 /// What is shown in place of a secret.
 pub const MASK: &str = "***";
 
@@ -20,8 +28,16 @@ pub struct Violation {
     /// What to do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// 0, except in the last entry of a list that was too long: that one stands for this many
+    /// faults, which are left out.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub omitted: usize,
     #[serde(skip)]
     masked_name: MaskedName,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// The last step of a path, where the mask is shown for it. It only serves to find the place in a
@@ -48,6 +64,7 @@ impl Violation {
             field_path: field_path.into(),
             message: message.into(),
             hint: None,
+            omitted: 0,
             masked_name: MaskedName::default(),
         }
     }
@@ -94,11 +111,44 @@ impl Violation {
         outer.cloned().chain([last]).collect()
     }
 
+    /// With each very long name or text cut short, for showing. Its path may then lead nowhere.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn abridged(self) -> Self {
+        let step = |step: &Segment| match step {
+            Segment::Key(name) => Segment::Key(clipped(name, MAX_NAME_BYTES).into()),
+            index => index.clone(),
+        };
+        Self {
+            field_path: self.field_path.segments().iter().map(step).collect(),
+            message: clipped(&self.message, MAX_TEXT_BYTES).into(),
+            hint: self.hint.map(|hint| clipped(&hint, MAX_TEXT_BYTES).into()),
+            ..self
+        }
+    }
+
     /// The same violation, seen from further out.
     pub(crate) fn under(mut self, outer: &Path) -> Self {
         let segments = outer.segments().iter().chain(self.field_path.segments());
         self.field_path = segments.cloned().collect();
         self
+    }
+}
+
+impl Fault for Violation {
+    fn tally(omitted: usize) -> Self {
+        Self {
+            omitted,
+            ..Self::whole(format!("and {omitted} more, not listed"))
+        }
+    }
+
+    fn omitted(&self) -> usize {
+        self.omitted
+    }
+
+    fn size(&self) -> usize {
+        fault_size(&self.field_path, &self.message, self.hint.as_deref())
     }
 }
 

@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, in a fresh folder, with a cleared environment.
 
+mod bounds;
 mod evolution;
 mod field_cases;
 mod files;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use mixdata::Path;
-use mixprops_schema::Violation;
+use mixprops_schema::{Fault, Violation, bounded, fault_size};
 use serde::{Deserialize, Serialize};
 
 /// How much a [`Diagnostic`] matters.
@@ -36,17 +36,49 @@ pub struct Diagnostic {
     pub message: String,
     /// What to type.
     pub hint: Option<String>,
+    /// As [`Violation::omitted`].
+    #[serde(default)]
+    pub omitted: usize,
 }
 
 impl From<Violation> for Diagnostic {
     /// An error that has no place in a text yet.
     fn from(violation: Violation) -> Self {
+        let violation = violation.abridged();
         Self {
+            omitted: violation.omitted,
             path: violation.field_path,
             hint: violation.hint,
             ..Self::new(violation.message)
         }
     }
+}
+
+impl Fault for Diagnostic {
+    fn tally(omitted: usize) -> Self {
+        Violation::tally(omitted).into()
+    }
+
+    fn omitted(&self) -> usize {
+        self.omitted
+    }
+
+    fn size(&self) -> usize {
+        fault_size(&self.path, &self.message, self.hint.as_deref())
+    }
+}
+
+/// The first of `faults` in the order of their text. A tally comes last, at the place of the last.
+pub fn in_text_order(faults: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let mut faults = Vec::from_iter(faults);
+    faults.sort_by_key(|fault| fault.span.start);
+    let mut faults = bounded(faults);
+    if let [.., last, tally] = &mut faults[..]
+        && tally.omitted > 0
+    {
+        (tally.line, tally.column, tally.span) = (last.line, last.column, last.span.clone());
+    }
+    faults
 }
 
 impl Diagnostic {
@@ -60,6 +92,7 @@ impl Diagnostic {
             path: Path::root(),
             message: message.into(),
             hint: None,
+            omitted: 0,
         }
     }
 
@@ -103,6 +136,7 @@ impl From<mixdata::Error> for Diagnostic {
             path: error.path().clone(),
             message: error.message().to_owned(),
             hint: error.hint().map(str::to_owned),
+            omitted: 0,
         }
     }
 }

@@ -20,9 +20,10 @@ mod tests;
 mod toml;
 
 pub use carry::carry_comments;
-pub use diagnostic::{Diagnostic, Severity};
+pub use diagnostic::{Diagnostic, Severity, in_text_order};
 pub use format::Format;
 pub use layout::Layout;
+pub use limits::unrepresentable_in_json;
 pub use misread::{Argument, argument_misreads, misreads};
 pub use new_file::new_file;
 pub use record_text::RecordText;

@@ -1,7 +1,7 @@
 //! What each format cannot hold.
 
 use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
-use mixprops_schema::Violation;
+use mixprops_schema::{Faults, Violation};
 
 /// What a format has no way to write, each as the words to say so.
 #[derive(Clone, Copy)]
@@ -16,6 +16,10 @@ impl Grammar {
         no_nan: Some("Mix cannot hold an infinity or a NaN"),
         no_large_integer: None,
         no_nil: None,
+    };
+    const JSON: Self = Self {
+        no_nan: Some("JSON cannot hold an infinity or a NaN"),
+        ..Self::MIX
     };
     pub(crate) const TOML: Self = Self {
         no_nan: None,
@@ -36,13 +40,21 @@ pub(crate) fn of_map(grammar: Grammar, nils: Nils, map: &Map) -> Vec<Violation> 
     // In a collection's file a record lies one level down.
     walk.max_depth -= 1;
     walk.map(map);
-    walk.violations
+    walk.violations.into_vec()
 }
 
 pub(crate) fn of_value(grammar: Grammar, nils: Nils, value: &Value) -> Vec<Violation> {
     let mut walk = Walk::new(grammar, nils);
     walk.value(value);
-    walk.violations
+    walk.violations.into_vec()
+}
+
+/// The numbers in `value` that JSON has no way to write.
+pub fn unrepresentable_in_json(value: &Value) -> Vec<Violation> {
+    let mut walk = Walk::new(Grammar::JSON, Nils::AreValues);
+    walk.max_depth = usize::MAX;
+    walk.value(value);
+    walk.violations.into_vec()
 }
 
 /// A [`Segment`] that borrows its key, since most walks find nothing.
@@ -56,7 +68,7 @@ struct Walk<'v> {
     nils: Nils,
     max_depth: usize,
     hops: Vec<Hop<'v>>,
-    violations: Vec<Violation>,
+    violations: Faults<Violation>,
 }
 
 impl<'v> Walk<'v> {
@@ -66,7 +78,7 @@ impl<'v> Walk<'v> {
             nils,
             max_depth: MAX_DEPTH,
             hops: Vec::new(),
-            violations: Vec::new(),
+            violations: Faults::default(),
         }
     }
 
@@ -113,7 +125,7 @@ impl<'v> Walk<'v> {
             Hop::Key(key) => Segment::Key(key.to_owned()),
             Hop::Index(index) => Segment::Index(index),
         };
-        let path: Path = self.hops.iter().map(segment).collect();
-        self.violations.push(Violation::new(path, message));
+        let path = || Path::from_iter(self.hops.iter().map(segment));
+        self.violations.report(|| Violation::new(path(), message));
     }
 }

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use hashbrown::HashSet;
 use mixdata::{Document, Parts, Path, Segment, Value, Written, looks_like_nil, starts_comment};
-use mixprops_schema::{Field, FieldType, Schema, UnknownFields, Violation, enclosing_secret};
+use mixprops_schema::{
+    Fault, Faults, Field, FieldType, Schema, UnknownFields, Violation, enclosing_secret,
+};
 
-use crate::{Diagnostic, Format, Layout, RecordText};
+use crate::{Diagnostic, Format, Layout, RecordText, in_text_order};
 
 /// The errors of this kind on the lines of `text` that the `accepted` text lacks, in order. A misread
 /// need not change the value, so it is not enough to look at the records that differ. Fields that
@@ -17,15 +19,15 @@ pub fn misreads(text: &RecordText, schema: &Schema, accepted: &[u8]) -> Vec<Diag
         Format::Toml => Notation::Strict,
     };
     let typed = new_lines(text.as_str().as_bytes(), accepted);
-    let is_typed = |range: &Range<usize>| {
-        let next = typed.get(typed.partition_point(|line| line.end <= range.start));
-        next.is_some_and(|line| line.start < range.end)
-    };
-    let extents = text.extents().into_iter();
-    let keys = extents.filter_map(|(key, extent)| is_typed(&extent).then_some(key));
+    let mut extents = text.extents();
+    extents.retain(|(_, extent)| overlaps(&typed, extent));
+    // Only the first are listed, so the search goes from the top.
+    extents.sort_unstable_by_key(|(_, extent)| extent.start);
+    let mut seen = HashSet::new();
+    let keys = extents.into_iter().map(|(key, _)| key);
     let mut search = Search::new(text.as_str(), notation);
-    search.schema = Some(schema);
-    for key in HashSet::<_>::from_iter(keys) {
+    (search.schema, search.typed) = (Some(schema), Some(&typed[..]));
+    for key in keys.filter(|key| seen.insert(key.clone())) {
         match (Layout::of(schema), text.written(&key)) {
             (
                 Layout::Collection { .. },
@@ -46,10 +48,14 @@ pub fn misreads(text: &RecordText, schema: &Schema, accepted: &[u8]) -> Vec<Diag
             _ => {}
         }
     }
-    search.found.retain(|found| is_typed(&found.span));
-    search.found.sort_by_key(|found| found.span.start);
-    let place = |found: Found| text.place_at(found.span, found.misread.at(found.path));
-    search.found.into_iter().map(place).collect()
+    let place = |found: Found| text.place_at(found.span, found.violation);
+    in_text_order(search.found.into_vec().into_iter().map(place))
+}
+
+/// Whether `range` has a byte of one of `lines`, which are in order.
+fn overlaps(lines: &[Range<usize>], range: &Range<usize>) -> bool {
+    let next = lines.get(lines.partition_point(|line| line.end <= range.start));
+    next.is_some_and(|line| line.start < range.end)
 }
 
 /// The lines of `new` that `old` lacks. Most edits touch few, so the two are read in step while they
@@ -135,8 +141,8 @@ pub fn argument_misreads(field: &Field, argument: Argument<'_>) -> Vec<Violation
     if let Some(written) = list.written(Path::root().index(0)) {
         search.field(field, &written);
     }
-    let found = search.found.into_iter();
-    found.map(|found| found.misread.at(found.path)).collect()
+    let found = search.found.into_vec().into_iter();
+    found.map(|found| found.violation).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -185,9 +191,26 @@ enum Notation {
 }
 
 struct Found {
-    misread: Misread,
-    path: Path,
+    violation: Violation,
     span: Range<usize>,
+}
+
+impl Fault for Found {
+    fn tally(omitted: usize) -> Self {
+        let violation = Violation::tally(omitted);
+        Self {
+            violation,
+            span: 0..0,
+        }
+    }
+
+    fn omitted(&self) -> usize {
+        self.violation.omitted
+    }
+
+    fn size(&self) -> usize {
+        self.violation.size()
+    }
 }
 
 /// A walk over written values and their types together.
@@ -199,7 +222,9 @@ struct Search<'t> {
     steps: Vec<Segment>,
     /// Inside a secret field, the number of steps that lead to it. Deeper keys are part of it.
     secret_depth: Option<usize>,
-    found: Vec<Found>,
+    /// The lines to look at, if not all.
+    typed: Option<&'t [Range<usize>]>,
+    found: Faults<Found>,
 }
 
 impl<'t> Search<'t> {
@@ -210,7 +235,8 @@ impl<'t> Search<'t> {
             schema: None,
             steps: Vec::new(),
             secret_depth: None,
-            found: Vec::new(),
+            typed: None,
+            found: Faults::default(),
         }
     }
 
@@ -258,12 +284,15 @@ impl<'t> Search<'t> {
                     self.step(Segment::Index(index), field_type, item);
                 }
             }
-            (_, Parts::Scalar(value)) => {
+            (_, Parts::Scalar(value))
+                if self
+                    .typed
+                    .is_none_or(|lines| overlaps(lines, &written.span)) =>
+            {
                 if let Some(misread) = self.judge(field_type, value, written.span.clone()) {
                     let shown = &self.steps[..self.secret_depth.unwrap_or(self.steps.len())];
-                    self.found.push(Found {
-                        misread,
-                        path: shown.iter().cloned().collect(),
+                    self.found.report(|| Found {
+                        violation: misread.at(shown.iter().cloned().collect()),
                         span: written.span.clone(),
                     });
                 }

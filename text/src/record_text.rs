@@ -6,19 +6,22 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use mixdata::{Map, Path, Segment, Value, Written};
-use mixprops_schema::Violation;
+use mixprops_schema::{Violation, bounded};
 
 use crate::batch::Batch;
 use crate::diagnostic::Positions;
 use crate::format::mix_errors;
 use crate::revision::{Lifted, revision_lines};
-use crate::{Diagnostic, Format, Revision, opening, toml};
+use crate::{Diagnostic, Format, Revision, in_text_order, opening, toml};
 
 /// A blank file counts as damage, so this stays behind when the last entry leaves.
 const PLACEHOLDER: &str = "# This comment tells an empty file from a damaged one.";
 
 /// Up to this many edits are quicker one by one than a batch, which reads the whole text again.
 const FEW_EDITS: usize = 16;
+
+/// Finds the bytes to blame for what is at a path.
+type Locator<'t> = dyn FnMut(&Path) -> Option<Range<usize>> + 't;
 
 /// One document whose top-level keys are the records of a collection, or the fields of a singleton.
 ///
@@ -271,19 +274,33 @@ impl RecordText {
     /// An error at the key or list item that the violation's path leads to from the top of the
     /// file, or at its nearest ancestor.
     pub fn place(&self, violation: Violation) -> Diagnostic {
-        let path = &violation.unmasked_path();
-        let span = match &self.document {
-            Document::Mix(document) => (0..=path.segments().len()).rev().find_map(|length| {
-                let segments = &path.segments()[..length];
-                let ancestor: Path = segments.iter().cloned().collect();
-                match segments.last()? {
-                    Segment::Key(_) => document.key_span(ancestor),
-                    Segment::Index(_) => document.span(ancestor),
-                }
-            }),
-            Document::Toml(document) => document.locate(path),
-        };
+        let span = self.locator()(&violation.unmasked_path());
         self.place_at(span.unwrap_or_default(), violation)
+    }
+
+    /// The same for the first of `violations`, in the order of the text. The rest are only counted.
+    pub fn place_all(&self, violations: impl IntoIterator<Item = Violation>) -> Vec<Diagnostic> {
+        let mut locate = self.locator();
+        in_text_order(bounded(violations).into_iter().map(|violation| {
+            let span = locate(&violation.unmasked_path());
+            self.place_at(span.unwrap_or_default(), violation)
+        }))
+    }
+
+    fn locator(&self) -> Box<Locator<'_>> {
+        match &self.document {
+            Document::Mix(document) => Box::new(|path| {
+                (0..=path.segments().len()).rev().find_map(|length| {
+                    let segments = &path.segments()[..length];
+                    let ancestor: Path = segments.iter().cloned().collect();
+                    match segments.last()? {
+                        Segment::Key(_) => document.key_span(ancestor),
+                        Segment::Index(_) => document.span(ancestor),
+                    }
+                })
+            }),
+            Document::Toml(document) => Box::new(document.locator()),
+        }
     }
 
     /// An error at these bytes.

@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mixdata::{Map, Path, Value};
+use mixdata::{Map, Value};
 use mixprops_backends::{AuditKey, Ledger};
-use mixprops_schema::{Field, Schema, Violation, same_order};
-use mixprops_text::{Diagnostic, Layout, RecordText, Severity, misreads, revision_of};
+use mixprops_schema::{Faults, Field, Schema, Violation, same_order};
+use mixprops_text::{
+    Diagnostic, Layout, RecordText, Severity, in_text_order, misreads, revision_of,
+};
 
 use super::evidence::{Evidence, RecordCheck};
 
@@ -67,7 +69,7 @@ pub(crate) fn compare(
         audit_key, check, ..
     } = *evidence;
     let mut divergence = Divergence::default();
-    let mut violations = Vec::new();
+    let mut violations = Faults::default();
     for (key, value) in records {
         let Value::Map(mut fields) = value else {
             violations.push(not_a_record(schema, &key, &value));
@@ -119,7 +121,7 @@ pub(crate) fn compare(
     if violations.is_empty() {
         Ok(divergence)
     } else {
-        Err(violations)
+        Err(violations.into_vec())
     }
 }
 
@@ -132,7 +134,7 @@ pub fn check_records(
     check: RecordCheck<'_>,
 ) -> Vec<Diagnostic> {
     let records = split_records(schema, &Ledger::default(), entries);
-    let (mut errors, mut deprecated, mut maps) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut errors, mut deprecated, mut maps) = (Faults::default(), Faults::default(), Vec::new());
     for (key, value) in &records {
         let Value::Map(fields) = value else {
             errors.push(not_a_record(schema, key, value));
@@ -142,16 +144,14 @@ pub fn check_records(
         let faults = schema
             .normalize(key, fields.clone())
             .map_or_else(|faults| faults, |it| check(key, &it));
+        let mut unserved = schema.unserved(fields);
+        let is_refused =
+            |it: &Violation| faults.iter().any(|fault| fault.field_path == it.field_path);
+        unserved.retain(|it| it.omitted > 0 || !is_refused(it));
         errors.extend(faults.into_iter().map(place));
         deprecated.extend(schema.deprecated_among(fields).into_iter().map(place));
         deprecated.extend(schema.masks_among(fields).into_iter().map(place));
-        deprecated.extend(
-            schema
-                .unserved(fields)
-                .into_iter()
-                .map(place)
-                .filter(|it| !errors.iter().any(|error| error.field_path == it.field_path)),
-        );
+        deprecated.extend(unserved.into_iter().map(place));
         maps.push((key, fields));
     }
     for field in schema.unique_fields() {
@@ -161,10 +161,11 @@ pub fn check_records(
         severity: Severity::Warning,
         ..found
     };
-    let warnings = place(text, deprecated, Vec::new())
+    let warnings = text
+        .place_all(deprecated.into_vec())
         .into_iter()
         .map(as_warning);
-    let errors = place(text, errors, misreads(text, schema, &[]));
+    let errors = place(text, errors.into_vec(), misreads(text, schema, &[]));
     warnings
         .chain(errors)
         .chain(revision_of(text.as_str()).err())
@@ -195,16 +196,13 @@ pub(crate) fn place(
     mut violations: Vec<Violation>,
     misread: Vec<Diagnostic>,
 ) -> Vec<Diagnostic> {
-    let paths: HashSet<_> = misread.iter().map(|it| &it.path).collect();
-    violations.retain(|it| !paths.contains(&it.field_path));
-    let mut errors = Vec::from_iter(
-        violations
-            .into_iter()
-            .map(|it| text.place(it))
-            .chain(misread),
-    );
-    errors.sort_by_key(|error| error.span.start);
-    errors
+    let paths: HashSet<_> = misread
+        .iter()
+        .filter(|it| it.omitted == 0)
+        .map(|it| &it.path)
+        .collect();
+    violations.retain(|it| it.omitted > 0 || !paths.contains(&it.field_path));
+    in_text_order(text.place_all(violations).into_iter().chain(misread))
 }
 
 /// The newly written values of unique fields that another record has too.
@@ -259,15 +257,16 @@ fn repeats<'r>(
     let by_value =
         |(key, fields): (&'r str, &Map)| Some((schema.identity(field, key, fields)?, key));
     let mut holders: HashMap<_, _> = others.into_iter().filter_map(by_value).collect();
-    let mut violations = Vec::new();
+    let mut violations = Faults::default();
     for (value, key) in new.into_iter().filter_map(by_value) {
         let holder = *holders.entry(value).or_insert(key);
         if holder != key {
-            let holder = Value::from(holder);
-            let message = format!("must be unique, but {holder} has the same value");
-            let violation = Violation::new(Path::from(field.name()), message);
-            violations.push(in_record(schema, key, violation));
+            violations.report(|| {
+                let holder = Value::from(holder);
+                let message = format!("must be unique, but {holder} has the same value");
+                in_record(schema, key, Violation::new(field.name(), message))
+            });
         }
     }
-    violations
+    violations.into_vec()
 }

@@ -1,16 +1,13 @@
 //! Records that one schema accepted, and that the schema in force cannot read.
 
 use mixdata::Map;
-use mixprops_schema::{Schema, Violation};
+use mixprops_schema::{Schema, Violation, bounded};
 use mixprops_text::Diagnostic;
 
-use super::compare::{in_record, place};
+use super::compare::in_record;
 use super::evidence::{Evidence, RecordCheck, Vetting};
 use super::reading::Reading;
 use crate::problem::Problem;
-
-/// More faults than this are not looked for.
-const MAX_FAULTS: usize = 1000;
 
 impl Evidence<'_> {
     /// Looks at the records that `reading` leaves as they are. The others have been validated.
@@ -31,10 +28,10 @@ impl Evidence<'_> {
                 .into_iter()
                 .map(move |fault| in_record(schema, key, fault))
         });
-        let faults = Vec::from_iter(faults.take(MAX_FAULTS));
+        let faults = bounded(faults);
         match &reading.save {
             _ if faults.is_empty() => Ok(()),
-            Some(save) => Err(Problem::Unfit(place(&save.text, faults, Vec::new()))),
+            Some(save) => Err(Problem::Unfit(save.text.place_all(faults))),
             None => Err(Problem::UnfitRows(
                 faults.into_iter().map(Diagnostic::from).collect(),
             )),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mixprops_backends::Ledger;
-use mixprops_schema::Schema;
+use mixprops_schema::{Schema, bounded, fault_count};
 
 use super::compare::{Divergence, in_record};
 
@@ -33,12 +33,13 @@ pub fn unserved_warnings(
             .iter()
             .map(|it| (&*it.key, it.new.as_ref())),
     );
-    let mut found = records.into_iter().flat_map(|(key, fields)| {
+    let found = bounded(records.into_iter().flat_map(|(key, fields)| {
         let warnings = fields.into_iter().flat_map(|it| schema.unserved(it));
         warnings.map(move |warning| in_record(schema, key, warning))
-    });
-    let mut warnings = Vec::from_iter(found.by_ref().take(LISTED).map(|it| it.to_string()));
-    let more = found.count();
+    }));
+    let listed = found.iter().take_while(|it| it.omitted == 0).take(LISTED);
+    let mut warnings = Vec::from_iter(listed.map(|it| it.clone().abridged().to_string()));
+    let more = fault_count(&found) - warnings.len();
     warnings.extend((more > 0).then(|| format!("and {more} more that are not served")));
     warnings
 }

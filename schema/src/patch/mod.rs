@@ -6,7 +6,7 @@ mod unseen;
 use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
 
 use crate::shape::{Shape, Subscript};
-use crate::{Field, Schema, Violation, parse_path};
+use crate::{Field, Schema, Violation, bounded, parse_path};
 use spelling::keep_spellings;
 use unseen::keep_unseen;
 
@@ -106,12 +106,9 @@ impl Patch {
         match self {
             Self::Migrate(_) => Vec::new(),
             Self::Merge(fields) | Self::Replace(fields) => retired_among(schema, fields),
-            Self::At(places) => places
-                .iter()
-                .flat_map(|(path, value)| {
-                    Self::deprecated_at(schema, path.segments(), value.clone())
-                })
-                .collect(),
+            Self::At(places) => bounded(places.iter().flat_map(|(path, value)| {
+                Self::deprecated_at(schema, path.segments(), value.clone())
+            })),
         }
     }
 

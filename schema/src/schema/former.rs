@@ -3,8 +3,8 @@
 use mixdata::{Map, Path, Segment, Value};
 
 use super::Schema;
-use crate::shape::{self, Shape, Unserved};
-use crate::{UnknownFields, Violation};
+use crate::shape::{self, Shape};
+use crate::{Faults, UnknownFields, Violation};
 
 impl Schema {
     /// A stored record as readers see it: each field under its own name, and nothing that the
@@ -40,16 +40,18 @@ impl Schema {
         if !self.keeps_unserved() {
             return Vec::new();
         }
-        let warn = |place| {
-            let mut warning = match place {
-                Unserved::Former(it) => self.conceal_former(it),
-                Unserved::Unknown(it) => self.conceal(it),
-            };
-            warning.message += "; it is kept, but not served";
-            warning
-        };
-        let found = shape::unserved(&self.fields, &self.former, record);
-        found.into_iter().map(warn).collect()
+        let mut found = Faults::default();
+        shape::each_unserved(&self.fields, &self.former, record, |place| {
+            found.report(|| {
+                let mut warning = match place.is_former {
+                    true => self.conceal_former(place.violation()),
+                    false => self.conceal(place.violation()),
+                };
+                warning.message += "; it is kept, but not served";
+                warning
+            });
+        });
+        found.into_vec()
     }
 
     /// A violation for each former field that a write has `supplied`, unless unknown ones are let in.
@@ -57,12 +59,16 @@ impl Schema {
         if self.former.is_empty() || self.unknown_fields == UnknownFields::Warn {
             return Vec::new();
         }
-        let refuse = |place| match place {
-            Unserved::Former(it) => Some(self.conceal_former(it).with_hint("it can only be unset")),
-            Unserved::Unknown(_) => None,
-        };
-        let found = shape::unserved(&self.fields, &self.former, supplied);
-        found.into_iter().filter_map(refuse).collect()
+        let mut found = Faults::default();
+        shape::each_unserved(&self.fields, &self.former, supplied, |place| {
+            if place.is_former {
+                found.report(|| {
+                    self.conceal_former(place.violation())
+                        .with_hint("it can only be unset")
+                });
+            }
+        });
+        found.into_vec()
     }
 
     /// A name that a schema declared is no part of a secret, but the keys on the way to it may be.
@@ -89,8 +95,8 @@ impl Schema {
     /// Why a record that some schema accepted cannot be read by this one: a value of another type,
     /// or a required field that is unset. Validators bind a record only once it changes.
     pub fn unreadable(&self, key: &str, record: &Map) -> Vec<Violation> {
-        let mut found = shape::check_readable(&self.fields, record, self.key_field());
-        self.drop_overridden(record, &mut found);
+        let mut found =
+            shape::check_readable(&self.fields, record, self.key_field(), &self.overrides);
         if let Some(field) = self.key_field() {
             let faults = shape::check_type(&field.field_type, &self.key_value(key));
             found.extend(faults.into_iter().map(|it| it.under(&field.name().into())));

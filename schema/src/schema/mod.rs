@@ -10,12 +10,11 @@ use std::{io, panic};
 
 use mixdata::{Map, Path, Value};
 
-use crate::paths::value_at;
 use crate::shape::{self, Fallback, FormerFields, Shape, check_fields, find};
 use crate::suggest::did_you_mean;
 use crate::{
-    Field, FieldType, Overrides, Program, Property, UnknownFields, Violation, canonical_bytes,
-    same_value,
+    Faults, Field, FieldType, Overrides, Program, Property, UnknownFields, Violation,
+    canonical_bytes, same_value,
 };
 pub use places::{enclosing_secret, inner_secrets, secret_places};
 
@@ -256,7 +255,7 @@ impl Schema {
             found.push(fault.with_hint("leave the field out; the key implies it"));
         }
         let implied = self.key_field();
-        let mut faults = match self.program {
+        let faults = match self.program {
             Some(_) => shape::check_type(&FieldType::Any, &record.clone().into()),
             None => shape::check_record(
                 &self.fields,
@@ -264,19 +263,11 @@ impl Schema {
                 implied,
                 self.unknown_fields,
                 &self.former,
+                &self.overrides,
             ),
         };
-        self.drop_overridden(record, &mut faults);
         found.extend(faults.into_iter().map(|fault| self.conceal(fault)));
         found
-    }
-
-    /// An override may supply what `record` lacks.
-    fn drop_overridden(&self, record: &Map, faults: &mut Vec<Violation>) {
-        faults.retain(|it| {
-            !self.overrides.supply(&it.field_path)
-                || value_at(record, it.field_path.segments()).is_some()
-        });
     }
 
     /// What is wrong with `key` as the key of a new record in a collection.
@@ -306,11 +297,11 @@ impl Schema {
         let is_unknown = |name: &&str| {
             self.program.is_none() && self.field(name).is_none_or(|it| it.name() != *name)
         };
-        let unknown = names.into_iter().filter(is_unknown);
-        unknown
-            .take(shape::MAX_VIOLATIONS)
-            .map(|name| shape::unknown_field(name, public()).under(&name.into()))
-            .collect()
+        let mut found = Faults::default();
+        for name in names.into_iter().filter(is_unknown) {
+            found.report(|| shape::unknown_field(name, public()).under(&name.into()));
+        }
+        found.into_vec()
     }
 
     /// A violation for each deprecated field that `entries` set, nested ones included. Pass what a

@@ -4,7 +4,7 @@ use mixdata::{Path, Segment, Value};
 
 use super::{Schema, inner_secrets, secret_places};
 use crate::paths::step_matches;
-use crate::{Field, MASK, Violation, shape};
+use crate::{Field, MASK, Violation, bounded, shape};
 
 impl Schema {
     /// Makes secret what `pattern` stands for.
@@ -101,11 +101,8 @@ impl Schema {
             )
             .with_hint(hint)
         };
-        secret_places(self, entries.iter().copied(), &[])
-            .into_iter()
-            .filter(is_mask)
-            .map(refuse)
-            .collect()
+        let places = secret_places(self, entries.iter().copied(), &[]);
+        bounded(places.into_iter().filter(is_mask).map(refuse))
     }
 
     /// The violation of a record, with no part of a secret in its path.

@@ -6,7 +6,7 @@ use super::places::fits_nothing;
 use super::{Cardinality, Schema};
 use crate::paths::has_match;
 use crate::program::Findings;
-use crate::{Program, shape};
+use crate::{Program, Violation, bounded};
 
 impl Schema {
     /// A singleton with no declared field, which is whatever a daemon's own struct reads.
@@ -78,9 +78,10 @@ impl Schema {
             .unmatched
             .iter()
             .map(|path| format!("the secret path {path} matches nothing that the daemon reads"));
-        unmatched
-            .chain(ignored)
-            .take(shape::MAX_VIOLATIONS)
+        let remarks = bounded(unmatched.chain(ignored).map(Violation::whole));
+        remarks
+            .into_iter()
+            .map(|it| it.abridged().message)
             .collect()
     }
 }

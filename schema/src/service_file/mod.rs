@@ -44,9 +44,12 @@ impl ServiceFile {
         match Settings::read(&value, read_service) {
             (Some(file), faults) if faults.is_empty() => Ok(file),
             (_, faults) => {
+                let has_tally = faults.last().is_some_and(|last| last.omitted > 0);
                 let located = faults.into_iter().map(|fault| locate(fault, &document));
                 let mut errors = Vec::from_iter(located);
-                errors.sort_by_key(|error| error.span().map(|span| span.start));
+                // The tally, if there is one, stays last.
+                let listed = errors.len() - usize::from(has_tally);
+                errors[..listed].sort_by_key(|error| error.span().map(|span| span.start));
                 Err(errors)
             }
         }
@@ -66,6 +69,7 @@ fn locate(fault: Violation, document: &Document) -> mixdata::Error {
         let path: Path = segments[..depth].iter().cloned().collect();
         document.key_span(&path).or_else(|| document.span(&path))
     });
+    let fault = fault.abridged();
     let error = mixdata::Error::new(fault.message)
         .with_path(fault.field_path)
         .at(document.as_str(), span.unwrap_or(0..0));

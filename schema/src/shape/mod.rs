@@ -26,12 +26,11 @@ pub use habits::Reread;
 pub(crate) use habits::{Habits, Unset, Written};
 pub(crate) use masks::first_mask;
 pub(crate) use reshape::{fill_unset, tidy, unset_deprecated_defaults};
-pub(crate) use served::{Unserved, serve, unserved};
+pub(crate) use served::{each_unserved, serve};
 pub(crate) use soundness::check_fields;
 pub use validate::UnknownFields;
 pub(crate) use validate::{
-    MAX_VIOLATIONS, check_deprecated, check_field, check_readable, check_record, check_type,
-    unknown_field,
+    check_deprecated, check_field, check_readable, check_record, check_type, unknown_field,
 };
 pub(crate) use validator::{Pattern, Validator};
 pub(crate) use walk::{Shape, Subscript};

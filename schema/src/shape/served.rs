@@ -3,9 +3,10 @@
 
 use std::mem;
 
-use mixdata::{Map, Path, Value};
+use mixdata::{Map, Value};
 
-use super::{Field, FormerFields, MAX_VIOLATIONS, Shape, Subscript, find, unknown_field};
+use super::validate::to_path;
+use super::{Field, FormerFields, Shape, Subscript, find, unknown_field};
 use crate::Violation;
 
 /// Makes a stored value what readers see, at every depth.
@@ -29,28 +30,47 @@ pub(super) fn serve_place(shape: Shape<'_>, value: &mut Value) {
 }
 
 /// A place that no field describes.
-pub(crate) enum Unserved {
-    /// Another schema knew it.
-    Former(Violation),
-    Unknown(Violation),
+pub(crate) struct Unserved<'a> {
+    /// Whether another schema knew it.
+    pub(crate) is_former: bool,
+    path: &'a [Subscript<'a>],
+    name: &'a str,
+    /// The fields that are known there.
+    known: &'a [Field],
 }
 
-/// Each such place in `record`.
-pub(crate) fn unserved(fields: &[Field], former: &FormerFields, record: &Map) -> Vec<Unserved> {
-    let mut search = Search::default();
+impl Unserved<'_> {
+    pub(crate) fn violation(&self) -> Violation {
+        let at = to_path(self.path);
+        match self.is_former {
+            true => Violation::new(at, "only another version of the schema has this field"),
+            false => unknown_field(self.name, self.known.iter()).under(&at),
+        }
+    }
+}
+
+/// Shows `found` each such place in `record`.
+pub(crate) fn each_unserved(
+    fields: &[Field],
+    former: &FormerFields,
+    record: &Map,
+    found: impl FnMut(Unserved<'_>),
+) {
+    let mut search = Search {
+        path: Vec::new(),
+        found,
+    };
     for (name, value) in record.iter().filter(|(_, value)| !value.is_nil()) {
         search.visit(Shape::Record(fields), former, Subscript::Key(name), value);
     }
-    search.found
 }
 
-#[derive(Default)]
-struct Search<'a> {
+struct Search<'a, F> {
     path: Vec<Subscript<'a>>,
-    found: Vec<Unserved>,
+    found: F,
 }
 
-impl<'a> Search<'a> {
+impl<'a, F: FnMut(Unserved<'_>)> Search<'a, F> {
     /// `value` is the part of `outer` at `step`.
     fn visit(
         &mut self,
@@ -61,15 +81,12 @@ impl<'a> Search<'a> {
     ) {
         self.path.push(step);
         match (outer.below(step), outer.members(), step) {
-            _ if self.found.len() >= MAX_VIOLATIONS => {}
-            (Shape::Unknown, Some(fields @ [_, ..]), Subscript::Key(name)) => {
-                let at = Path::from_iter(self.path.iter().map(|&step| step.into()));
-                self.found.push(match former.has(name) {
-                    true => Unserved::Former(Violation::new(
-                        at,
-                        "only another version of the schema has this field",
-                    )),
-                    false => Unserved::Unknown(unknown_field(name, fields.iter()).under(&at)),
+            (Shape::Unknown, Some(known @ [_, ..]), Subscript::Key(name)) => {
+                (self.found)(Unserved {
+                    is_former: former.has(name),
+                    path: &self.path,
+                    name,
+                    known,
                 });
             }
             (shape, ..) if shape.has_fields_within() => {

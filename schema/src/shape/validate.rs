@@ -2,20 +2,17 @@
 
 use std::mem;
 
-use mixdata::{Map, Number, Value};
+use mixdata::{Map, Number, Path, Value};
 
 use super::type_expression::MAX_TYPE_DEPTH;
 use super::walk::is_set;
 use super::{
     Field, FieldType, FormerFields, LIFECYCLE_FIELD, Shape, Subscript, Validator, find, scalar,
 };
-use crate::Violation;
 use crate::canonical::{same_value, set_entries};
 use crate::choice::choice;
 use crate::suggest::{did_you_mean, suggest};
-
-/// The most violations reported for one record, which keeps the report smaller than a message.
-pub(crate) const MAX_VIOLATIONS: usize = 1000;
+use crate::{Faults, MAX_LISTED, Overrides, Violation};
 
 choice! {
     /// What becomes of a field that the schema lacks, at any depth.
@@ -36,10 +33,12 @@ pub(crate) fn check_record(
     implied: Option<&Field>,
     unknown_fields: UnknownFields,
     former: &FormerFields,
+    overrides: &Overrides,
 ) -> Vec<Violation> {
     Checker::collect(|checker| {
         checker.unknown_fields = unknown_fields;
         checker.former = former;
+        checker.overrides = Some(overrides);
         checker.members(fields, record, implied);
     })
 }
@@ -49,10 +48,12 @@ pub(crate) fn check_readable(
     fields: &[Field],
     record: &Map,
     implied: Option<&Field>,
+    overrides: &Overrides,
 ) -> Vec<Violation> {
     Checker::collect(|checker| {
         checker.unknown_fields = UnknownFields::Warn;
         checker.scope = Scope::TypesOnly;
+        checker.overrides = Some(overrides);
         checker.members(fields, record, implied);
     })
 }
@@ -103,29 +104,30 @@ struct Checker<'a> {
     /// Those of the record or struct that the check is in.
     former: &'a FormerFields,
     scope: Scope,
-    found: Vec<Violation>,
+    /// They may supply a required field that the record lacks.
+    overrides: Option<&'a Overrides>,
+    found: Faults<Violation>,
 }
 
 impl<'a> Checker<'a> {
     fn collect(visit: impl FnOnce(&mut Self)) -> Vec<Violation> {
         let mut checker = Self::default();
         visit(&mut checker);
-        checker.found
+        checker.found.into_vec()
     }
 
     fn report(&mut self, violation: impl FnOnce() -> Violation) {
-        if self.found.len() == MAX_VIOLATIONS {
-            let message = format!("more is wrong; only {MAX_VIOLATIONS} faults are listed");
-            self.found.push(Violation::whole(message));
-        }
-        if self.found.len() > MAX_VIOLATIONS {
-            return;
-        }
-        let shown = &self.path[..self.secret_depth.unwrap_or(self.path.len())];
-        let path = shown.iter().map(|&subscript| subscript.into());
-        let mut violation = violation().under(&path.collect());
-        violation.hint.take_if(|_| self.secret_depth.is_some());
-        self.found.push(violation);
+        self.found.report(|| {
+            let shown = &self.path[..self.secret_depth.unwrap_or(self.path.len())];
+            let mut violation = violation().under(&to_path(shown));
+            violation.hint.take_if(|_| self.secret_depth.is_some());
+            violation
+        });
+    }
+
+    fn is_overridden(&self) -> bool {
+        let overrides = self.overrides.filter(|it| it.paths().next().is_some());
+        overrides.is_some_and(|it| it.supply(&to_path(&self.path)))
     }
 
     fn fault(&mut self, message: impl FnOnce() -> String) {
@@ -182,14 +184,16 @@ impl<'a> Checker<'a> {
                 .keys()
                 .filter(|name| find(fields, name).is_none() && !former.has(name));
             let meant = |name| suggest(name, fields.iter().map(Field::name));
-            let mut meant = unknown.take(MAX_VIOLATIONS).filter_map(meant);
+            let mut meant = unknown.take(MAX_LISTED).filter_map(meant);
             gives_hints && meant.any(|name| name == field.name())
         };
         for field in fields.iter().filter(|field| field.is_required()) {
             let is_unset = field.value_in(map).is_none();
             if !is_implied(field.name()) && is_unset && !is_misspelt(field) {
                 self.at(Subscript::Key(&field.name), |checker| {
-                    checker.fault(|| "required, but not set".into());
+                    if !checker.is_overridden() {
+                        checker.fault(|| "required, but not set".into());
+                    }
                 });
             }
         }
@@ -305,6 +309,10 @@ impl<'a> Checker<'a> {
             }),
         });
     }
+}
+
+pub(super) fn to_path(subscripts: &[Subscript<'_>]) -> Path {
+    subscripts.iter().map(|&step| step.into()).collect()
 }
 
 /// The whole message when the rule itself is a secret.

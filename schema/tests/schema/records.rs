@@ -170,8 +170,8 @@ fn keys_and_records_are_refused_just_past_their_limits() {
 fn the_report_on_a_hopeless_record_is_bounded() {
     let record = Map::from([("it", vec![Value::from(1); 100_000])]);
     let report = lines(one_field("type: 'list<bool>'").validate("", &record));
-    assert_eq!(report.len(), 1001);
-    assert!(report[1000].contains("more is wrong"));
+    assert_eq!(report.len(), 101);
+    assert_eq!(report[100], "and 99900 more, not listed");
 }
 
 #[test]

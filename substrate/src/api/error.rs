@@ -4,7 +4,7 @@ use std::fmt;
 
 use mixprops_admin::{AdminError, ErrorKind};
 use mixprops_backends::StoreError;
-use mixprops_schema::{CodecError, Violation};
+use mixprops_schema::{CodecError, Violation, bounded, fault_count};
 use serde::{Deserialize, Serialize};
 
 /// A result whose error is an [`Error`].
@@ -75,7 +75,7 @@ impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let message = message.into();
         let whole = (code == ErrorCode::ValidationError)
-            .then(|| Violation::new(mixdata::Path::root(), &message));
+            .then(|| Violation::new(mixdata::Path::root(), &message).abridged());
         Self(Box::new(Body {
             error_code: code,
             message,
@@ -92,7 +92,8 @@ impl Error {
         self.0.error_code
     }
 
-    /// Everything that is wrong, for a [`ValidationError`](ErrorCode::ValidationError).
+    /// What is wrong, for a [`ValidationError`](ErrorCode::ValidationError). After 100 faults, or
+    /// 64 KiB, a last entry says how many more were [omitted](Violation::omitted).
     pub fn violations(&self) -> &[Violation] {
         &self.0.validation_errors
     }
@@ -156,17 +157,19 @@ impl Error {
     }
 }
 
+/// What a caller is told of `violations`: a list that is bounded in number and size.
+pub(crate) fn fit_to_show(violations: impl IntoIterator<Item = Violation>) -> Vec<Violation> {
+    bounded(violations.into_iter().map(Violation::abridged))
+}
+
 impl From<Vec<Violation>> for Error {
     fn from(violations: Vec<Violation>) -> Self {
-        const LISTED: usize = 10;
-        let mut parts: Vec<_> = violations
-            .iter()
-            .take(LISTED)
-            .map(ToString::to_string)
-            .collect();
-        if violations.len() > LISTED {
-            parts.push(format!("and {} more", violations.len() - LISTED));
-        }
+        const IN_MESSAGE: usize = 10;
+        let violations = fit_to_show(violations);
+        let listed = violations.iter().filter(|it| it.omitted == 0);
+        let mut parts = Vec::from_iter(listed.take(IN_MESSAGE).map(ToString::to_string));
+        let more = fault_count(&violations) - parts.len();
+        parts.extend((more > 0).then(|| format!("and {more} more")));
         let mut error = Self::invalid(parts.join("; "));
         error.0.validation_errors = violations;
         error

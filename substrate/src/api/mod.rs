@@ -8,6 +8,7 @@ mod projection;
 mod replies;
 mod wire_lifecycle;
 
+pub(crate) use error::fit_to_show;
 pub use error::{Error, ErrorCode, Result};
 pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
 pub use options::{GetOptions, ListOptions, WriteOptions};

@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use mixdata::{Map, Path};
-use mixprops_schema::{Schema, Scrubber, Violation};
+use mixprops_schema::{Schema, Scrubber, Violation, bounded};
 
 use crate::api::{Error, Result};
 
@@ -64,7 +64,9 @@ impl Validators {
             .checks
             .iter()
             .flat_map(|check| guarded(|| check(&dense)));
-        let refused = refused.map(|violation| scrubber.complaint(&dense, violation));
+        let refused = bounded(refused)
+            .into_iter()
+            .map(|violation| scrubber.complaint(&dense, violation));
         self.unread(schema, key, record)
             .into_iter()
             .chain(refused)

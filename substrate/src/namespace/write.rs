@@ -6,7 +6,7 @@ use mixprops_schema::ConformanceLevel::L4;
 use mixprops_schema::{Patch, Violation};
 
 use super::{Namespace, dropped_secrets};
-use crate::api::{DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions};
+use crate::api::{DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions, fit_to_show};
 use crate::auth::Capability;
 use crate::engine::{Action, Request, refuse_inside_validator};
 use crate::hooks::Finished;
@@ -114,7 +114,7 @@ impl Namespace {
         Ok(ValidateReply {
             namespace: self.name().to_owned(),
             key: key.to_owned(),
-            validation_errors,
+            validation_errors: fit_to_show(validation_errors),
         })
     }
 

@@ -105,12 +105,22 @@ impl Document {
         written::entries(root, &lines).pop().map(|(_, entry)| entry)
     }
 
-    /// The span of the key or item at `path`, or of its nearest ancestor.
-    pub(crate) fn locate(&self, path: &Path) -> Option<Range<usize>> {
-        let Segment::Key(key) = path.segments().first()? else {
-            return None;
-        };
-        self.entry(key)?.root.locate(path.segments())
+    /// Finds the span of the key or item at a path, or of its nearest ancestor. A run of paths into
+    /// one entry costs one reading of it.
+    pub(crate) fn locator(&self) -> impl FnMut(&Path) -> Option<Range<usize>> {
+        let mut last: Option<Entry<'_>> = None;
+        move |path| {
+            let Segment::Key(key) = path.segments().first()? else {
+                return None;
+            };
+            if last
+                .as_ref()
+                .is_none_or(|it| it.root.position(key).is_none())
+            {
+                last = self.entry(key);
+            }
+            last.as_ref()?.root.locate(path.segments())
+        }
     }
 
     pub(crate) fn put(&mut self, key: &str, value: &Value) -> Result<(), Diagnostic> {

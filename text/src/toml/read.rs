@@ -5,15 +5,14 @@ use std::ops::Range;
 use compact_str::CompactString;
 use hashbrown::HashMap;
 use mixdata::{Map, Value};
+use mixprops_schema::MAX_LISTED;
 use smallvec::SmallVec;
 
 use super::lines::content_start;
+use super::mistakes::mistake;
 use super::scan::{Line, Scanner, Statement};
 use super::tree::{Node, Table, Tree};
 use crate::Diagnostic;
-
-/// A text that is this wrong is not helped by a longer list.
-const MAX_SLIPS: usize = 100;
 
 /// Neighbouring statements about one top-level key, with the comments and blank lines before them.
 ///
@@ -54,7 +53,7 @@ pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Diagnostic>> {
             Err(mistake) => {
                 // Without that line, what follows may only seem to be defined twice.
                 reader.errors.push(mistake);
-                let rest = scanner.filter_map(Result::err).take(MAX_SLIPS);
+                let rest = scanner.filter_map(Result::err).take(MAX_LISTED);
                 return Err(in_order(reader.errors.into_iter().chain(rest).collect()));
             }
         }
@@ -65,7 +64,16 @@ pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Diagnostic>> {
 fn in_order(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     errors.sort_by_key(|mistake| mistake.span.start);
     errors.dedup();
-    errors.truncate(MAX_SLIPS);
+    if let Some(next) = errors.get(MAX_LISTED) {
+        // After so many, the rest may be no mistakes of their own, so they are not counted.
+        let message = format!("checking stopped here, after {MAX_LISTED} errors");
+        let stop = mistake(
+            next.span.clone(),
+            &message,
+            "fix those above, then check again",
+        );
+        errors.splice(MAX_LISTED.., [stop]);
+    }
     errors
 }
 
