@@ -112,22 +112,23 @@ pub(crate) fn spell_text(text: &str, spellings: &mut Vec<String>) {
     if text.bytes().all(is_unreserved) {
         return;
     }
-    let json = serde_json::to_string(text).unwrap_or_default();
+    let unquoted = |quoted: String| {
+        let inner = quoted.get(1..quoted.len().saturating_sub(1));
+        inner.unwrap_or_default().to_owned()
+    };
+    add(&unquoted(format!("{text:?}")));
+    add(&unquoted(Value::from(text).to_string()));
+    let json = unquoted(serde_json::to_string(text).unwrap_or_default());
     let ascii_json = with_unicode_escapes(&json, |it| !it.is_ascii());
-    for quoted in [
-        &json,
-        &ascii_json,
-        // As Go and PHP write JSON.
-        &with_unicode_escapes(&json, |it| "<>&".contains(it)),
-        &ascii_json.replace('/', "\\/"),
-        &format!("{text:?}"),
-        // As Python quotes it, with either kind of quote.
-        &json.replace("\\\"", "\""),
-        &json.replace("\\\"", "\"").replace('\'', "\\'"),
-        &Value::from(text).to_string(),
-    ] {
-        add(quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or(""));
-    }
+    add(&json);
+    add(&ascii_json);
+    // As Go and PHP write JSON.
+    add(&with_unicode_escapes(&json, |it| "<>&".contains(it)));
+    add(&ascii_json.replace('/', "\\/"));
+    // As Python quotes it.
+    let in_python = json.replace("\\\"", "\"");
+    add(&in_python);
+    add(&in_python.replace('\'', "\\'"));
     // As shells and SQL quote it.
     for quote in ["'\\''", "'\"'\"'", "''"] {
         add(&text.replace('\'', quote));
