@@ -181,7 +181,7 @@ fn edit(texts: &Texts) {
 
 fn write(keyed: &Keyed) {
     compare(
-        Target::None,
+        Target::AtMost(1.3),
         ["serde_json", "mixdata", "toml"],
         [
             &mut || warm(|| serde_json::to_string_pretty(keyed).unwrap()),

@@ -2,17 +2,23 @@
 
 use std::fmt::{self, Write};
 
-use crate::syntax::scan;
-use crate::{Map, Value};
+use crate::syntax::scan::{self, Chunk};
 
 /// Whether `text` matches `[A-Za-z_][A-Za-z0-9_]*`.
+#[inline]
 pub(crate) fn is_word(text: &str) -> bool {
     text.bytes().next().is_some_and(|b| !b.is_ascii_digit())
-        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+        && !scan::any(text.as_bytes(), |c| {
+            !(c.is_between(b'a', b'z')
+                | c.is_between(b'A', b'Z')
+                | c.is_between(b'0', b'9')
+                | c.is(b'_'))
+        })
 }
 
 /// Keywords of the Mix language, which some parsers refuse as bare keys.
 #[rustfmt::skip]
+#[inline]
 fn is_keyword(word: &str) -> bool {
     matches!(
         word,
@@ -31,6 +37,7 @@ pub fn is_unprintable(c: char) -> bool {
 }
 
 /// Whether every Mix parser takes `key` without quotes.
+#[inline]
 pub(crate) fn is_bare(key: &str) -> bool {
     is_word(key) && !is_keyword(key)
 }
@@ -43,7 +50,19 @@ pub(crate) fn key(out: &mut impl Write, key: &str) -> fmt::Result {
     }
 }
 
+#[inline]
 pub(crate) fn string(out: &mut impl Write, text: &str) -> fmt::Result {
+    // A `$` needs an escape only before a brace, and password hashes are full of other ones.
+    let is_suspect = |c: Chunk| !c.is_between(b' ', b'}') | c.is(b'"') | c.is(b'\\') | c.is(b'{');
+    if scan::any(text.as_bytes(), is_suspect) {
+        return escaped(out, text);
+    }
+    out.write_char('"')?;
+    out.write_str(text)?;
+    out.write_char('"')
+}
+
+fn escaped(out: &mut impl Write, text: &str) -> fmt::Result {
     out.write_str(if text.starts_with('~') { "\"\\" } else { "\"" })?;
     let mut rest = text;
     while let Some(at) = next_special(rest.as_bytes()) {
@@ -73,33 +92,4 @@ fn next_special(bytes: &[u8]) -> Option<usize> {
     scan::find(bytes, 0, |c| {
         !c.is_between(b' ', b'~') | c.is(b'"') | c.is(b'\\') | c.is(b'$')
     })
-}
-
-/// Writes `value` on one line.
-pub(crate) fn value(out: &mut impl Write, value: &Value) -> fmt::Result {
-    match value {
-        Value::Nil => out.write_str("nil"),
-        Value::Bool(flag) => out.write_str(if *flag { "true" } else { "false" }),
-        Value::Number(number) => number.spell(out),
-        Value::String(text) => string(out, text),
-        Value::Map(entries) => map(out, entries),
-        Value::List(items) => {
-            out.write_str("[")?;
-            for (position, item) in items.iter().enumerate() {
-                out.write_str(if position == 0 { "" } else { ", " })?;
-                self::value(out, item)?;
-            }
-            out.write_str("]")
-        }
-    }
-}
-
-pub(crate) fn map(out: &mut impl Write, map: &Map) -> fmt::Result {
-    for (position, (name, entry)) in map.iter().enumerate() {
-        out.write_str(if position == 0 { "{ " } else { ", " })?;
-        key(out, name)?;
-        out.write_str(": ")?;
-        value(out, entry)?;
-    }
-    out.write_str(if map.is_empty() { "{}" } else { " }" })
 }

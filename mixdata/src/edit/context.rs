@@ -1,7 +1,7 @@
 //! The habits around a place in the text, for new text to copy.
 
 use super::layout::Layout;
-use crate::ser::{Style, Writer};
+use crate::ser::{Spread, Style, Writer};
 use crate::syntax::{Form, line_end};
 use crate::{Value, spell};
 
@@ -107,14 +107,14 @@ impl<'a> Context<'a> {
 
     /// Spells an entry, or with no key a lone value.
     pub(super) fn write(&self, key: Option<&str>, value: &Value) -> String {
-        let mut writer = Writer::new(self.style, self.indent);
+        let spread = match self.one_line {
+            true => Spread::OneLine,
+            false => Spread::Lines,
+        };
+        let mut writer = Writer::new(self.style, self.indent, spread);
         if let Some(key) = key {
-            writer.key(key);
+            writer.label(key);
         }
-        match self.one_line {
-            true => writer.one_line(value),
-            false => writer.value(value),
-        }
-        writer.finish()
+        writer.finish_with(value)
     }
 }

@@ -1,11 +1,15 @@
 //! Writing any type that implements `Serialize`.
 
+mod to_text;
 mod to_value;
+mod writable;
 mod writer;
 
 use serde::Serialize;
 
-pub(crate) use writer::{Style, Writer, check_entries, check_writable};
+pub(crate) use writable::{check_entries, check_writable};
+use writer::Wrote;
+pub(crate) use writer::{Spread, Style, Writer};
 
 use crate::{Error, ErrorKind, Value};
 
@@ -23,11 +27,7 @@ pub fn to_value<T: Serialize + ?Sized>(value: &T) -> Result<Value, Error> {
 /// # Errors
 /// As for [`to_value`], or `value` holds an infinity or NaN, or is neither a map nor a list.
 pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
-    let value = to_document_value(value)?;
-    check_writable(&value, 0)?;
-    let mut writer = Writer::new(Style::default(), "");
-    writer.one_line(&value);
-    Ok(writer.finish())
+    write_document(value, Spread::OneLine)
 }
 
 /// Writes a document as a person would: indented, one entry a line, and with no outer braces.
@@ -35,20 +35,33 @@ pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
 /// # Errors
 /// As for [`to_string`].
 pub fn to_string_pretty<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
-    let mut writer = Writer::new(Style::default(), "");
-    writer.document(&to_document_value(value)?)?;
-    Ok(writer.finish())
+    write_document(value, Spread::Body).map(|text| text + "\n")
+}
+
+fn write_document<T: Serialize + ?Sized>(value: &T, spread: Spread) -> Result<String, Error> {
+    let mut writer = Writer::strict(spread);
+    match value.serialize(&mut writer)? {
+        Wrote::Empty | Wrote::Entries => Ok(writer.finish()),
+        Wrote::Key | Wrote::Scalar(_) => Err(not_a_document(&to_value(value)?)),
+    }
 }
 
 pub(crate) fn to_document_value<T: Serialize + ?Sized>(value: &T) -> Result<Value, Error> {
     match to_value(value)? {
         value @ (Value::Map(_) | Value::List(_)) => Ok(value),
-        other => {
-            let message = format!(
-                "a document must be a map or a list, not a lone {}",
-                other.type_name()
-            );
-            Err(Error::of(ErrorKind::Unwritable, message))
-        }
+        other => Err(not_a_document(&other)),
     }
+}
+
+fn not_a_document(scalar: &Value) -> Error {
+    let message = format!(
+        "a document must be a map or a list, not a lone {}",
+        scalar.type_name()
+    );
+    Error::of(ErrorKind::Unwritable, message)
+}
+
+/// A [`Value`] or a map of them on one line, even if it would not read back.
+pub(crate) fn one_line(value: &impl Serialize) -> String {
+    Writer::new(Style::default(), "", Spread::OneLine).finish_with(value)
 }

@@ -1,12 +1,13 @@
-//! The serializer, which builds a `Value`.
+//! The serializer that builds a `Value`.
 
 use compact_str::CompactString;
 use serde::ser::{self, Serialize, Serializer};
 
+use super::writable::{repeated_key, unwritable};
 use crate::error::Slip;
 use crate::syntax::MAX_DEPTH;
 use crate::value::disguise;
-use crate::{Error, ErrorKind, Map, Segment, Value};
+use crate::{Error, Map, Segment, Value};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Builder {
@@ -25,8 +26,24 @@ impl Builder {
     }
 }
 
-fn unwritable(message: &'static str) -> Error {
-    Error::of(ErrorKind::Unwritable, message)
+/// Whether `I` is a hash set. Serde tells it from a list by nothing but the name of its type.
+#[inline]
+pub(super) fn is_hash_set<I>() -> bool {
+    let name = std::any::type_name::<I>();
+    let container = &name[..memchr::memchr(b'<', name.as_bytes()).unwrap_or(name.len())];
+    container.ends_with("::HashSet")
+}
+
+/// The string that stands for a map's `key`.
+pub(super) fn key_text<T: Serialize + ?Sized>(key: &T) -> Result<CompactString, Error> {
+    match key.serialize(Builder::default())? {
+        Value::String(key) => Ok(key.into()),
+        Value::Bool(flag) => Ok(flag.to_string().into()),
+        Value::Number(number) if !number.is_float() => Ok(number.to_string().into()),
+        _ => Err(unwritable(
+            "a map key must be a string, an integer or a boolean",
+        )),
+    }
 }
 
 /// Wraps the content of an enum variant as `{ Variant: content }`.
@@ -138,8 +155,7 @@ impl Serializer for Builder {
         })
     }
 
-    /// A hash set is sorted, so that equal sets give equal values. Serde tells it from a list by
-    /// nothing but the name of its type.
+    /// A hash set is sorted, so that equal sets give equal values.
     fn collect_seq<I>(self, items: I) -> Result<Value, Error>
     where
         I: IntoIterator<Item: Serialize>,
@@ -149,8 +165,7 @@ impl Serializer for Builder {
         for item in items {
             ser::SerializeSeq::serialize_element(&mut list, &item)?;
         }
-        let container = std::any::type_name::<I>().split('<').next();
-        if container.is_some_and(|name| name.ends_with("::HashSet")) {
+        if is_hash_set::<I>() {
             let rank = |item: &Value| (item.as_i64(), item.to_string());
             list.items.sort_by_cached_key(rank);
         }
@@ -249,10 +264,7 @@ pub(super) struct MapBuilder {
 impl MapBuilder {
     fn add<T: Serialize + ?Sized>(&mut self, key: CompactString, value: &T) -> Result<(), Error> {
         let value = match self.map.contains_key(&key) {
-            true => Err(Error::of(
-                ErrorKind::DuplicateKey,
-                "this key is written twice",
-            )),
+            true => Err(repeated_key()),
             false => value.serialize(self.inner),
         };
         let segment = || Segment::Key(key.to_string());
@@ -267,16 +279,7 @@ impl ser::SerializeMap for MapBuilder {
     type Error = Error;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
-        self.key = match key.serialize(self.inner)? {
-            Value::String(key) => key.into(),
-            Value::Bool(flag) => flag.to_string().into(),
-            Value::Number(number) if !number.is_float() => number.to_string().into(),
-            _ => {
-                return Err(unwritable(
-                    "a map key must be a string, an integer or a boolean",
-                ));
-            }
-        };
+        self.key = key_text(key)?;
         Ok(())
     }
 

@@ -1,33 +1,21 @@
-//! Laying values out on lines.
+//! Laying values out on lines, as they come.
 
+use std::ops::Range;
+
+use hashbrown::HashSet;
+use serde::Serialize;
+
+use super::to_value::key_text;
+use super::writable::{not_finite, repeated_key};
 use crate::error::Slip;
-use crate::syntax::MAX_DEPTH;
-use crate::{Error, ErrorKind, Map, Segment, Value, spell};
+use crate::syntax::{MAX_DEPTH, PAIRWISE_LIMIT, Reader};
+use crate::{Error, Number, Segment, Value, spell};
 
 /// A list of scalars stays on one line if it is no longer than this.
 const SHORT_LIST_BYTES: usize = 72;
 
-/// Checks that `value` would read back if written inside `depth` brackets.
-pub(crate) fn check_writable(value: &Value, depth: usize) -> Result<(), Error> {
-    match value {
-        Value::Number(number) if !number.as_f64().is_finite() => Err(Error::of(
-            ErrorKind::Unwritable,
-            "Mix has no infinity or NaN",
-        )),
-        Value::List(_) | Value::Map(_) if depth >= MAX_DEPTH => Err(Slip::TooDeep.into()),
-        Value::List(items) => items.iter().enumerate().try_for_each(|(index, item)| {
-            check_writable(item, depth + 1).map_err(|error| error.inside(Segment::Index(index)))
-        }),
-        Value::Map(map) => check_entries(map, depth + 1),
-        _ => Ok(()),
-    }
-}
-
-pub(crate) fn check_entries(map: &Map, depth: usize) -> Result<(), Error> {
-    map.iter().try_for_each(|(key, value)| {
-        check_writable(value, depth).map_err(|error| error.inside(Segment::Key(key.to_owned())))
-    })
-}
+/// What stands between two entries on one line.
+const GAP: &str = ", ";
 
 /// The habits of a file.
 #[derive(Clone, Copy)]
@@ -50,112 +38,413 @@ impl Default for Style<'_> {
     }
 }
 
+/// How entries are spread.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Spread {
+    OneLine,
+    /// Each on a line of its own, unless they make a short list.
+    Lines,
+    /// The same, and the outermost map has no braces.
+    Body,
+}
+
+/// What was just written.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wrote {
+    /// A string, spelled as a key.
+    Key,
+    /// A scalar of this width, not counting escapes.
+    Scalar(usize),
+    /// `[]` or `{}`.
+    Empty,
+    /// A list or a map that has entries.
+    Entries,
+}
+
 /// Writes to a `String`, which cannot fail, so the results of `fmt::Write` are dropped.
 pub(crate) struct Writer<'a> {
     out: String,
     style: Style<'a>,
-    indent: String,
+    spread: Spread,
+    /// Whether to refuse what would not read back.
+    is_strict: bool,
+    /// How many brackets are open.
+    depth: usize,
+    /// A line ending, and the deepest indentation so far.
+    margin: String,
+    /// How much of `margin` starts a line now.
+    margin_bytes: usize,
+    /// The keys of the open maps, if it is strict.
+    keys: Vec<Range<usize>>,
+    /// Where the items start, in the open lists that may yet be short.
+    items: Vec<usize>,
+    /// A string that starts here is a key.
+    key_at: usize,
+}
+
+/// A map that is being written. It shows nothing until its first key.
+pub(super) struct OpenMap {
+    is_body: bool,
+    /// Where its latest key starts.
+    key_at: Option<usize>,
+    /// Where it starts in [`Writer::keys`].
+    keys: usize,
+}
+
+impl OpenMap {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.key_at.is_none()
+    }
+}
+
+/// A list that is being written.
+pub(super) struct OpenList {
+    count: usize,
+    /// What is left of a short list's width, while it may be one.
+    room: Option<usize>,
+    /// Where it starts in [`Writer::items`].
+    items: usize,
 }
 
 impl<'a> Writer<'a> {
-    /// A writer for text that starts on a line indented by `indent`.
-    pub(crate) fn new(style: Style<'a>, indent: &str) -> Self {
+    /// A writer for text that starts on a line indented by `indent`. It refuses nothing.
+    pub(crate) fn new(style: Style<'a>, indent: &str, spread: Spread) -> Self {
+        let margin = match spread {
+            Spread::OneLine => String::new(),
+            _ => [style.line_ending, indent].concat(),
+        };
         Self {
             out: String::new(),
             style,
-            indent: indent.to_owned(),
+            spread,
+            is_strict: false,
+            depth: 0,
+            margin_bytes: margin.len(),
+            margin,
+            keys: Vec::new(),
+            items: Vec::new(),
+            key_at: usize::MAX,
         }
     }
 
-    pub(crate) fn finish(self) -> String {
+    /// A writer for a whole document, which refuses what would not read back.
+    pub(super) fn strict(spread: Spread) -> Self {
+        Self {
+            out: String::with_capacity(256),
+            keys: Vec::with_capacity(PAIRWISE_LIMIT),
+            is_strict: true,
+            ..Self::new(Style::default(), "", spread)
+        }
+    }
+
+    /// Writes `value`, which is a [`Value`] or a map of them, and gives all the text.
+    pub(crate) fn finish_with(mut self, value: &impl Serialize) -> String {
+        let written = value.serialize(&mut self);
+        debug_assert!(written.is_ok(), "only a strict writer refuses a value");
         self.out
     }
 
-    pub(super) fn document(&mut self, value: &Value) -> Result<(), Error> {
-        match value {
-            Value::Map(map) if !map.is_empty() => {
-                check_entries(map, 0)?;
-                for (key, value) in map {
-                    self.key(key);
-                    self.value(value);
-                    self.new_line();
-                }
-            }
-            _ => {
-                check_writable(value, 0)?;
-                self.value(value);
-                self.new_line();
-            }
-        }
-        Ok(())
+    pub(super) fn finish(self) -> String {
+        self.out
     }
 
     /// Writes `key: `.
-    pub(crate) fn key(&mut self, key: &str) {
+    pub(crate) fn label(&mut self, key: &str) {
+        self.key(key);
+        self.out.push_str(": ");
+    }
+
+    #[inline]
+    fn key(&mut self, key: &str) {
         let _ = match self.style.quote_keys {
             true => spell::string(&mut self.out, key),
             false => spell::key(&mut self.out, key),
         };
+    }
+
+    #[inline]
+    pub(super) fn word(&mut self, word: &str) -> Wrote {
+        self.out.push_str(word);
+        Wrote::Scalar(word.len())
+    }
+
+    #[inline]
+    pub(super) fn string(&mut self, text: &str) -> Wrote {
+        if self.out.len() == self.key_at {
+            self.key(text);
+            return Wrote::Key;
+        }
+        let _ = spell::string(&mut self.out, text);
+        Wrote::Scalar(text.len() + 2)
+    }
+
+    #[inline]
+    pub(super) fn number(&mut self, number: Number) -> Result<Wrote, Error> {
+        if self.is_strict && number.is_float() && !number.as_f64().is_finite() {
+            return Err(not_finite());
+        }
+        let start = self.out.len();
+        let _ = number.spell(&mut self.out);
+        Ok(Wrote::Scalar(self.out.len() - start))
+    }
+
+    #[inline]
+    pub(super) fn open_map(&mut self) -> OpenMap {
+        OpenMap {
+            is_body: self.spread == Spread::Body && self.out.is_empty(),
+            key_at: None,
+            keys: self.keys.len(),
+        }
+    }
+
+    /// Starts an entry under `name`.
+    #[inline]
+    pub(super) fn field(&mut self, map: &mut OpenMap, name: &str) -> Result<(), Error> {
+        let start = self.before_key(map)?;
+        self.key(name);
+        self.after_key(start);
+        Ok(())
+    }
+
+    /// Starts an entry under a key of any type.
+    #[inline]
+    pub(super) fn any_key<T: Serialize + ?Sized>(
+        &mut self,
+        map: &mut OpenMap,
+        key: &T,
+    ) -> Result<(), Error> {
+        let start = self.before_key(map)?;
+        self.key_at = start;
+        if key.serialize(&mut *self)? != Wrote::Key {
+            self.out.truncate(start);
+            self.key(&key_text(key)?);
+        }
+        self.after_key(start);
+        Ok(())
+    }
+
+    #[inline]
+    fn before_key(&mut self, map: &mut OpenMap) -> Result<usize, Error> {
+        match (map.is_empty(), map.is_body) {
+            (true, true) => {}
+            (false, true) => self.new_line(),
+            (true, false) => {
+                self.enter('{')?;
+                self.break_or_blank();
+            }
+            (false, false) => {
+                self.out.push(',');
+                self.break_or_blank();
+            }
+        }
+        Ok(*map.key_at.insert(self.out.len()))
+    }
+
+    #[inline]
+    fn after_key(&mut self, start: usize) {
+        if self.is_strict {
+            self.keys.push(start..self.out.len());
+        }
         self.out.push_str(": ");
     }
 
-    /// Writes `value` on as many lines as suit it.
-    pub(crate) fn value(&mut self, value: &Value) {
-        match value {
-            Value::Map(map) if !map.is_empty() => {
-                self.block(
-                    ['{', '}'],
-                    map.iter().map(|(key, value)| (Some(key), value)),
-                );
-            }
-            Value::List(items) if !is_short(items) => {
-                self.block(['[', ']'], items.iter().map(|item| (None, item)));
-            }
-            _ => self.one_line(value),
+    /// Writes the value of the entry that was started.
+    #[inline]
+    pub(super) fn entry_value<T: Serialize + ?Sized>(
+        &mut self,
+        map: &OpenMap,
+        value: &T,
+    ) -> Result<(), Error> {
+        match value.serialize(&mut *self) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(self.blame(map, error)),
         }
     }
 
-    pub(crate) fn one_line(&mut self, value: &Value) {
-        let _ = spell::value(&mut self.out, value);
+    /// Puts `error` under the latest key of `map`.
+    #[cold]
+    pub(super) fn blame(&self, map: &OpenMap, error: Error) -> Error {
+        match map.key_at {
+            Some(start) => self.blame_key_at(start, error),
+            None => error,
+        }
     }
 
-    fn block<'v>(
-        &mut self,
-        [open, close]: [char; 2],
-        entries: impl Iterator<Item = (Option<&'v str>, &'v Value)>,
-    ) {
-        let outer = self.indent.len();
-        self.out.push(open);
-        self.indent.push_str(self.style.indent_step);
-        for (key, value) in entries {
-            self.new_line();
-            if let Some(key) = key {
-                self.key(key);
+    #[cold]
+    fn blame_key_at(&self, start: usize, error: Error) -> Error {
+        let key = Reader::starting_at(&self.out, start, 0).key();
+        error.inside(Segment::Key(key.unwrap_or_default().into_owned()))
+    }
+
+    pub(super) fn close_map(&mut self, map: &OpenMap) -> Result<Wrote, Error> {
+        if map.is_empty() {
+            self.require_depth()?;
+            self.out.push_str("{}");
+            return Ok(Wrote::Empty);
+        }
+        if let Some(start) = first_repeat(self.out.as_bytes(), &self.keys[map.keys..]) {
+            return Err(self.blame_key_at(start, repeated_key()));
+        }
+        self.keys.truncate(map.keys);
+        match self.spread {
+            Spread::OneLine => {
+                self.leave();
+                self.out.push_str(" }");
             }
-            self.value(value);
+            _ if map.is_body => {}
+            _ => self.close_lines('}'),
+        }
+        Ok(Wrote::Entries)
+    }
+
+    #[inline]
+    pub(super) fn open_list(&mut self) -> Result<OpenList, Error> {
+        self.enter('[')?;
+        Ok(OpenList {
+            count: 0,
+            room: (self.spread != Spread::OneLine).then_some(SHORT_LIST_BYTES),
+            items: self.items.len(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn item<T: Serialize + ?Sized>(
+        &mut self,
+        list: &mut OpenList,
+        item: &T,
+    ) -> Result<(), Error> {
+        self.before_item(list);
+        match item.serialize(&mut *self) {
+            Ok(wrote) => self.after_item(list, wrote),
+            Err(error) => return Err(error.inside(Segment::Index(list.count))),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn before_item(&mut self, list: &OpenList) {
+        if self.is_on_lines(list) {
+            self.out.push(',');
+            self.new_line();
+        } else if list.count > 0 {
+            self.out.push_str(GAP);
+        }
+        if list.room.is_some() {
+            self.items.push(self.out.len());
+        }
+    }
+
+    #[inline]
+    fn after_item(&mut self, list: &mut OpenList, wrote: Wrote) {
+        list.count += 1;
+        let Some(room) = list.room else { return };
+        list.room = match wrote {
+            Wrote::Scalar(width) => room.checked_sub(width + GAP.len()),
+            Wrote::Empty => room.checked_sub("[]".len() + GAP.len()),
+            Wrote::Key | Wrote::Entries => None,
+        };
+        if list.room.is_none() {
+            self.move_to_lines(list);
+        }
+    }
+
+    /// Gives each item so far a line, now that the list is not short.
+    fn move_to_lines(&mut self, list: &OpenList) {
+        let margin = &self.margin[..self.margin_bytes];
+        for (index, start) in self.items.drain(list.items..).enumerate().rev() {
+            let blank = usize::from(index > 0);
+            self.out.replace_range(start - blank..start, margin);
+        }
+    }
+
+    #[inline]
+    pub(super) fn close_list(&mut self, list: &OpenList) -> Wrote {
+        if self.is_on_lines(list) {
+            self.close_lines(']');
+        } else {
+            self.items.truncate(list.items);
+            self.leave();
+            self.out.push(']');
+        }
+        match list.count {
+            0 => Wrote::Empty,
+            _ => Wrote::Entries,
+        }
+    }
+
+    #[inline]
+    fn is_on_lines(&self, list: &OpenList) -> bool {
+        list.room.is_none() && self.spread != Spread::OneLine
+    }
+
+    /// Writes a value that had to be built first.
+    #[cold]
+    pub(super) fn built(&mut self, value: &Value) -> Result<Wrote, Error> {
+        value.serialize(self)
+    }
+
+    #[inline]
+    fn require_depth(&self) -> Result<(), Error> {
+        match self.depth >= MAX_DEPTH && self.is_strict {
+            true => Err(Slip::TooDeep.into()),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, bracket: char) -> Result<(), Error> {
+        self.require_depth()?;
+        self.out.push(bracket);
+        self.depth += 1;
+        self.margin_bytes += self.style.indent_step.len();
+        if self.spread != Spread::OneLine && self.margin_bytes > self.margin.len() {
+            self.margin.push_str(self.style.indent_step);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        self.depth -= 1;
+        self.margin_bytes -= self.style.indent_step.len();
+    }
+
+    fn close_lines(&mut self, bracket: char) {
+        if self.style.trailing_comma {
             self.out.push(',');
         }
-        if !self.style.trailing_comma {
-            self.out.pop();
-        }
-        self.indent.truncate(outer);
+        self.leave();
         self.new_line();
-        self.out.push(close);
+        self.out.push(bracket);
     }
 
+    #[inline]
+    fn break_or_blank(&mut self) {
+        match self.spread {
+            Spread::OneLine => self.out.push(' '),
+            _ => self.new_line(),
+        }
+    }
+
+    #[inline]
     fn new_line(&mut self) {
-        self.out.push_str(self.style.line_ending);
-        self.out.push_str(&self.indent);
+        self.out.push_str(&self.margin[..self.margin_bytes]);
     }
 }
 
-fn is_short(items: &[Value]) -> bool {
-    let width = |item: &Value| match item {
-        Value::String(text) => Some(text.len() + 2),
-        Value::List(items) => items.is_empty().then_some(2),
-        Value::Map(map) => map.is_empty().then_some(2),
-        scalar => Some(scalar.to_string().len()),
+/// Where the first of the `keys` in `text` starts that repeats an earlier one.
+#[inline]
+fn first_repeat(text: &[u8], keys: &[Range<usize>]) -> Option<usize> {
+    let spelling = |key: &Range<usize>| &text[key.clone()];
+    let repeat = if keys.len() <= PAIRWISE_LIMIT {
+        let same = |a: &Range<usize>, b: &Range<usize>| {
+            a.end - a.start == b.end - b.start && spelling(a) == spelling(b)
+        };
+        (1..keys.len()).find(|&n| keys[..n].iter().any(|other| same(other, &keys[n])))
+    } else {
+        let mut seen = HashSet::with_capacity(keys.len());
+        keys.iter().position(|key| !seen.insert(spelling(key)))
     };
-    let room = |room: usize, item| room.checked_sub(width(item)? + 2);
-    items.iter().try_fold(SHORT_LIST_BYTES, room).is_some()
+    repeat.map(|n| keys[n].start)
 }

@@ -7,7 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashSet, HashTable};
 use super::{Form, Reader, Stop};
 
 /// Up to this many keys, comparing every pair is quicker than a table.
-const PAIRWISE_LIMIT: usize = 16;
+pub(crate) const PAIRWISE_LIMIT: usize = 16;
 
 /// The hashes of the keys of every open map, outermost first.
 #[derive(Default)]

@@ -12,7 +12,7 @@ mod walk;
 
 pub use encoding::decode_utf8;
 pub(crate) use encoding::is_utf16;
-pub(crate) use keys::{KeyLog, Mark};
+pub(crate) use keys::{KeyLog, Mark, PAIRWISE_LIMIT};
 pub(crate) use reader::{Form, Item, Reader, Stop};
 pub(crate) use walk::Walker;
 

@@ -35,6 +35,25 @@ pub(crate) fn find(bytes: &[u8], mut at: usize, stops: impl Fn(Chunk) -> u8x16) 
     (found < bytes.len()).then_some(found)
 }
 
+/// Whether any of the `bytes` `stops`. Pieces may overlap, so none needs padding.
+#[inline(always)]
+pub(crate) fn any(bytes: &[u8], stops: impl Fn(Chunk) -> u8x16) -> bool {
+    let marks = |chunk: [u8; 16]| stops(Chunk(u8x16::from_array(chunk)));
+    let halves = |low: u64, high: u64| (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
+    let found = if let Some(&last) = bytes.last_chunk() {
+        let (chunks, _) = bytes.as_chunks();
+        chunks.iter().fold(marks(last), |all, &it| all | marks(it))
+    } else if let Some((&head, &tail)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        marks(halves(u64::from_le_bytes(head), u64::from_le_bytes(tail)))
+    } else if let Some((&head, &tail)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        let both = u64::from(u32::from_le_bytes(head)) << 32 | u64::from(u32::from_le_bytes(tail));
+        marks(halves(both, both))
+    } else {
+        return bytes.iter().any(|&byte| marks([byte; 16]).any());
+    };
+    found.any()
+}
+
 #[inline(never)]
 fn padded(tail: &[u8]) -> [u8; 16] {
     let mut chunk = [0; 16];

@@ -12,6 +12,12 @@ pub(crate) const DATE_FIELD: &str = "$__toml_private_datetime";
 /// The field that holds a number as text, once any crate turns on `arbitrary_precision`.
 pub const JSON_NUMBER_FIELD: &str = "$serde_json::private::Number";
 
+/// Whether a struct whose one field has this `name` may be a scalar.
+#[inline]
+pub(crate) fn is_field(name: &str) -> bool {
+    matches!(name, DATE_FIELD | JSON_NUMBER_FIELD)
+}
+
 /// The number that `map` stands for, if it is one in disguise.
 pub(crate) fn number(map: &Map) -> Option<Number> {
     let text = sole_text(map, JSON_NUMBER_FIELD)?;

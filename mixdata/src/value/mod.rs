@@ -11,7 +11,8 @@ pub use map::{Map, MapIntoIter, MapIter};
 pub use number::Number;
 pub(crate) use number::Repr;
 
-use crate::{Path, Segment, spell};
+use crate::ser::one_line;
+use crate::{Path, Segment};
 
 /// Any Mix data. `Display` gives it as one line of Mix.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -149,13 +150,13 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spell::value(f, self)
+        f.write_str(&one_line(self))
     }
 }
 
 impl fmt::Display for Map {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spell::map(f, self)
+        f.write_str(&one_line(self))
     }
 }
 

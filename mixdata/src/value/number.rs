@@ -32,6 +32,7 @@ impl Number {
     }
 
     /// The nearest `f64`.
+    #[inline]
     pub fn as_f64(self) -> f64 {
         match self.0 {
             Repr::Unsigned(n) => n as f64,
@@ -41,6 +42,7 @@ impl Number {
     }
 
     /// Whether the number is held as a float, as `1.0` is and `1` is not.
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self.0, Repr::Float(_))
     }
@@ -54,6 +56,7 @@ impl Number {
         }
     }
 
+    #[inline]
     pub(crate) fn spell(self, out: &mut impl fmt::Write) -> fmt::Result {
         match self.0 {
             Repr::Unsigned(n) => out.write_str(itoa::Buffer::new().format(n)),

@@ -85,3 +85,53 @@ fn what_mix_cannot_hold_is_refused_with_its_path() {
         );
     }
 }
+
+#[test]
+fn a_list_stays_on_one_line_up_to_its_limit() {
+    let pretty = |last: usize| mixdata::to_string_pretty(&(1, "\n", "x".repeat(last))).unwrap();
+    assert_eq!(
+        pretty(60),
+        format!("[1, \"\\n\", \"{}\"]\n", "x".repeat(60))
+    );
+    assert_eq!(
+        pretty(61),
+        format!("[\n  1,\n  \"\\n\",\n  \"{}\",\n]\n", "x".repeat(61))
+    );
+    assert_eq!(
+        mixdata::to_string_pretty(&(1, [0; 0], [2])).unwrap(),
+        "[\n  1,\n  [],\n  [2],\n]\n"
+    );
+}
+
+#[test]
+fn a_character_is_escaped_at_any_place_in_a_string_of_any_length() {
+    for length in 0..40 {
+        for at in 0..=length {
+            let around = |it| format!("{}{it}{}", "a".repeat(at), "a".repeat(length - at));
+            for (raw, escaped) in [("\"", "\\\""), ("${", "\\${"), ("\x7f", "\\u{7f}")] {
+                let map = Map::from([(around(" "), around(raw))]);
+                let expected = format!("{{ \"{}\": \"{}\" }}", around(" "), around(escaped));
+                assert_eq!(mixdata::to_string(&map).unwrap(), expected);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_key_that_is_written_twice_is_refused_in_a_map_of_any_size() {
+    #[derive(serde::Serialize)]
+    struct Flattened {
+        end: usize,
+        #[serde(flatten)]
+        rest: BTreeMap<String, usize>,
+    }
+    for others in [0, 100] {
+        let mut rest = BTreeMap::from_iter((0..others).map(|n| (n.to_string(), n)));
+        rest.insert("end".into(), 2);
+        let error = mixdata::to_string(&[Flattened { end: 1, rest }]).unwrap_err();
+        assert_eq!(
+            (error.kind(), &*error.path().to_string()),
+            (ErrorKind::DuplicateKey, "[0].end")
+        );
+    }
+}
