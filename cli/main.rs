@@ -8,6 +8,7 @@ mod globals;
 mod input;
 mod json;
 mod render;
+mod when;
 
 use std::process::ExitCode;
 

@@ -3,6 +3,7 @@
 use mixprops_backends::Acknowledgement;
 use mixprops_reconcile::{Outcome, Problem};
 
+use crate::author::actor_of;
 use crate::error::{ErrorKind, Result};
 use crate::namespace::StoredNamespace;
 use crate::repair::Effect;
@@ -48,7 +49,7 @@ pub fn acknowledge(
     let mut effect = Effect::none("Nothing to acknowledge");
     if let Some((new_history, token)) = new_history.zip(token) {
         (effect.written, effect.notes) = (true, vec![format!("Acknowledged, with token {token}")]);
-        let by = format!("operator:uid-{}", nix::unistd::getuid());
+        let by = actor_of(nix::unistd::getuid().as_raw());
         let at = namespace.sidecar.host().clock.timestamp();
         let given = Acknowledgement {
             token,

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use mixdata::Value;
 use mixprops_backends::{
-    Accepted, CommitLock, CopyKind, MAX_FILE_BYTES, RecordFile, StoreError, trace,
+    Accepted, Author, CommitLock, CopyKind, MAX_FILE_BYTES, RecordFile, StoreError, trace,
 };
-use mixprops_reconcile::{Clash, Problem, Reading, merge};
+use mixprops_reconcile::{Clash, Divergence, Problem, Reading, merge};
 use mixprops_schema::{Schema, Violation, agree, enclosing_secret, inner_secrets, steps_into};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText, carry_comments, revision_of};
 
+use crate::author::{authorship, sign};
 use crate::check::emptiness;
 use crate::error::{ErrorKind, Result};
 use crate::namespace::StoredNamespace;
@@ -109,7 +110,7 @@ impl Draft {
     }
 
     /// Merges in what was written since it began, checks it, and saves it as the file.
-    pub fn submit(&mut self, namespace: &StoredNamespace) -> Result<Submission> {
+    pub fn submit(&mut self, namespace: &StoredNamespace, author: &Author) -> Result<Submission> {
         let file = namespace.require_file()?;
         if self.text == self.base {
             return Ok(Submission::Done(Effect::none("No change")));
@@ -121,10 +122,12 @@ impl Draft {
             let mut effect = Effect::default();
             for _ in 0..MAX_ATTEMPTS {
                 let view = View::read_locked(namespace, lock, 0)?;
-                let text = match self.prepare(&view, lock, file, &mut effect)? {
-                    Ok(text) => text,
+                let (text, divergence) = match self.prepare(&view, lock, file, &mut effect)? {
+                    Ok(prepared) => prepared,
                     Err(obstacles) => return Ok(Submission::Returned(obstacles)),
                 };
+                let claims = authorship(&view, lock, &divergence, author)?;
+                effect.changes = view.changes(divergence);
                 // The daemon keeps only files that it accepted.
                 if let Some(bytes) = view.bytes().filter(|_| !view.is_accepted()) {
                     file.sidecar()
@@ -134,6 +137,7 @@ impl Draft {
                     Err(StoreError::Changed) => continue,
                     displaced => (effect.written, effect.displaced) = (true, displaced?),
                 }
+                sign(&view, lock, &claims, &mut effect);
                 effect
                     .notes
                     .push(format!("Saved {}", file.path().display()));
@@ -150,7 +154,7 @@ impl Draft {
         lock: &CommitLock,
         file: &RecordFile,
         effect: &mut Effect,
-    ) -> Result<Result<RecordText, Vec<Diagnostic>>> {
+    ) -> Result<Result<(RecordText, Divergence), Vec<Diagnostic>>> {
         let live = starting_text(view, file)?;
         if live != self.base {
             let obstacles = self.catch_up(&view.namespace.declaration.schema, file, live)?;
@@ -186,12 +190,11 @@ impl Draft {
         let Some(mut text) = save.map(Accepted::into_text) else {
             return Ok(Err(vec![emptiness("draft")]));
         };
-        effect.changes = view.changes(divergence);
         // With its old line it stays held, until someone says that it may undo writes.
         if doubt.is_none() {
             view.give_fresh_line(&mut text)?;
         }
-        Ok(Ok(text))
+        Ok(Ok((text, divergence)))
     }
 
     fn catch_up(

@@ -6,6 +6,7 @@
 //! the owner of the namespace's sidecar.
 
 mod acknowledge;
+mod author;
 mod changes;
 mod check;
 mod diff;
@@ -15,6 +16,7 @@ mod forecast;
 mod log;
 mod namespace;
 mod owner;
+mod period;
 mod purge;
 mod rebuild;
 mod repair;
@@ -25,15 +27,17 @@ mod verify;
 mod view;
 
 pub use acknowledge::{Consent, acknowledge};
+pub use author::{actor_of, author, login_uid, user_name};
 pub use changes::{FieldDiff, RecordDiff};
 pub use check::{check, check_file};
 pub use diff::{Diff, diff};
 pub use edit::{Draft, Submission};
 pub use error::{AdminError, ErrorKind};
 pub use forecast::forecast;
-pub use log::{LogEntry, log};
+pub use log::{Log, LogEntry, log};
 pub use mixprops_reconcile::counted;
 pub use namespace::{Checks, StoredNamespace};
+pub use period::{Moment, Period};
 pub use purge::{Purged, purge};
 pub use repair::{Effect, Repair, Run};
 pub use restore::{Restore, Source, restore};

@@ -5,8 +5,9 @@ use mixprops_backends::{AuditKey, Content, Event, History, Rewind};
 use mixprops_schema::Schema;
 
 use crate::changes::FieldDiff;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::namespace::StoredNamespace;
+use crate::period::{Period, beginning};
 use crate::view::View;
 
 /// An event, with its record before and after. Secrets are masked.
@@ -22,18 +23,26 @@ pub struct LogEntry {
     pub fields: Vec<FieldDiff>,
 }
 
-/// The events that are still kept, newest first: all of them, or those of one `key`.
-pub fn log(namespace: &StoredNamespace, key: Option<&str>) -> Result<Vec<LogEntry>> {
+/// Some of a history.
+#[derive(Clone, Debug)]
+pub struct Log {
+    /// Newest first.
+    pub entries: Vec<LogEntry>,
+    /// Says so if the period reaches back further than the events that are kept.
+    pub warning: Option<String>,
+}
+
+/// The events of a `period` that are still kept: all of them, or those of one `key`.
+pub fn log(namespace: &StoredNamespace, key: Option<&str>, period: Period) -> Result<Log> {
     let (key, view) = (
         key.map(|key| namespace.stored_key(key)),
         View::read(namespace, usize::MAX)?,
     );
-    if let Some(damage) = view.damage() {
-        return Err(ErrorKind::Unavailable.because(format_args!(
-            "{} has no usable history\n{damage}",
-            namespace.name
-        )));
-    }
+    view.require_history()?;
+    let mut ends = [period.since, period.until].into_iter().flatten();
+    ends.clone().try_for_each(|end| end.require_past(&view))?;
+    let is_cut = ends.any(|end| end.is_forgotten(&view.history));
+    let warning = is_cut.then(|| format!("earlier events are no longer kept: {}", beginning(&view)));
     let History {
         mut events,
         ledger,
@@ -42,11 +51,13 @@ pub fn log(namespace: &StoredNamespace, key: Option<&str>) -> Result<Vec<LogEntr
     } = view.history;
     events.retain(|event| key.is_none_or(|key| key == event.key));
     Rewind::new(&ledger).make_whole(&mut events);
-    Ok(events
+    events.retain(|event| period.contains(event));
+    let entries = events
         .into_iter()
         .rev()
         .map(|event| entry(&namespace.declaration.schema, &audit_key, event))
-        .collect())
+        .collect();
+    Ok(Log { entries, warning })
 }
 
 fn entry(schema: &Schema, audit_key: &AuditKey, mut event: Event) -> LogEntry {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use mixdata::{Map, Segment, Value};
-use mixprops_backends::{Content, CopyKind, RecordFile, Standing, Vault};
+use mixprops_backends::{Content, CopyKind, RecordFile, Rewind, Standing, Undo, Vault};
 use mixprops_schema::{Schema, same_record, value_at};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText};
 
@@ -124,6 +124,22 @@ pub(crate) fn accepted_records(view: &View<'_>) -> Wanted {
     records
         .map(|(key, record)| (key.to_owned(), record.content.clone()))
         .collect()
+}
+
+/// The records as the event `nseq` left them. The view must have all later events.
+pub(crate) fn records_at(view: &View<'_>, nseq: u64) -> Wanted {
+    let (mut wanted, mut rewind) = (accepted_records(view), Rewind::new(&view.history.ledger));
+    let events = view.history.events.iter().rev();
+    for event in events.take_while(|event| event.nseq > nseq) {
+        rewind.undo(&mut Undo::from(event));
+    }
+    for (key, former) in rewind.records {
+        match former.content {
+            Some(content) => wanted.insert(key, content),
+            None => wanted.remove(&key),
+        };
+    }
+    wanted
 }
 
 /// What a draft is an edit of: the file's text or, if that is lost, the nearest thing to it.

@@ -76,32 +76,25 @@ fn differing(view: &View<'_>) -> Result<Vec<String>, String> {
     }
 }
 
-fn differing_in_database(
-    History {
-        ledger,
-        events,
-        retained,
-        audit_key,
-        ..
-    }: &History,
-) -> Vec<String> {
-    let last: HashMap<_, _> = events
-        .iter()
-        .map(|it| (it.key.as_str(), it.new.as_ref()))
-        .collect();
-    let is_whole = *retained as u64 == ledger.nseq;
+fn differing_in_database(history: &History) -> Vec<String> {
+    let History { ledger, events, audit_key, .. } = history;
+    let last: HashMap<_, _> = events.iter().map(|it| (it.key.as_str(), it)).collect();
+    let is_whole = events.first().map_or(ledger.nseq == 0, |it| it.nseq == 1);
+    let gapless_from = events.get(history.before_last_gap()).map_or(0, |it| it.nseq);
     let altered = ledger.records().filter(|(key, record)| {
         let is_as_written = match last.get(key) {
-            Some(written) => {
-                written.is_some_and(|new| (new.version, new.hash) == (record.version, record.hash))
-            }
+            // An equal set raises the version, and may be gone from a gap.
+            Some(event) => event.new.as_ref().is_some_and(|new| {
+                let may_have_risen = event.nseq < gapless_from && new.version < record.version;
+                new.hash == record.hash && (new.version == record.version || may_have_risen)
+            }),
             None => !is_whole,
         };
         !is_as_written || audit_key.of_record(key, &record.content.fields) != record.hash
     });
     let gone = last
         .iter()
-        .filter(|(key, new)| new.is_some() && ledger.get(key).is_none());
+        .filter(|(key, event)| event.new.is_some() && ledger.get(key).is_none());
     let keys = altered.map(|(key, _)| key).chain(gone.map(|(key, _)| *key));
     BTreeSet::from_iter(keys)
         .into_iter()

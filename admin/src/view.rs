@@ -13,7 +13,7 @@ use mixprops_schema::StaleSaves;
 use mixprops_text::RecordText;
 
 use crate::changes::RecordDiff;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::namespace::StoredNamespace;
 
 pub(crate) struct View<'n> {
@@ -232,6 +232,14 @@ impl<'n> View<'n> {
 
     pub(crate) fn changes(&self, divergence: Divergence) -> Vec<RecordDiff> {
         RecordDiff::all(&self.evidence(), divergence)
+    }
+
+    /// Fails if the history cannot be believed.
+    pub(crate) fn require_history(&self) -> Result<()> {
+        let name = &self.namespace.name;
+        self.damage().map_or(Ok(()), |damage| {
+            Err(ErrorKind::Unavailable.because(format_args!("{name} has no usable history\n{damage}")))
+        })
     }
 
     /// Why the history cannot be believed, if so, and what is still to be done about it.

@@ -39,7 +39,7 @@ pub use open::{Stores, inspect, inspect_locked};
 pub use paths::quoted;
 pub use purge::Purge;
 pub use sidecar::{
-    Acknowledgement, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,
+    Acknowledgement, Author, Authorship, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,
     RestoreRequest, Sidecar, Vault,
 };
 pub use store::{

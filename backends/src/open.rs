@@ -93,7 +93,8 @@ impl Stores {
             let (old, new) = (former.namespace(), &declaration.name);
             tracing::info!("moved the files of {old} to its new name, {new}");
         }
-        let (owner, retention) = (claim(&sidecar)?, self.retention);
+        let (owner, mut retention) = (claim(&sidecar)?, self.retention);
+        retention.events = declaration.history_events.unwrap_or(retention.events);
         match file {
             Some(file) => Ok(Box::new(FileStore::new(file, owner, retention))),
             #[cfg(feature = "sqlite")]

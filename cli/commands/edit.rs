@@ -2,7 +2,8 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use mixprops_admin::{Draft, Effect, StoredNamespace, Submission};
+use mixprops_admin::{Draft, Effect, StoredNamespace, Submission, author};
+use mixprops_backends::Author;
 
 use crate::editor::Desk;
 use crate::failure::{Failure, Outcome};
@@ -19,7 +20,7 @@ You edit a private copy. It is checked before it goes in, and merged with what t
 meanwhile. A draft that does not go in is kept.
 
 Example:
-  mixprops edit maild.accounts")]
+  mixprops edit maild.accounts --cause 'more room for Ann'")]
 pub(crate) struct Edit {
     /// The namespace, such as maild.accounts
     #[arg(value_name = "NS")]
@@ -28,11 +29,16 @@ pub(crate) struct Edit {
     /// Go on with a draft that was kept
     #[arg(long, value_name = "DRAFT")]
     resume: Option<PathBuf>,
+
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
 }
 
 impl Edit {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let namespace = globals.open(&self.target)?;
+        let author = author(self.cause.clone())?;
         let draft = match &self.resume {
             Some(kept) => Draft::resume(&namespace, kept),
             None => Draft::of(&namespace),
@@ -52,7 +58,7 @@ impl Edit {
             ));
         }
         let desk = Desk::new(&draft)?;
-        match work_on(&mut draft, &desk, &namespace, output) {
+        match work_on(&mut draft, &desk, &namespace, &author, output) {
             Ok(effect) => {
                 desk.remove();
                 if let Some(kept) = self.resume.as_deref().filter(|_| !output.is_json()) {
@@ -78,7 +84,9 @@ impl Edit {
 
     fn resume_command(&self, kept: &Path, globals: &Globals) -> String {
         let kept = mixprops_reconcile::quoted(kept);
-        globals.suggest(&format!("edit {} --resume {kept}", self.target))
+        let cause = self.cause.iter().map(|it| format!(" --cause={}", mixprops_reconcile::quoted(it.as_ref())));
+        let cause = String::from_iter(cause);
+        globals.suggest(&format!("edit {} --resume {kept}{cause}", self.target))
     }
 }
 
@@ -86,6 +94,7 @@ fn work_on(
     draft: &mut Draft,
     desk: &Desk,
     namespace: &StoredNamespace,
+    author: &Author,
     output: &mut Output,
 ) -> Result<Effect, Failure> {
     let mut mistakes =
@@ -102,7 +111,7 @@ fn work_on(
                 return Err(Failure::new(message).hint(hint));
             }
         }
-        mistakes = match draft.submit(namespace)? {
+        mistakes = match draft.submit(namespace, author)? {
             Submission::Done(effect) => return Ok(effect),
             Submission::Returned(mistakes) => mistakes,
         };

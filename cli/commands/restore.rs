@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mixprops_admin::{Run, Source};
+use mixprops_admin::{Run, Source, author};
 
 use crate::failure::Outcome;
 use crate::globals::{Globals, Qualified};
@@ -15,7 +15,7 @@ It counts as a hand edit. The present file is kept in the sidecar's copies folde
 
 Examples:
   mixprops restore maild.accounts
-  mixprops restore maild.accounts ann@example.org --before 41
+  mixprops restore maild.accounts ann@example.org --before 41 --cause 'removed by mistake'
   mixprops restore maild.accounts --from /backup/accounts.mix --dry-run")]
 pub(crate) struct Restore {
     /// The namespace, such as maild.accounts
@@ -36,6 +36,10 @@ pub(crate) struct Restore {
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
+
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
 }
 
 impl Restore {
@@ -50,8 +54,8 @@ impl Restore {
             source.unwrap_or_default(),
             Run::dry_if(self.dry_run),
         );
-        let effect =
-            mixprops_admin::restore(&namespace, mixprops_admin::Restore { key, source, run })?;
+        let request = mixprops_admin::Restore { key, source, run };
+        let effect = mixprops_admin::restore(&namespace, request, &author(self.cause)?)?;
         report::conclude(output, &namespace, effect)
     }
 }

@@ -2,6 +2,7 @@
 
 use mixdata::Value;
 use mixprops::{AuditEvent, RecordEvent, Timestamp};
+use mixprops_backends::Origin;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -45,12 +46,16 @@ impl EventLine for RecordEvent {
             line += &note("", &Some(lifecycle.name().to_owned()));
             line += &note("reason ", &lifecycle.reason().map(str::to_owned));
         }
-        if self.change.is_none() {
-            // Every hand edit has the same cause.
-            line += &note("cause ", &self.cause);
-        }
+        line += &note("cause ", &stated_cause(self));
+        line += &(note("edited by ", &self.edited_by) + &note("login ", &self.login));
         line + &note("acknowledged by ", &self.acknowledged_by)
     }
+}
+
+/// The cause, unless it only says that the event is a hand edit.
+pub(super) fn stated_cause(event: &RecordEvent) -> Option<String> {
+    let is_stated = |cause: &String| event.change.is_none() || cause != Origin::HAND_EDIT;
+    event.cause.clone().filter(is_stated)
 }
 
 impl EventLine for AuditEvent {
@@ -77,6 +82,7 @@ impl EventLine for AuditEvent {
                 .map(|name| word(name).into_owned()),
         );
         line += &(note("cause ", &self.cause) + &note("acknowledged by ", &self.acknowledged_by));
+        line += &(note("edited by ", &self.edited_by) + &note("login ", &self.login));
         let proof = format!(
             "epoch {} digest {}",
             self.audit_epoch,

@@ -7,7 +7,8 @@ use mixprops::{Change, EventKind, RecordEvent};
 use mixprops_admin::{LogEntry, StoredNamespace};
 use serde::Serialize;
 
-use super::output::Output;
+use super::event_line::stated_cause;
+use super::output::{Output, word};
 use super::report::print;
 use crate::failure::Failure;
 
@@ -40,6 +41,12 @@ pub(crate) fn entry(
             "#{}  {}  {key} v{} {what} by {who}",
             event.nseq, event.ts, event.version
         )?;
+        if let Some(who) = &event.edited_by {
+            write!(f, ", edited by {}", word(who))?;
+        }
+        if let Some(user) = &event.login {
+            write!(f, "; login {}", word(user))?;
+        }
         if let Some(who) = &event.acknowledged_by {
             write!(f, ", acknowledged by {who}")?;
         }
@@ -47,8 +54,8 @@ pub(crate) fn entry(
             write!(f, "; {}", lifecycle.name())?;
         }
         let reason = event.lifecycle.as_ref().and_then(|state| state.reason());
-        let cause = event.cause.as_deref().filter(|_| !is_by_hand);
-        for (label, text) in [("reason", reason), ("cause", cause)] {
+        let cause = stated_cause(event);
+        for (label, text) in [("reason", reason), ("cause", cause.as_deref())] {
             text.iter()
                 .try_for_each(|&text| write!(f, "; {label} {}", Value::from(text)))?;
         }

@@ -5,11 +5,12 @@ use std::process::Command;
 
 use crate::harness::Sandbox;
 
-/// Without the times and the uid, which differ from run to run.
+/// Without the times and the user, which differ from run to run.
 fn timeless(transcript: &str) -> Vec<Vec<&str>> {
     let is_stable = |word: &&str| !word.ends_with('Z') && !word.starts_with("operator:uid-");
     let lines = transcript.lines();
     lines
+        .map(|line| line.split("; login ").next().unwrap_or(line))
         .map(|line| line.split(' ').filter(is_stable).collect())
         .collect()
 }

@@ -5,6 +5,7 @@ use mixdata::{Map, Value};
 use mixprops_backends::{CommitLock, RestoreRequest};
 
 use super::{Plan, Source};
+use crate::author::{authorship, sign};
 use crate::error::{ErrorKind, Result};
 use crate::namespace::LISTED_MISTAKES;
 use crate::rebuild::unmask;
@@ -13,12 +14,7 @@ use crate::repair::{Effect, Run};
 pub(super) fn restore(plan: &Plan<'_>, lock: &CommitLock) -> Result<Effect> {
     let (view, mut effect) = (plan.view, Effect::default());
     let (namespace, history) = (view.namespace, &view.history);
-    if let Some(damage) = view.damage() {
-        return Err(ErrorKind::Unavailable.because(format_args!(
-            "{} has no usable history\n{damage}",
-            namespace.name
-        )));
-    }
+    view.require_history()?;
     let mut wanted = plan.wanted()?;
     plan.require_key(&wanted, |key| history.ledger.get(key).is_some())?;
     let present = |key: &str| Some(&history.ledger.get(key)?.content.fields);
@@ -56,6 +52,7 @@ pub(super) fn restore(plan: &Plan<'_>, lock: &CommitLock) -> Result<Effect> {
             lines.join("\n")
         ))
     })?;
+    let claims = authorship(view, lock, &divergence, plan.author)?;
     effect.changes = view.changes(divergence);
 
     let request = Some(&request).filter(|_| !effect.changes.is_empty());
@@ -72,6 +69,7 @@ pub(super) fn restore(plan: &Plan<'_>, lock: &CommitLock) -> Result<Effect> {
     }
     if plan.request.run == Run::ForReal {
         namespace.sidecar.request_restore(lock, request)?;
+        sign(view, lock, &claims, &mut effect);
         (effect.written, effect.requested_at_epoch) = (true, request.map(|it| it.audit_epoch));
     }
     Ok(effect)

@@ -5,6 +5,7 @@ use mixprops_reconcile::{Problem, quoted};
 use mixprops_text::RecordText;
 
 use super::{Plan, Source};
+use crate::author::{authorship, sign};
 use crate::edit::Draft;
 use crate::error::{AdminError, ErrorKind, Result};
 use crate::rebuild::{Version, Wanted, starting_text, unmask};
@@ -60,10 +61,12 @@ impl Restoring<'_> {
             return Ok(self.effect);
         }
         view.give_present_line(&mut text);
-        match view.read_as_edit(text.as_str().as_bytes()) {
-            Ok(reading) => self.effect.changes = view.changes(reading.divergence),
+        let divergence = match view.read_as_edit(text.as_str().as_bytes()) {
+            Ok(reading) => reading.divergence,
             Err(problem) => return Err(self.hand_over(text.as_str(), &problem)?),
-        }
+        };
+        let claims = authorship(view, lock, &divergence, plan.author)?;
+        self.effect.changes = view.changes(divergence);
         self.effect.notes.extend(plan.side_effects());
         if plan.request.run == Run::Dry {
             return Ok(self.effect);
@@ -82,6 +85,7 @@ impl Restoring<'_> {
             error => error.into(),
         })?;
         self.effect.written = true;
+        sign(view, lock, &claims, &mut self.effect);
         let kept = self
             .effect
             .kept

@@ -6,7 +6,7 @@ mod file;
 use std::path::Path;
 
 use mixdata::{Value, is_unprintable};
-use mixprops_backends::{Content, MAX_FILE_BYTES, Rewind, Undo};
+use mixprops_backends::{Author, Content, MAX_FILE_BYTES};
 use mixprops_reconcile::{Problem, counted, quoted};
 use mixprops_text::{Format, Layout, RecordText};
 
@@ -14,7 +14,7 @@ use crate::check::emptiness;
 use crate::error::{AdminError, ErrorKind, Result};
 use crate::namespace::StoredNamespace;
 use crate::owner::as_owner_of;
-use crate::rebuild::{Version, Wanted, accepted_records};
+use crate::rebuild::{Version, Wanted, accepted_records, records_at};
 use crate::repair::{Effect, Run};
 use crate::view::View;
 
@@ -43,7 +43,7 @@ pub enum Source<'a> {
 
 /// Saves the file with earlier records, and keeps the one that it replaces; for a database, leaves
 /// them for the daemon. The effect names any secret that is kept nowhere.
-pub fn restore(namespace: &StoredNamespace, request: Restore<'_>) -> Result<Effect> {
+pub fn restore(namespace: &StoredNamespace, request: Restore<'_>, author: &Author) -> Result<Effect> {
     let key = request.key.map(|key| namespace.stored_key(key));
     let request = Restore { key, ..request };
     let given = match request.source {
@@ -61,6 +61,7 @@ pub fn restore(namespace: &StoredNamespace, request: Restore<'_>) -> Result<Effe
             view,
             request,
             given,
+            author,
         };
         let mut effect = match &namespace.file {
             Some(file) => file::restore(&plan, lock, file)?,
@@ -77,6 +78,7 @@ struct Plan<'a> {
     request: Restore<'a>,
     /// The file that it names.
     given: Option<Version>,
+    author: &'a Author,
 }
 
 impl Plan<'_> {
@@ -108,7 +110,9 @@ impl Plan<'_> {
 
     fn records_before(&self, nseq: u64) -> Result<Wanted> {
         let (namespace, history) = (self.view.namespace, &self.view.history);
-        if !history.events.iter().any(|event| event.nseq == nseq) {
+        // An event that changed nothing may be gone from between those that are kept.
+        let first = history.events.first().map_or(u64::MAX, |it| it.nseq);
+        if !(first..=history.ledger.nseq).contains(&nseq) {
             let kept = match (history.events.first(), history.events.last()) {
                 (Some(first), Some(last)) => format!("events {} to {}", first.nseq, last.nseq),
                 _ => "no events".to_owned(),
@@ -118,22 +122,7 @@ impl Plan<'_> {
                 "{name} has no event {nseq}; it has {kept}\nSee them with {log}"
             )));
         }
-        let (mut wanted, mut rewind) = (accepted_records(self.view), Rewind::new(&history.ledger));
-        for event in history
-            .events
-            .iter()
-            .rev()
-            .take_while(|event| event.nseq >= nseq)
-        {
-            rewind.undo(&mut Undo::from(event));
-        }
-        for (key, former) in rewind.records {
-            match former.content {
-                Some(content) => wanted.insert(key, content),
-                None => wanted.remove(&key),
-            };
-        }
-        Ok(wanted)
+        Ok(records_at(self.view, nseq - 1))
     }
 
     /// Fails if the request is for a record that is not `wanted`, not `present`, and in no event that

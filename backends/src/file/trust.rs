@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::journal::Outline;
-use crate::model::{AuditKey, Digest, HighWater, Transition};
+use crate::model::{AuditKey, Digest, HighWater, Transition, Undo};
 use crate::sidecar::Note;
 use crate::store::History;
 
@@ -47,7 +47,9 @@ impl Trusted {
             return outline.checkpoint.follows == Some(self.key);
         }
         let in_its_place = outline.events.iter().nth_back(later_events as usize);
-        let both = in_its_place.zip(self.last_event);
+        // Far back, events that changed nothing are left out, and another may have its place.
+        let is_it = |event: &&&str| mixdata::from_str(event).is_ok_and(|it: Undo| it.nseq == self.reached.nseq);
+        let both = in_its_place.filter(is_it).zip(self.last_event);
         both.is_none_or(|(event, digest)| event.contains(digest.to_hex().as_str()))
     }
 }

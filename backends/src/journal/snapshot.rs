@@ -33,9 +33,11 @@ impl<'a> Snapshot<'a> {
         key: &AuditKey,
         now: Timestamp,
     ) -> Result<Self> {
-        let kept = retention.count_kept(old.events.iter().rev(), declaration.replay_window.events);
-        let dropped = old.events.len() - kept;
-        let mut history = Vec::from_iter(old.events[dropped..].iter().copied().map(Cow::from));
+        let kept = retention.select(old.events.iter().rev(), declaration.replay_window.events);
+        let dropped = old.events.len() - kept.len();
+        let fates = old.events[dropped..].iter().zip(kept.into_iter().rev());
+        let history = fates.filter_map(|(&event, is_kept)| is_kept.then_some(Cow::from(event)));
+        let mut history = Vec::from_iter(history);
         let mut past = old.past(dropped, retention.trail_bytes, now, ledger)?;
         if old.has_new_secret(&declaration.schema) {
             for item in &mut history {

@@ -22,15 +22,26 @@ pub struct Origin {
     pub cause: Option<String>,
     /// Who let a hand edit through.
     pub acknowledged_by: Option<String>,
+    /// Who ran the command that made a hand edit.
+    pub edited_by: Option<String>,
+    /// The user who had logged in, if the caller or the command ran as another.
+    pub login: Option<String>,
 }
 
 impl Origin {
+    /// The most that a cause may hold.
+    pub const MAX_CAUSE_BYTES: usize = 1024;
+
+    /// The cause of a hand edit whose author gave none.
+    pub const HAND_EDIT: &str = "external_edit_detected";
+
     /// The origin of a hand edit.
     pub fn hand_edit(acknowledged_by: Option<String>) -> Self {
         Self {
             actor: "daemon:reconciliation".to_owned(),
-            cause: Some("external_edit_detected".to_owned()),
+            cause: Some(Self::HAND_EDIT.to_owned()),
             acknowledged_by,
+            ..Self::default()
         }
     }
 }
@@ -199,6 +210,8 @@ impl<'a> Batch<'a> {
             actor: origin.actor,
             cause: origin.cause,
             acknowledged_by: origin.acknowledged_by,
+            edited_by: origin.edited_by,
+            login: origin.login,
             changed,
             audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
             old: old_content,

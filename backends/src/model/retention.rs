@@ -4,6 +4,7 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use super::event::Verb;
+use super::undo::Undo;
 use crate::clock::Timestamp;
 
 /// This many of the latest hand edits count against no limit, so that even a huge one can be undone.
@@ -12,7 +13,7 @@ const SPARED_EDITS: usize = 3;
 /// How much history a store keeps. It never keeps less than the replay window.
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
-    /// The number of events.
+    /// The number of changes. Up to as many events that changed nothing come on top.
     pub events: usize,
     /// Fewer are kept if they would take more bytes than this.
     pub bytes: usize,
@@ -34,29 +35,61 @@ impl Default for Retention {
 }
 
 impl Retention {
-    /// How many to keep of these encoded events, which come newest first: at least `window`, and
-    /// never a part of a hand edit.
-    pub(crate) fn count_kept(
+    /// Whether to keep each of these encoded events, which come newest first, as far as the oldest
+    /// that is kept. The last events stay with no gap, at least `window` of them. Before those, only
+    /// changes stay, up to limits of their own, so that no number of equal sets pushes one out. A
+    /// hand edit stays whole or not at all.
+    pub(crate) fn select(
         self,
         events: impl IntoIterator<Item = impl AsRef<str>>,
         window: usize,
-    ) -> usize {
-        let (mut kept, mut counted, mut bytes) = (0, 0, 0);
+    ) -> Vec<bool> {
+        let (mut kept, mut all, mut changes) = (Vec::new(), Tally::default(), Tally::default());
         let (mut edits, mut later_edit) = (0, None);
         for event in events {
-            let (length, edit) = (event.as_ref().len(), hand_edit_at(event.as_ref()));
-            let continues = edit.is_some() && edit == later_edit;
+            let (event, edit) = (event.as_ref(), hand_edit_at(event.as_ref()));
+            let (continues, is_idle) = (edit.is_some() && edit == later_edit, is_idle(event));
             edits += usize::from(edit.is_some() && !continues);
             if edit.is_none() || edits > SPARED_EDITS {
-                (counted, bytes) = (counted + 1, bytes + length);
+                all.add(event);
+                if !is_idle {
+                    changes.add(event);
+                }
             }
-            if (counted > self.events || bytes > self.bytes) && kept >= window && !continues {
+            let is_needed = kept.len() < window || continues;
+            if changes.exceeds(self) && !is_needed {
                 break;
             }
-            (kept, later_edit) = (kept + 1, edit);
+            kept.push(is_needed || !is_idle || !all.exceeds(self));
+            later_edit = edit;
         }
+        while kept.pop_if(|is_kept| !*is_kept).is_some() {}
         kept
     }
+}
+
+#[derive(Default)]
+struct Tally {
+    events: usize,
+    bytes: usize,
+}
+
+impl Tally {
+    fn add(&mut self, event: &str) {
+        (self.events, self.bytes) = (self.events + 1, self.bytes + event.len());
+    }
+
+    fn exceeds(&self, retention: Retention) -> bool {
+        self.events > retention.events || self.bytes > retention.bytes
+    }
+}
+
+/// Whether an encoded event left its record's fields as they were. Most need no parsing.
+fn is_idle(event: &str) -> bool {
+    let has = |text: &str| memmem::find(event.as_bytes(), text.as_bytes()).is_some();
+    has("\"updated\"")
+        && !has("changed: [\"")
+        && mixdata::from_str(event).is_ok_and(|event: Undo| event.is_idle())
 }
 
 /// The time of an encoded event, if it is of a hand edit. All events of one edit have the same.
@@ -75,14 +108,26 @@ fn hand_edit_at(event: &str) -> Option<Timestamp> {
 mod tests {
     use super::*;
 
-    /// In `history`, newest first, a dot is a write and a digit an event of the edit at that second.
+    /// In `history`, newest first, a dot is a write, `=` an equal set, and a digit an event of the
+    /// edit at that second. The result has a blank for each that goes from between the others.
+    fn kept(history: &str, window: usize) -> String {
+        let event = |sign| {
+            let (verb, second) = if matches!(sign, '.' | '=') { ("set", '0') } else { ("reconcile", sign) };
+            let changed = if sign == '=' { "" } else { r#"changed: ["a"]"# };
+            format!(
+                r#"{{ nseq: 1, key: "k", verb: "{verb}", change: "updated", cause: "reconcile",
+                at: "2026-01-01T00:00:0{second}Z", {changed} }}"#
+            )
+        };
+        let retention = Retention { events: 2, ..Retention::default() };
+        let selected = retention.select(history.chars().map(event), window);
+        let signs = history.chars().zip(selected);
+        signs.map(|(sign, is_kept)| if is_kept { sign } else { ' ' }).collect()
+    }
+
     #[test]
     fn a_hand_edit_is_kept_whole_or_not_at_all() {
-        let retention = Retention {
-            events: 2,
-            ..Retention::default()
-        };
-        for (history, window, kept) in [
+        for (history, window, count) in [
             (".....", 1, 2),
             (".....", 4, 4),
             (".1111..", 1, 6),
@@ -90,13 +135,19 @@ mod tests {
             ("...1111.", 4, 7),
             ("1122334444555", 1, 10),
         ] {
-            let events = history.chars().map(|event| match event {
-                '.' => {
-                    r#"{ verb: "set", cause: "reconcile", at: "2026-01-01T00:00:00Z" }"#.to_owned()
-                }
-                _ => format!(r#"{{ verb: "reconcile", at: "2026-01-01T00:00:0{event}Z" }}"#),
-            });
-            assert_eq!(retention.count_kept(events, window), kept, "{history}");
+            assert_eq!(kept(history, window), history[..count]);
+        }
+    }
+
+    #[test]
+    fn an_equal_set_pushes_no_change_out() {
+        for (history, window, expected) in [
+            ("=====.==.=.", 1, "==   .  ."),
+            ("=====.==.=.", 4, "==== .  ."),
+            ("======", 1, "=="),
+            ("===11=..=.", 1, "== 11 .."),
+        ] {
+            assert_eq!(kept(history, window), expected);
         }
     }
 }

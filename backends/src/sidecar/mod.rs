@@ -1,5 +1,6 @@
 //! A namespace's files: the operator's record file, and the private folder beside it.
 
+mod authorship;
 mod copies;
 mod folder;
 mod locks;
@@ -10,6 +11,7 @@ mod record_file;
 mod registration;
 mod vault;
 
+pub use authorship::{Author, Authorship};
 pub use copies::CopyKind;
 pub use folder::Sidecar;
 pub use locks::{CommitLock, Daemon};

@@ -153,7 +153,7 @@ impl Sidecar {
     }
 }
 
-fn void_if_damaged<N>(note: Result<Option<N>>) -> Result<Option<N>> {
+pub(super) fn void_if_damaged<N>(note: Result<Option<N>>) -> Result<Option<N>> {
     match note {
         Err(damage @ StoreError::Damaged { .. }) => {
             tracing::warn!("{damage}, so it is ignored");

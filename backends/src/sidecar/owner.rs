@@ -8,6 +8,7 @@ use std::time::Duration;
 use mixprops_schema::Declaration;
 use parking_lot::Mutex;
 
+use super::authorship::Authorship;
 use super::folder::Sidecar;
 use super::locks::{CommitLock, claim, ensure_file};
 use super::notes::{Acknowledgement, Note, Refusal, Remarks, RestoreRequest};
@@ -195,9 +196,16 @@ impl Owner {
         &self,
         acknowledgement: Option<Acknowledgement>,
         request: Option<RestoreRequest>,
+        authorship: Option<Authorship>,
     ) -> Result<()> {
         self.retire_note(acknowledgement)
             .and(self.retire_note(request))
+            .and(self.retire_note(authorship))
+    }
+
+    /// Who made the hand edit that has been read, in this epoch.
+    pub fn authorship_in(&self, audit_epoch: u64) -> Result<Authorship> {
+        self.sidecar.authorship_in(&self.lock_commits()?, audit_epoch)
     }
 
     fn retire_note<N: Note + PartialEq>(&self, note: Option<N>) -> Result<()> {

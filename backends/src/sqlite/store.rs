@@ -81,7 +81,7 @@ fn read(
     (ledger.nseq, ledger.audit_epoch) = last.unwrap_or((chain.trimmed_to, 0));
     let history = History {
         events: last_events(events)?,
-        retained: ledger.nseq.saturating_sub(chain.trimmed_to) as usize,
+        retained: tables.count_events(&db)?,
         standing: damage.map_or(Standing::Sound { file: None }, Standing::Damaged),
         audit_key: chain.key.clone(),
         lineage: None,
@@ -144,16 +144,13 @@ impl SqliteStore {
         let (retention, window) = (self.retention, self.declaration.replay_window.events.max(1));
         let keep = retention.events.max(window) as u64;
         let is_due = |it: &Loaded| {
-            ledger.nseq > (it.chain.trimmed_to + keep).max(self.trimmed_at) + keep / 8
+            let full_at = it.chain.trimmed_to.saturating_add(keep).max(self.trimmed_at);
+            ledger.nseq > full_at.saturating_add(keep / 8)
         };
         if self.loaded.as_ref().is_some_and(is_due) {
             let now = self.owner.sidecar().host().clock.timestamp();
             self.transact(|tables, db, loaded| {
-                let last_dropped = ledger.nseq - tables.count_kept(db, retention, window)?;
-                if last_dropped > loaded.chain.trimmed_to {
-                    loaded.chain.trimmed_to = last_dropped;
-                    tables.trim_events(db, last_dropped)?;
-                }
+                tables.trim_events(db, &mut loaded.chain, retention, window)?;
                 tables.forget_tombstones(db, |key| !ledger.is_buried(key, now))
             })?;
             self.trimmed_at = ledger.nseq;

@@ -54,6 +54,8 @@ pub struct Declaration {
     pub tombstone_ttl: Duration,
     /// How far back a watch may start.
     pub replay_window: ReplayWindow,
+    /// How many changes its history keeps, if not as many as the service's other namespaces.
+    pub history_events: Option<usize>,
     /// What a record event carries.
     pub subscribe_payload: SubscribePayload,
     /// Whether the schema has a public view.
@@ -85,6 +87,7 @@ impl Declaration {
             flat: false,
             tombstone_ttl: Duration::from_hours(7 * 24),
             replay_window: ReplayWindow::default(),
+            history_events: None,
             subscribe_payload: SubscribePayload::default(),
             schema_public: SchemaPublic::default(),
             conformance_level: ConformanceLevel::default(),

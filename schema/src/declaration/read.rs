@@ -75,6 +75,7 @@ pub(crate) fn read_declaration(name: &str, settings: &mut Settings, source: Sour
     settings.fill("since_version", &mut declared.since_version);
     settings.fill("aliases", &mut declared.aliases);
     settings.fill("help", &mut declared.help);
+    declared.history_events = settings.get("history_events");
     let window = settings.nested("replay_window", read_window);
     declared.replay_window = window.unwrap_or_default();
     declared

@@ -107,6 +107,7 @@ impl Declaration {
             ("flat", self.flat.into()),
             ("tombstone_ttl_s", seconds(self.tombstone_ttl)),
             ("replay_window", window.into()),
+            ("history_events", self.history_events.into()),
             ("subscribe_payload", word(&self.subscribe_payload)),
             ("schema_public", word(&self.schema_public)),
             ("conformance_level", word(&self.conformance_level)),

@@ -20,6 +20,8 @@ use crate::{Declaration, Violation, is_service_name};
 pub struct ServiceFile {
     /// The service's name.
     pub service: String,
+    /// How many changes the history of each namespace keeps, unless that has its own setting.
+    pub history_events: Option<usize>,
     /// Its namespaces, in the file's order.
     pub namespaces: Vec<NamespaceFile>,
 }
@@ -85,6 +87,7 @@ fn read_service(settings: &mut Settings) -> Option<ServiceFile> {
         let fault = Violation::new("service", "not a valid name for a service");
         settings.report(fault.with_hint("use a-z, 0-9, `_` and `-`, with a letter first"));
     }
+    let history_events = settings.get("history_events");
     let namespaces = settings.nested("namespaces", |value| named(value, read_namespace))?;
     let declarations = || namespaces.iter().map(|namespace| &namespace.declaration);
     let mut taken: HashSet<_> = declarations().map(|declared| &declared.name).collect();
@@ -107,6 +110,7 @@ fn read_service(settings: &mut Settings) -> Option<ServiceFile> {
     }
     Some(ServiceFile {
         service: service?,
+        history_events,
         namespaces,
     })
 }

@@ -70,6 +70,12 @@ pub struct RecordEvent {
     /// Who let a hand edit of a held namespace through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledged_by: Option<String>,
+    /// Who ran the `mixprops edit` or `restore` that made a hand edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_by: Option<String>,
+    /// The user who had logged in, if the writer or that command ran as another, as under sudo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub login: Option<String>,
     /// The record afterwards, if the namespace has [`SubscribePayload::Full`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fields: Option<Map>,
@@ -106,6 +112,12 @@ pub struct AuditEvent {
     /// Who let a hand edit of a held namespace through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledged_by: Option<String>,
+    /// Who ran the `mixprops edit` or `restore` that made a hand edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_by: Option<String>,
+    /// The user who had logged in, if the writer or that command ran as another, as under sudo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub login: Option<String>,
 }
 
 /// A change to a leaf of the flat tree.
@@ -177,6 +189,8 @@ impl RecordEvent {
             fields: payload.map(|new| {
                 super::project(declaration, &event.key, new, super::Selection::default())
             }),
+            edited_by: event.edited_by.clone(),
+            login: event.login.clone(),
         }
     }
 }
@@ -196,6 +210,8 @@ impl AuditEvent {
             fields_changed: public_changes(event, declaration),
             cause: event.cause.clone(),
             acknowledged_by: event.acknowledged_by.clone(),
+            edited_by: event.edited_by.clone(),
+            login: event.login.clone(),
         }
     }
 }

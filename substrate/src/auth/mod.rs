@@ -7,6 +7,8 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
+use mixprops_admin::{actor_of, login_uid, user_name};
+use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel;
 use nix::unistd::geteuid;
 
@@ -21,6 +23,8 @@ pub struct Peer {
     gid: u32,
     pid: Option<u32>,
     groups: Arc<OnceLock<Vec<u32>>>,
+    /// The user who had logged in, if that is another, and their name once a write has needed it.
+    login: Option<(u32, Arc<OnceLock<String>>)>,
 }
 
 impl Peer {
@@ -32,6 +36,26 @@ impl Peer {
             gid,
             pid,
             groups,
+            login: None,
+        }
+    }
+
+    /// Asks the kernel whose login its process descends from, for the `login` of its events. Call
+    /// this as it connects, before its pid can pass to another process. No grant goes by it.
+    #[must_use]
+    pub fn with_login(mut self) -> Self {
+        let login = self.pid.and_then(login_uid).filter(|&uid| uid != self.uid);
+        self.login = login.map(|uid| (uid, Arc::default()));
+        self
+    }
+
+    /// Who it is, as its events say.
+    pub(crate) fn origin(&self) -> Origin {
+        let name = |(uid, name): &(u32, Arc<OnceLock<String>>)| name.get_or_init(|| user_name(*uid)).clone();
+        Origin {
+            actor: actor_of(self.uid),
+            login: self.login.as_ref().map(name),
+            ..Origin::default()
         }
     }
 

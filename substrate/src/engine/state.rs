@@ -68,6 +68,8 @@ impl State {
         declaration: &Declaration,
         now: Timestamp,
     ) {
+        // The replay window may have been widened since the history was thinned.
+        loaded.events.drain(..loaded.before_last_gap());
         loaded.ledger.inherit_secrets(&self.ledger);
         loaded.ledger.expire_tombstones(now);
         loaded

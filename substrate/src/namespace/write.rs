@@ -11,7 +11,7 @@ use crate::auth::Capability;
 use crate::engine::{Action, Request, refuse_inside_validator};
 use crate::hooks::Finished;
 
-const MAX_CAUSE_BYTES: usize = 1024;
+const MAX_CAUSE_BYTES: usize = Origin::MAX_CAUSE_BYTES;
 
 impl Namespace {
     /// Merges `fields` into the record, which it creates if need be. A nil unsets a field.
@@ -121,9 +121,9 @@ impl Namespace {
     fn request(&self, key: &str, action: Action, options: &WriteOptions) -> Result<Request> {
         refuse_inside_validator()?;
         check_cause(options)?;
-        let actor = match &self.peer {
-            Some(peer) => format!("operator:uid-{}", peer.uid()),
-            None => self.rules().own_origin().actor,
+        let origin = match &self.peer {
+            Some(peer) => peer.origin(),
+            None => self.rules().own_origin(),
         };
         Ok(Request {
             key: self.stored_key(key)?.to_owned(),
@@ -132,9 +132,8 @@ impl Namespace {
             read_at: options.read_at,
             basis: None,
             origin: Origin {
-                actor,
                 cause: options.cause.clone(),
-                acknowledged_by: None,
+                ..origin
             },
         })
     }

@@ -100,8 +100,9 @@ impl ServiceBuilder {
         self
     }
 
-    /// How many events each namespace keeps for `mixprops log`. The default is 10,000, and the
-    /// replay window is always kept.
+    /// How many changes each namespace keeps for `mixprops log`, unless it has
+    /// [its own setting](NamespaceSpec::history_events). The default is 10,000, and the replay
+    /// window is always kept.
     pub fn history_events(mut self, events: usize) -> Self {
         self.retention.events = events;
         self

@@ -38,6 +38,9 @@ impl ServiceBuilder {
         let folder = absolute.parent().unwrap_or(&absolute);
 
         let mut builder = Self::new(file.service.clone(), state_dir(&file.service));
+        if let Some(events) = file.history_events {
+            builder = builder.history_events(events);
+        }
         for namespace in file.namespaces {
             let mut spec = NamespaceSpec::declared(namespace.declaration);
             spec.declaration.file = spec.declaration.file.map(|file| folder.join(file));

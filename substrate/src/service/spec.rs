@@ -98,6 +98,13 @@ impl NamespaceSpec {
         }
     }
 
+    /// How many changes its history keeps, in place of the
+    /// [service's setting](crate::ServiceBuilder::history_events).
+    pub fn history_events(mut self, events: usize) -> Self {
+        self.declaration.history_events = Some(events);
+        self
+    }
+
     setters! {
         /// Where the records are kept. The default is a `.mix` file.
         storage: Storage,

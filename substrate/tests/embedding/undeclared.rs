@@ -137,7 +137,7 @@ impl Site {
 
     /// What `log` says of the last event.
     fn last_change(&self) -> String {
-        log(&self.stored(), None).unwrap()[0]
+        log(&self.stored(), None, Default::default()).unwrap().entries[0]
             .fields
             .iter()
             .map(ToString::to_string)
@@ -240,7 +240,7 @@ fn no_secret_alias_or_ignored_key_is_shown_or_journalled() {
             .join("state/config.sidecar/history.journal.mix"),
     )
     .unwrap();
-    let log = log(&site.stored(), None).unwrap();
+    let log = log(&site.stored(), None, Default::default()).unwrap().entries;
     for text in [
         told,
         format!("{fields:?}"),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use mixprops::{Field, FieldType, ListOptions, Map, NamespaceSpec, ReplayWindow, Service, Value};
-use mixprops_admin::{Restore, StoredNamespace, restore};
+use mixprops_admin::{author, Restore, StoredNamespace, restore};
 use mixprops_text::{Format, RecordText, Revision, revision_of};
 
 use crate::accounts::{SECRET, contains};
@@ -257,7 +257,7 @@ impl Story {
         );
         let stored =
             StoredNamespace::open(&self.disk.host(), Path::new(STATE), "maild.accounts").unwrap();
-        restore(&stored, Restore::default()).unwrap();
+        restore(&stored, Restore::default(), &author(None).unwrap()).unwrap();
         self.service.settle();
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use mixprops::{DeleteMode, Map, Storage, Value, WriteOptions};
-use mixprops_admin::{Restore, Run, Source, StoredNamespace, purge, restore};
+use mixprops_admin::{author, Restore, Run, Source, StoredNamespace, purge, restore};
 use mixprops_backends::Host;
 
 use crate::accounts::{SECRET, account, contains, quota, read_all, spec};
@@ -61,7 +61,7 @@ fn a_restore_finds_a_secret_however_it_went() {
                 .unwrap()
                 .written
             );
-            assert!(restore(&stored(&rig), request).unwrap().written);
+            assert!(restore(&stored(&rig), request, &author(None).unwrap()).unwrap().written);
             let (nseq, records) = read_all(&rig.reopened()).unwrap();
             assert_eq!(records["ann"].1, account(secret), "{storage}");
             assert_eq!(read_all(&rig.reopened()).unwrap().0, nseq);

@@ -7,6 +7,7 @@ mod damage;
 #[cfg(feature = "sqlite")]
 mod database;
 mod editor_model;
+mod equal_sets;
 mod every_store;
 mod former_secrets;
 mod limits;

@@ -7,7 +7,7 @@ use mixprops::{
     ExternalEditPolicy, Field, FieldType, Map, Namespace, NamespaceSpec, OutageKind, ReplayWindow,
     Service, StaleSaves, Storage,
 };
-use mixprops_admin::{
+use mixprops_admin::{author, 
     Consent, Draft, Health, Restore, Source, Status, StoredNamespace, Submission, acknowledge,
     restore, status,
 };
@@ -124,7 +124,8 @@ impl Desk {
                 Restore {
                     source,
                     ..Restore::default()
-                }
+                },
+                &author(None).unwrap()
             )
             .unwrap()
             .written
@@ -375,7 +376,7 @@ fn an_open_buffer_undoes_neither_an_edit_nor_a_restore() {
     let mut draft = Draft::of(&desk.stored()).unwrap();
     draft.text = buffer.replace("quota: 2 ", "quota: 22 ").into();
     assert!(matches!(
-        draft.submit(&desk.stored()),
+        draft.submit(&desk.stored(), &author(None).unwrap()),
         Ok(Submission::Done(_))
     ));
     desk.service.settle();

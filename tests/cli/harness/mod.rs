@@ -14,9 +14,10 @@ use tempfile::TempDir;
 pub(crate) use process::{Daemon, Process, wait_for};
 
 /// What differs from run to run, and what a snapshot has in its place.
-const UNSTABLE: [(&str, &str); 5] = [
+const UNSTABLE: [(&str, &str); 6] = [
     (r"revision \d+-[0-9a-f]{16}", "revision [token]"),
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z", "[time]"),
+    (r#"; login [\w.-]+|,"login":"[^"]*""#, ""),
     (r"uid-\d+", "uid-[n]"),
     (r"\b[0-9a-f]{64}\b", "[digest]"),
     (r#"(token\W+|--expect )[0-9a-f]{16}"#, "$1[token]"),

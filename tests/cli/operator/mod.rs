@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod edit;
+mod history;
 mod inspect;
 mod restore;
 mod root;
@@ -11,6 +12,7 @@ use std::fs;
 use crate::harness::{Daemon, Run, Sandbox};
 
 const FILE_FORMATS: [&str; 2] = ["mix", "toml"];
+const STORES: [&str; 3] = ["mix", "toml", "sqlite"];
 /// In every secret that these tests write.
 const SECRET: &str = "hunter2";
 const SERVICE: &str = r#"

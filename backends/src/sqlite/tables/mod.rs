@@ -6,6 +6,7 @@
 
 mod mask;
 mod read;
+mod trim;
 
 use rusqlite::params;
 
@@ -143,17 +144,6 @@ impl Tables {
         )?;
         self.append(db, &new.key, anchor, &new.transitions, false)
             .map(drop)
-    }
-
-    /// Drops the events up to `nseq`. The MAC of that one anchors those that stay.
-    pub(super) fn trim_events(&self, db: &Connection, nseq: u64) -> Result<()> {
-        let (events, nseq) = (&self.events, nseq.cast_signed());
-        let anchor = format!(
-            "UPDATE namespaces SET trimmed_to = ?1, anchor = (SELECT mac FROM {events} WHERE nseq = ?1)
-             WHERE name = ?2"
-        );
-        db.run(&anchor, params![nseq, self.namespace])?;
-        db.run(&format!("DELETE FROM {events} WHERE nseq <= ?1"), [nseq])
     }
 
     pub(super) fn forget_tombstones(

@@ -6,7 +6,7 @@ use mixprops_schema::Declaration;
 
 use super::{Chain, Tables};
 use crate::error::{Result, StoreError};
-use crate::model::{AuditKey, Digest, Event, Ledger, Retention, Tombstone, decode};
+use crate::model::{AuditKey, Digest, Event, Ledger, Tombstone, Undo, decode};
 use crate::sqlite::connection::Connection;
 
 impl Tables {
@@ -83,22 +83,10 @@ impl Tables {
         Ok(events)
     }
 
-    /// How many of the last events to keep.
-    pub(in crate::sqlite) fn count_kept(
-        &self,
-        db: &Connection,
-        retention: Retention,
-        window: usize,
-    ) -> Result<u64> {
-        let (query, mut events) = (
-            format!("SELECT body FROM {} ORDER BY nseq DESC", self.events),
-            Vec::new(),
-        );
-        db.each_row(&query, [], |(body,): (String,)| {
-            events.push(body);
-            Ok(())
-        })?;
-        Ok(retention.count_kept(events, window) as u64)
+    /// How many events there are.
+    pub(in crate::sqlite) fn count_events(&self, db: &Connection) -> Result<usize> {
+        let count = db.row(&format!("SELECT count(*) FROM {}", self.events), [])?;
+        Ok(count.map_or(0, |(count,): (i64,)| count as usize))
     }
 
     /// The last `nseq` in the table, and its events as they are stored, one to a line.
@@ -138,9 +126,15 @@ impl Tables {
                 chain.key.link(tip, body.as_bytes()),
                 expected.saturating_add(1),
             );
-            if mac != tip.as_bytes() || nseq != expected {
+            // The seal covers the number in the body. The first event follows the anchor at once.
+            let follows_gap = || {
+                (chain.trimmed_to.cast_signed().saturating_add(2)..nseq).contains(&expected)
+                    && decode(&db.path, &body).is_ok_and(|it: Undo| it.nseq.cast_signed() == nseq)
+            };
+            if mac != tip.as_bytes() || (nseq != expected && !follows_gap()) {
                 first_bad.get_or_insert(nseq);
             }
+            expected = nseq;
             Ok(())
         })?;
         let (path, name) = (db.path.display(), &self.namespace);

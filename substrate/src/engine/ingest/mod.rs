@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use mixprops_backends::timing::WRITER_WAIT;
 use mixprops_backends::{
-    Accepted, Acknowledgement, Ancestry, Depth, Descent, FileContent, History, Origin, Owner,
+    Accepted, Acknowledgement, Ancestry, Authorship, Depth, Descent, FileContent, History, Origin, Owner,
     RestoreRequest, Standing, Store, StoreError,
 };
 use mixprops_reconcile::{
@@ -53,6 +53,7 @@ pub(super) struct Ingest<'a> {
 struct Notes {
     acknowledgement: Option<Acknowledgement>,
     request: Option<RestoreRequest>,
+    authorship: Option<Authorship>,
 }
 
 impl Ingest<'_> {
@@ -122,6 +123,7 @@ impl Ingest<'_> {
                 }
                 return self.retire(Notes {
                     request: None,
+                    authorship: None,
                     ..notes
                 });
             }
@@ -164,6 +166,7 @@ impl Ingest<'_> {
             Ok(Notes {
                 acknowledgement,
                 request,
+                authorship: sidecar.authorship()?,
             })
         };
         self.with_owner(read).unwrap_or(Ok(Notes::default()))
@@ -245,10 +248,16 @@ impl Ingest<'_> {
         acknowledged_by: Option<String>,
     ) -> Result<()> {
         let (published, rules) = (self.published, &self.published.rules);
+        let authorship = self.authorship_of(&divergence)?;
         let (state, origin) = (published.read(), Origin::hand_edit(acknowledged_by));
         let mut batch = rules.batch(&state).map_err(|_| StoreError::Stale)?;
         for change in divergence.changes {
-            batch.reconcile(&change.key, change.new, origin.clone());
+            let audit_key = state.audit_key.as_ref().ok_or(StoreError::Stale)?;
+            let origin = match authorship.author(audit_key, &change.key, change.new.as_ref()) {
+                Some(author) => author.sign(origin.clone()),
+                None => origin.clone(),
+            };
+            batch.reconcile(&change.key, change.new, origin);
         }
         let (transitions, is_starting) = (batch.finish(), state.phase == Phase::Starting);
         drop(state);
@@ -301,6 +310,15 @@ impl Ingest<'_> {
             self.create_file()?;
         }
         Ok(())
+    }
+
+    /// The command that made the edit may not have left its note when the others were read.
+    fn authorship_of(&mut self, divergence: &Divergence) -> Result<Authorship> {
+        let audit_epoch = self.published.read().ledger.audit_epoch;
+        match self.store.owner() {
+            Some(owner) if !divergence.changes.is_empty() => owner.authorship_in(audit_epoch),
+            _ => Ok(Authorship::default()),
+        }
     }
 
     /// A first start makes the file. A singleton's has its defaults, unless it has been deleted.
@@ -370,9 +388,10 @@ impl Ingest<'_> {
         Notes {
             acknowledgement,
             request,
+            authorship,
         }: Notes,
     ) -> Result<()> {
-        self.with_owner(|owner| owner.retire(acknowledgement, request))
+        self.with_owner(|owner| owner.retire(acknowledgement, request, authorship))
             .unwrap_or(Ok(()))
     }
 
