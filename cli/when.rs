@@ -1,11 +1,12 @@
 //! Places in a history as people type them: an event's number, a day, a time, or how long ago.
 
 use std::str::FromStr;
+use std::time::UNIX_EPOCH;
 
 use jiff::civil::{Date, Time, Weekday};
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ToSpan, Zoned};
+use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use mixprops_admin::Moment;
 
 const FORMS: &str = "write an event's number, or a time such as 2026-03-02, '2026-03-02 14:30', \
@@ -29,12 +30,12 @@ impl FromStr for When {
             // As for the C library, a machine with no zone is on UTC.
             zone => zone.unwrap_or(TimeZone::UTC),
         };
-        Self::read(text, &Timestamp::now().to_zoned(zone))
+        Self::read(text, &Timestamp::now().to_zoned_datetime(zone))
     }
 }
 
 impl When {
-    fn read(text: &str, now: &Zoned) -> Result<Self, String> {
+    fn read(text: &str, now: &ZonedDateTime) -> Result<Self, String> {
         let text = text.trim();
         if let Ok(nseq) = text.strip_prefix('#').unwrap_or(text).parse() {
             let (start, end) = (Moment::After(nseq), Moment::After(nseq));
@@ -51,13 +52,19 @@ impl When {
         let zone = now.time_zone();
         let (date, time) = match split_time(text) {
             ("", Some(time)) if time > now.time() => {
-                return Err(format!("that is still to come today; write 'yesterday {text}' or 'today {text}'"));
+                return Err(format!(
+                    "that is still to come today; write 'yesterday {text}' or 'today {text}'"
+                ));
             }
             ("", Some(time)) => (now.date(), time),
             (date, Some(time)) => (day(date, now.date())?, time),
-            (date, None) => return Self::whole_day(day(date, now.date())?, zone).map_err(|_| FORMS.into()),
+            (date, None) => {
+                return Self::whole_day(day(date, now.date())?, zone).map_err(|_| FORMS.into());
+            }
         };
-        let time = zone.to_ambiguous_timestamp(date.to_datetime(time)).unambiguous();
+        let time = zone
+            .to_ambiguous_timestamp(date.to_datetime(time))
+            .unambiguous();
         time.map(|time| Self::between(time, time)).map_err(|_| {
             "the clocks changed then, so that time came twice or not at all; \
              add its offset, as in 2026-10-25T02:30+02:00"
@@ -66,12 +73,16 @@ impl When {
     }
 
     fn whole_day(date: Date, zone: &TimeZone) -> Result<Self, jiff::Error> {
-        let day = date.to_zoned(zone.clone())?;
-        Ok(Self::between(day.start_of_day()?.timestamp(), day.end_of_day()?.timestamp()))
+        let day = date.to_zoned_datetime(zone.clone())?;
+        Ok(Self::between(
+            day.start_of_day()?.timestamp(),
+            day.end_of_day()?.timestamp(),
+        ))
     }
 
     fn between(start: Timestamp, end: Timestamp) -> Self {
-        let [start, end] = [start, end].map(|time| Moment::Time(time.into()));
+        let [start, end] =
+            [start, end].map(|time| Moment::Time(time.try_into().unwrap_or(UNIX_EPOCH)));
         Self { start, end }
     }
 
@@ -86,7 +97,7 @@ impl When {
 }
 
 /// A time that needs no calendar: RFC 3339, `@` and Unix seconds, or a span before `now`.
-fn instant(text: &str, now: &Zoned) -> Option<Timestamp> {
+fn instant(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if text == "now" {
         return Some(now.timestamp());
     }
@@ -95,7 +106,10 @@ fn instant(text: &str, now: &Zoned) -> Option<Timestamp> {
     }
     let ago = || {
         let one = text.strip_prefix("a ").or(text.strip_prefix("an "));
-        let span: Span = one.map_or(text.to_owned(), |unit| format!("1 {unit}")).parse().ok()?;
+        let span: Span = one
+            .map_or(text.to_owned(), |unit| format!("1 {unit}"))
+            .parse()
+            .ok()?;
         Some(now.checked_sub(span.abs()).ok()?.timestamp())
     };
     // As a span, 14:30:00 would be so many hours, minutes and seconds.
@@ -105,7 +119,13 @@ fn instant(text: &str, now: &Zoned) -> Option<Timestamp> {
 
 /// What comes before the time of day that `text` ends in, if it does.
 fn split_time(text: &str) -> (&str, Option<Time>) {
-    let cuts = text.match_indices([' ', 't']).map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let is_cut = |&(at, sign): &(usize, &str)| {
+        sign == " " || text[..at].ends_with(|c: char| c.is_ascii_digit())
+    };
+    let cuts = text
+        .match_indices([' ', 't'])
+        .filter(is_cut)
+        .map(|(at, _)| (&text[..at], &text[at + 1..]));
     let mut splits = [("", text)].into_iter().chain(cuts);
     let found = splits.find_map(|(date, time)| Some((date.trim_end(), time_of_day(time)?)));
     match found {
@@ -115,28 +135,46 @@ fn split_time(text: &str) -> (&str, Option<Time>) {
 }
 
 fn time_of_day(text: &str) -> Option<Time> {
-    let forms = ["%H:%M", "%H:%M:%S%.f", "%I%p", "%I %p", "%I:%M%p", "%I:%M %p"];
+    let forms = [
+        "%H:%M",
+        "%H:%M:%S%.f",
+        "%I%p",
+        "%I %p",
+        "%I:%M%p",
+        "%I:%M %p",
+    ];
     let noon = (text == "noon").then_some(Time::constant(12, 0, 0, 0));
-    noon.or_else(|| forms.iter().find_map(|form| Time::strptime(form, text).ok()))
+    noon.or_else(|| {
+        forms
+            .iter()
+            .find_map(|form| Time::strptime(form, text).ok())
+    })
 }
 
 /// A day with no year, or a weekday, is the last such day.
 fn day(text: &str, today: Date) -> Result<Date, String> {
     let text = &text.replace(',', "");
     let dated = |text: &str| {
-        let forms = ["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"];
-        let mut dates = forms.iter().filter_map(|form| Date::strptime(form, text).ok());
+        let forms = [
+            "%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y",
+        ];
+        let mut dates = forms
+            .iter()
+            .filter_map(|form| Date::strptime(form, text).ok());
         dates.find(|date| date.year() >= 1000)
     };
     let yearless = || {
-        let mut dates = (0..=8).filter_map(|back| dated(&format!("{text} {}", today.year() - back)));
+        let mut dates =
+            (0..=8).filter_map(|back| dated(&format!("{text} {}", today.year() - back)));
         dates.find(|date| *date <= today)
     };
     let found = match (&**text, weekday(text.strip_prefix("last ").unwrap_or(text))) {
         ("today", _) => Some(today),
         ("yesterday", _) => today.checked_sub(1.day()).ok(),
         (_, Some(named)) if named == today.weekday() && !text.starts_with("last ") => {
-            return Err(format!("that could be today or a week ago; write today or 'last {text}'"));
+            return Err(format!(
+                "that could be today or a week ago; write today or 'last {text}'"
+            ));
         }
         (_, Some(named)) => today.nth_weekday(-1, named).ok(),
         _ => dated(text).or_else(yearless),
@@ -165,7 +203,7 @@ mod tests {
     /// Read on Thursday 2 April 2026 at 15:00 in Berlin, whose clocks went forward on 29 March.
     fn read(text: &str) -> Result<When, String> {
         let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        When::read(text, &utc("2026-04-02T13:00").to_zoned(zone))
+        When::read(text, &utc("2026-04-02T13:00").to_zoned_datetime(zone))
     }
 
     fn utc(text: &str) -> Timestamp {
@@ -194,7 +232,11 @@ mod tests {
             ("2026-03-29T02:30:00-05:00", "2026-03-29T07:30"),
             ("@86400", "1970-01-02T00:00"),
         ] {
-            assert_eq!(read(text), Ok(When::between(utc(meant), utc(meant))), "{text}");
+            assert_eq!(
+                read(text),
+                Ok(When::between(utc(meant), utc(meant))),
+                "{text}"
+            );
         }
     }
 

@@ -63,18 +63,29 @@ pub(crate) fn authorship(
     author: &Author,
 ) -> Result<Authorship> {
     let (namespace, audit_key) = (view.namespace, &view.history.audit_key);
-    let (schema, audit_epoch) = (&namespace.declaration.schema, view.history.ledger.audit_epoch);
+    let (schema, audit_epoch) = (
+        &namespace.declaration.schema,
+        view.history.ledger.audit_epoch,
+    );
     let earlier = namespace.sidecar.authorship_in(lock, audit_epoch)?;
     let pending = namespace.file.as_ref().filter(|_| !view.is_accepted());
     let pending = pending.and_then(|file| Version::parse(view, file, view.merged_text()?.into()));
     let mut claims = Authorship::new(audit_epoch);
     for change in &divergence.changes {
         let (key, new) = (&change.key, change.new.as_ref());
-        let was_waiting = pending.as_ref().is_some_and(|it| match (it.records.get(key), new) {
-            (Some(Value::Map(old)), Some(new)) => same_record(&schema.stored_form(old.clone()), new),
-            (old, new) => old.is_none() && new.is_none(),
-        });
-        let author = if was_waiting { earlier.author(audit_key, key, new) } else { Some(author) };
+        let was_waiting = pending
+            .as_ref()
+            .is_some_and(|it| match (it.records.get(key), new) {
+                (Some(Value::Map(old)), Some(new)) => {
+                    same_record(&schema.stored_form(old.clone()), new)
+                }
+                (old, new) => old.is_none() && new.is_none(),
+            });
+        let author = if was_waiting {
+            earlier.author(audit_key, key, new)
+        } else {
+            Some(author)
+        };
         if let Some(author) = author {
             claims.claim(audit_key, key, new, author);
         }

@@ -2,7 +2,7 @@
 //! `mixprops` and has no stable API of its own: use the commands' `--json` output.
 //!
 //! Each command is a function of a [`StoredNamespace`] that returns data, which serializes as that
-//! output. None writes a journal, and none shows a secret. Called by root, they touch files only as
+//! output. Only [`migrate`] writes a journal, and only [`export`] shows a secret. Called by root, they touch files only as
 //! the owner of the namespace's sidecar.
 
 mod acknowledge;
@@ -12,6 +12,7 @@ mod check;
 mod diff;
 mod edit;
 mod error;
+mod export;
 mod forecast;
 mod log;
 mod namespace;
@@ -33,6 +34,7 @@ pub use check::{check, check_file};
 pub use diff::{Diff, diff};
 pub use edit::{Draft, Submission};
 pub use error::{AdminError, ErrorKind};
+pub use export::{Export, ExportOptions, export, exported_entries};
 pub use forecast::forecast;
 pub use log::{Log, LogEntry, log};
 pub use mixprops_reconcile::counted;

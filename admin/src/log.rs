@@ -42,7 +42,8 @@ pub fn log(namespace: &StoredNamespace, key: Option<&str>, period: Period) -> Re
     let mut ends = [period.since, period.until].into_iter().flatten();
     ends.clone().try_for_each(|end| end.require_past(&view))?;
     let is_cut = ends.any(|end| end.is_forgotten(&view.history));
-    let warning = is_cut.then(|| format!("earlier events are no longer kept: {}", beginning(&view)));
+    let warning =
+        is_cut.then(|| format!("earlier events are no longer kept: {}", beginning(&view)));
     let History {
         mut events,
         ledger,

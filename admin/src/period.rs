@@ -81,12 +81,16 @@ impl Moment {
 pub(crate) fn beginning(view: &View<'_>) -> String {
     let name = &view.namespace.name;
     match view.history.events.first() {
-        Some(Event { nseq, at, .. }) => format!("the history of {name} begins with event {nseq}, at {at}"),
+        Some(Event { nseq, at, .. }) => {
+            format!("the history of {name} begins with event {nseq}, at {at}")
+        }
         None => format!("{name} has no events yet"),
     }
 }
 
 fn before_history(view: &View<'_>) -> AdminError {
     let beginning = beginning(view);
-    ErrorKind::NotFound.because(format_args!("the records of that time are not known: {beginning}"))
+    ErrorKind::NotFound.because(format_args!(
+        "the records of that time are not known: {beginning}"
+    ))
 }

@@ -77,10 +77,17 @@ fn differing(view: &View<'_>) -> Result<Vec<String>, String> {
 }
 
 fn differing_in_database(history: &History) -> Vec<String> {
-    let History { ledger, events, audit_key, .. } = history;
+    let History {
+        ledger,
+        events,
+        audit_key,
+        ..
+    } = history;
     let last: HashMap<_, _> = events.iter().map(|it| (it.key.as_str(), it)).collect();
     let is_whole = events.first().map_or(ledger.nseq == 0, |it| it.nseq == 1);
-    let gapless_from = events.get(history.before_last_gap()).map_or(0, |it| it.nseq);
+    let gapless_from = events
+        .get(history.before_last_gap())
+        .map_or(0, |it| it.nseq);
     let altered = ledger.records().filter(|(key, record)| {
         let is_as_written = match last.get(key) {
             // An equal set raises the version, and may be gone from a gap.

@@ -238,8 +238,25 @@ impl<'n> View<'n> {
     pub(crate) fn require_history(&self) -> Result<()> {
         let name = &self.namespace.name;
         self.damage().map_or(Ok(()), |damage| {
-            Err(ErrorKind::Unavailable.because(format_args!("{name} has no usable history\n{damage}")))
+            Err(ErrorKind::Unavailable
+                .because(format_args!("{name} has no usable history\n{damage}")))
         })
+    }
+
+    /// Fails if there is a file, but no daemon has taken any version of it in.
+    pub(crate) fn require_adoption(&self) -> Result<()> {
+        if self.text().is_some() && self.evidence().has_accepted_nothing() {
+            let (name, status) = (&self.namespace.name, self.namespace.command("status"));
+            return Err(ErrorKind::Unavailable.because(format_args!(
+                "no daemon has accepted the records of {name} yet\nSee why with {status}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether the file, or a restore that waits, has other than the accepted records.
+    pub(crate) fn has_pending_edit(&self) -> bool {
+        self.has_late_save || self.judge().outcome != Outcome::Serve
     }
 
     /// Why the history cannot be believed, if so, and what is still to be done about it.

@@ -39,8 +39,8 @@ pub use open::{Stores, inspect, inspect_locked};
 pub use paths::quoted;
 pub use purge::Purge;
 pub use sidecar::{
-    Acknowledgement, Author, Authorship, CommitLock, CopyKind, Daemon, FileContent, Owner, RecordFile, Refusal,
-    RestoreRequest, Sidecar, Vault,
+    Acknowledgement, Author, Authorship, CommitLock, CopyKind, Daemon, FileContent, Owner,
+    RecordFile, Refusal, RestoreRequest, Sidecar, Vault,
 };
 pub use store::{
     Accepted, Depth, EditableStore, History, Inspection, Merged, Scope, Standing, Store,

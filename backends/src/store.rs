@@ -181,7 +181,10 @@ impl History {
     /// How many of `events` come before the last gap, which events that changed nothing have left.
     pub fn before_last_gap(&self) -> usize {
         let is_gap = |pair: &[Event]| pair[0].nseq + 1 != pair[1].nseq;
-        self.events.windows(2).rposition(is_gap).map_or(0, |at| at + 1)
+        self.events
+            .windows(2)
+            .rposition(is_gap)
+            .map_or(0, |at| at + 1)
     }
 
     /// One with no record and no event.

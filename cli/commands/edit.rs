@@ -84,7 +84,10 @@ impl Edit {
 
     fn resume_command(&self, kept: &Path, globals: &Globals) -> String {
         let kept = mixprops_reconcile::quoted(kept);
-        let cause = self.cause.iter().map(|it| format!(" --cause={}", mixprops_reconcile::quoted(it.as_ref())));
+        let cause = self
+            .cause
+            .iter()
+            .map(|it| format!(" --cause={}", mixprops_reconcile::quoted(it.as_ref())));
         let cause = String::from_iter(cause);
         globals.suggest(&format!("edit {} --resume {kept}{cause}", self.target))
     }

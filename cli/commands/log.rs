@@ -36,12 +36,17 @@ pub(crate) struct Log {
 
 impl Log {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        if self.until.zip(self.since).is_some_and(|(until, since)| until.precedes(since)) {
+        if self
+            .until
+            .zip(self.since)
+            .is_some_and(|(until, since)| until.precedes(since))
+        {
             return Err(Failure::usage("--until comes before --since; swap them"));
         }
         let (since, until) = (self.since.map(|it| it.start), self.until.map(|it| it.end));
         let namespace = globals.open(&self.target)?;
-        let mixprops_admin::Log { entries, warning } = mixprops_admin::log(&namespace, self.key.as_deref(), Period { since, until })?;
+        let mixprops_admin::Log { entries, warning } =
+            mixprops_admin::log(&namespace, self.key.as_deref(), Period { since, until })?;
         warning.iter().for_each(|warning| output.warn(warning));
         if entries.is_empty() && !output.is_json() {
             let of = self.target.record(self.key.as_deref().unwrap_or_default());

@@ -9,6 +9,7 @@ mod delete;
 mod describe;
 mod diff;
 mod edit;
+mod export;
 mod fmt;
 mod get;
 mod list;
@@ -87,6 +88,7 @@ enum Command {
     Status(status::ShowStatus),
     Diff(diff::Diff),
     Log(log::Log),
+    Export(export::Export),
     Verify(verify::Verify),
     Edit(edit::Edit),
     Restore(restore::Restore),
@@ -112,6 +114,7 @@ impl Command {
             Self::Status(command) => command.run(globals, output),
             Self::Diff(command) => command.run(globals, output),
             Self::Log(command) => command.run(globals, output),
+            Self::Export(command) => command.run(globals, output),
             Self::Verify(command) => command.run(globals, output),
             Self::Edit(command) => command.run(globals, output),
             Self::Restore(command) => command.run(globals, output),

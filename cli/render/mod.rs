@@ -4,7 +4,6 @@ pub(crate) mod diagnostics;
 pub(crate) mod event_line;
 pub(crate) mod history;
 mod output;
-#[allow(dead_code)]
 pub(crate) mod progress;
 pub(crate) mod records;
 pub(crate) mod report;

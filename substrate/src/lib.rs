@@ -57,6 +57,7 @@ mod typed;
 mod watch;
 
 pub use mixdata::{self, Map, Path as FieldPath, Value};
+pub use mixprops_admin::ExportOptions;
 pub use mixprops_backends::{Change, Lifecycle, Timestamp};
 pub use mixprops_derive::Property;
 #[doc(hidden)]
@@ -68,9 +69,9 @@ pub use mixprops_schema::{
 };
 
 pub use api::{
-    AuditEvent, Completion, DeleteReply, Error, ErrorCode, EventKind, GetOptions, GetReply,
-    ListOptions, ListReply, ListedRecord, Outage, OutageKind, PathEvent, RecordEvent, Result,
-    ServiceEvent, SetReply, ValidateReply, WriteOptions,
+    AuditEvent, Completion, DeleteReply, Error, ErrorCode, EventKind, ExportReply, GetOptions,
+    GetReply, ListOptions, ListReply, ListedRecord, Outage, OutageKind, PathEvent, RecordEvent,
+    Result, ServiceEvent, SetReply, ValidateReply, WriteOptions,
 };
 pub use auth::{AuthPolicy, Capability, Peer};
 pub use flat::{Leaf, PathDescription};

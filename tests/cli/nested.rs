@@ -49,6 +49,12 @@ fn paths_are_set_shown_masked_and_restored() {
             told += &sandbox.run(command).to_string();
         }
         told += &sandbox.run_quietly("log proxyd.config --json").stdout;
+        told += &sandbox
+            .run_quietly("export proxyd.config")
+            .succeeds()
+            .stdout;
+        let whole = sandbox.run_quietly("export proxyd.config --secrets --json");
+        assert_eq!(whole.json()["upstreams"][0]["token"], "hunter2-a");
         told += &daemon.stop().stderr;
         assert!(!told.contains("hunter2"), "{told}");
         let _daemon = sandbox.serve("proxyd.mix");

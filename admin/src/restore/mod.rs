@@ -43,7 +43,11 @@ pub enum Source<'a> {
 
 /// Saves the file with earlier records, and keeps the one that it replaces; for a database, leaves
 /// them for the daemon. The effect names any secret that is kept nowhere.
-pub fn restore(namespace: &StoredNamespace, request: Restore<'_>, author: &Author) -> Result<Effect> {
+pub fn restore(
+    namespace: &StoredNamespace,
+    request: Restore<'_>,
+    author: &Author,
+) -> Result<Effect> {
     let key = request.key.map(|key| namespace.stored_key(key));
     let request = Restore { key, ..request };
     let given = match request.source {

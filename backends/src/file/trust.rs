@@ -48,7 +48,9 @@ impl Trusted {
         }
         let in_its_place = outline.events.iter().nth_back(later_events as usize);
         // Far back, events that changed nothing are left out, and another may have its place.
-        let is_it = |event: &&&str| mixdata::from_str(event).is_ok_and(|it: Undo| it.nseq == self.reached.nseq);
+        let is_it = |event: &&&str| {
+            mixdata::from_str(event).is_ok_and(|it: Undo| it.nseq == self.reached.nseq)
+        };
         let both = in_its_place.filter(is_it).zip(self.last_event);
         both.is_none_or(|(event, digest)| event.contains(digest.to_hex().as_str()))
     }

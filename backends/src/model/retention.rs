@@ -112,17 +112,26 @@ mod tests {
     /// edit at that second. The result has a blank for each that goes from between the others.
     fn kept(history: &str, window: usize) -> String {
         let event = |sign| {
-            let (verb, second) = if matches!(sign, '.' | '=') { ("set", '0') } else { ("reconcile", sign) };
+            let (verb, second) = if matches!(sign, '.' | '=') {
+                ("set", '0')
+            } else {
+                ("reconcile", sign)
+            };
             let changed = if sign == '=' { "" } else { r#"changed: ["a"]"# };
             format!(
                 r#"{{ nseq: 1, key: "k", verb: "{verb}", change: "updated", cause: "reconcile",
                 at: "2026-01-01T00:00:0{second}Z", {changed} }}"#
             )
         };
-        let retention = Retention { events: 2, ..Retention::default() };
+        let retention = Retention {
+            events: 2,
+            ..Retention::default()
+        };
         let selected = retention.select(history.chars().map(event), window);
         let signs = history.chars().zip(selected);
-        signs.map(|(sign, is_kept)| if is_kept { sign } else { ' ' }).collect()
+        signs
+            .map(|(sign, is_kept)| if is_kept { sign } else { ' ' })
+            .collect()
     }
 
     #[test]

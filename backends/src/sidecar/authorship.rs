@@ -48,7 +48,13 @@ impl Authorship {
     }
 
     /// Notes that `author` gave the record at `key` these `fields`, or removed it.
-    pub fn claim(&mut self, audit_key: &AuditKey, key: &str, fields: Option<&Map>, author: &Author) {
+    pub fn claim(
+        &mut self,
+        audit_key: &AuditKey,
+        key: &str,
+        fields: Option<&Map>,
+        author: &Author,
+    ) {
         let known = self.authors.iter().position(|it| it == author);
         let position = known.unwrap_or(self.authors.len());
         self.authors.extend(known.is_none().then(|| author.clone()));
@@ -85,7 +91,9 @@ impl Sidecar {
     /// Those that count in this epoch. A command writes them after its edit, so that a crash leaves
     /// no claim to an edit that was never made; the lock waits for that.
     pub fn authorship_in(&self, _: &CommitLock, audit_epoch: u64) -> Result<Authorship> {
-        let current = self.authorship()?.filter(|it| it.audit_epoch == audit_epoch);
+        let current = self
+            .authorship()?
+            .filter(|it| it.audit_epoch == audit_epoch);
         Ok(current.unwrap_or_default())
     }
 

@@ -205,7 +205,8 @@ impl Owner {
 
     /// Who made the hand edit that has been read, in this epoch.
     pub fn authorship_in(&self, audit_epoch: u64) -> Result<Authorship> {
-        self.sidecar.authorship_in(&self.lock_commits()?, audit_epoch)
+        self.sidecar
+            .authorship_in(&self.lock_commits()?, audit_epoch)
     }
 
     fn retire_note<N: Note + PartialEq>(&self, note: Option<N>) -> Result<()> {

@@ -144,7 +144,11 @@ impl SqliteStore {
         let (retention, window) = (self.retention, self.declaration.replay_window.events.max(1));
         let keep = retention.events.max(window) as u64;
         let is_due = |it: &Loaded| {
-            let full_at = it.chain.trimmed_to.saturating_add(keep).max(self.trimmed_at);
+            let full_at = it
+                .chain
+                .trimmed_to
+                .saturating_add(keep)
+                .max(self.trimmed_at);
             ledger.nseq > full_at.saturating_add(keep / 8)
         };
         if self.loaded.as_ref().is_some_and(is_due) {

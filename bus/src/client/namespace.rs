@@ -2,8 +2,8 @@
 
 use mixdata::{Map, Path, Value};
 use mixprops::{
-    AuditEvent, DeleteReply, Description, GetOptions, GetReply, ListOptions, ListReply,
-    RecordEvent, SetReply, ValidateReply, View, WriteOptions,
+    AuditEvent, DeleteReply, Description, ExportOptions, ExportReply, GetOptions, GetReply,
+    ListOptions, ListReply, RecordEvent, SetReply, ValidateReply, View, WriteOptions,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -56,6 +56,15 @@ impl RemoteNamespace {
             .optional_header("limit", options.limit)
             .optional_header("defaults", options.defaults.then_some(true));
         let request = with_query(request, options.fields.clone(), options.filter.clone());
+        self.client.request(request).await
+    }
+
+    /// All records at one moment, in the layout of a record file. They must fit in one message.
+    pub async fn export(&self, options: &ExportOptions) -> Result<ExportReply, ClientError> {
+        let request = self
+            .verb("export")
+            .optional_header("secrets", options.secrets.then_some(true))
+            .optional_header("defaults", options.defaults.then_some(true));
         self.client.request(request).await
     }
 

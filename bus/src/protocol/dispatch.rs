@@ -102,6 +102,7 @@ impl Session {
             (_, "get") => verbs::get(service, request).map(answer),
             (_, "describe") => verbs::describe(service, request).map(answer),
             (_, "list") => Ok(Routed::Defer(verbs::list, Lane::Reading)),
+            (_, "export") => Ok(Routed::Defer(verbs::export, Lane::Reading)),
             (_, "set") => write(verbs::set),
             (_, "delete") => write(verbs::delete),
             (_, "validate") => write(verbs::validate),

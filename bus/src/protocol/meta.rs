@@ -5,12 +5,13 @@ use mixprops::{Error, ErrorCode, Peer, Result, Service};
 use serde_json::json;
 
 /// Each command, the level that brings it, and what it does. `*` stands for the service's name.
-const COMMANDS: [(&str, ConformanceLevel, &str); 12] = [
+const COMMANDS: [(&str, ConformanceLevel, &str); 13] = [
     ("HELP", L0, "Lists the commands"),
     ("INFO", L0, "Names the service and its level"),
     ("QUIT", L0, "Stops the server; for its own user and root"),
     ("*.props.get", L1, "Reads a record or a flat path"),
     ("*.props.list", L1, "Lists records or flat paths"),
+    ("*.props.export", L1, "Reads all records at one moment"),
     (
         "*.props.describe",
         L1,

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use mixdata::{Map, Path, Value};
-use mixprops::{GetOptions, ListOptions, Result, View, WriteOptions};
+use mixprops::{ExportOptions, GetOptions, ListOptions, Result, View, WriteOptions};
 use mixprops_schema::MAX_RECORD_BYTES;
 use serde::Deserialize;
 
@@ -82,6 +82,18 @@ pub(super) fn write_options(request: &Message) -> Result<WriteOptions> {
     options.by_path = flag(request, "by_path")? == Some(true);
     options.field_path = field_path(request)?;
     options.cause = request.header("cause").map(str::to_owned);
+    Ok(options)
+}
+
+pub(super) fn export_options(request: &Message) -> Result<ExportOptions> {
+    if request.header("at").is_some() {
+        return Err(invalid(
+            "only the present records are served; for earlier ones, run `mixprops export --at`",
+        ));
+    }
+    let mut options = ExportOptions::default();
+    options.secrets = flag(request, "secrets")? == Some(true);
+    options.defaults = flag(request, "defaults")? == Some(true);
     Ok(options)
 }
 

@@ -3,10 +3,13 @@
 use mixprops::{Error, ErrorCode, Result};
 use serde::Serialize;
 
-use super::{Message, json};
+use super::{MAX_MESSAGE_BYTES, Message, json};
 
 /// The longest `id` or `command` that is echoed. Every event of a watch repeats its id.
 pub(super) const MAX_ECHO_BYTES: usize = 256;
+
+/// Leaves room in a message for the headers of a reply.
+pub(super) const MAX_REPLY_BODY_BYTES: usize = MAX_MESSAGE_BYTES - (4 << 10);
 
 /// The reply of `service` to `request`, with the body or the error in `outcome`.
 pub(super) fn reply(request: &Message, service: &str, outcome: Result<String>) -> String {

@@ -6,8 +6,8 @@
 use mixprops::{Result, Service};
 
 use super::params::{self, Target, key};
-use super::reply::invalid;
-use super::{Message, json};
+use super::reply::{MAX_REPLY_BODY_BYTES, invalid};
+use super::{MAX_MESSAGE_BYTES, Message, json};
 
 pub(super) fn get(service: &Service, request: &Message) -> Result<String> {
     Ok(match params::target(request)? {
@@ -29,6 +29,22 @@ pub(super) fn list(service: &Service, request: &Message) -> Result<String> {
         Target::Path(path) => json(&service.list_paths(path)?),
         Target::Everything => json(&service.list_paths("")?),
     })
+}
+
+pub(super) fn export(service: &Service, request: &Message) -> Result<String> {
+    let (Target::Namespace(name), options) =
+        (params::target(request)?, params::export_options(request)?)
+    else {
+        return Err(invalid("the request needs a `namespace` header"));
+    };
+    let body = json(&service.namespace(name)?.export(&options)?);
+    if body.len() > MAX_REPLY_BODY_BYTES {
+        return Err(invalid(format!(
+            "the records would not fit in one message of {} MiB; page through them with `list`, or run `mixprops export`",
+            MAX_MESSAGE_BYTES >> 20
+        )));
+    }
+    Ok(body)
 }
 
 pub(super) fn describe(service: &Service, request: &Message) -> Result<String> {

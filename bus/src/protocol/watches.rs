@@ -8,8 +8,9 @@ use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, ServiceEvent
 use serde::Serialize;
 
 use super::params::{self, Target};
+use super::reply::MAX_REPLY_BODY_BYTES;
 use super::reply::{EventHead, invalid};
-use super::{EventBodies, MAX_MESSAGE_BYTES, Message, json};
+use super::{EventBodies, Message, json};
 
 const FLAT_TOPIC: &str = "changed";
 const RECORD_TOPIC: &str = "records.changed";
@@ -52,9 +53,8 @@ impl<'a, T: Serialize> Replay<'a, T> {
     /// A replay is one message. One that cannot be is refused as a window that has passed, which
     /// every client answers by listing again.
     fn body(&self) -> Result<String> {
-        const ROOM_FOR_HEADERS: usize = 4 << 10;
         let body = json(self);
-        if body.len() > MAX_MESSAGE_BYTES - ROOM_FOR_HEADERS {
+        if body.len() > MAX_REPLY_BODY_BYTES {
             let message = "the events to replay would not fit in one message; list again and watch from there";
             return Err(Error::new(ErrorCode::ReplayWindowExceeded, message));
         }

@@ -116,7 +116,9 @@ impl Host {
         let credentials = stream.peer_cred()?;
         let uid = credentials.uid();
         let pid = credentials.pid().and_then(|pid| pid.try_into().ok());
-        let peer = Peer::new(uid, credentials.gid(), pid).with_login().with_groups_of(&stream)?;
+        let peer = Peer::new(uid, credentials.gid(), pid)
+            .with_login()
+            .with_groups_of(&stream)?;
         match self.admission.admit(uid, !peer.is_owner()) {
             Ok(permit) => {
                 let session = Session::new(&self.service, peer, self.bodies.clone());

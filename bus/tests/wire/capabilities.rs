@@ -24,7 +24,7 @@ const ALL: [Capability; 7] = [
 ];
 
 /// Each request, its body, and the capabilities that it needs.
-const REQUESTS: [(&str, &str, &[Capability]); 18] = [
+const REQUESTS: [(&str, &str, &[Capability]); 20] = [
     ("get ns=accounts key=a", "", &[Read]),
     ("get ns=accounts key=missing", "", &[Read]),
     (
@@ -48,6 +48,8 @@ const REQUESTS: [(&str, &str, &[Capability]); 18] = [
         r#"{"filter": {"token": 1}}"#,
         &[Read, Secrets],
     ),
+    ("export ns=accounts", "", &[Read]),
+    ("export ns=accounts secrets=true", "", &[Read, Secrets]),
     ("watch ns=accounts since_nseq=0", "", &[Read]),
     ("validate ns=accounts key=a", "{}", &[Write]),
     ("set ns=accounts key=a if_version=9", "{}", &[Write]),

@@ -5,6 +5,7 @@ mod capabilities;
 mod client;
 mod connections;
 mod derive;
+mod export;
 mod flat;
 mod messages;
 mod support;

@@ -15,5 +15,6 @@ pub use options::{GetOptions, ListOptions, WriteOptions};
 pub use outage::{Outage, OutageKind};
 pub(crate) use projection::{Selection, project};
 pub use replies::{
-    Completion, DeleteReply, GetReply, ListReply, ListedRecord, SetReply, ValidateReply,
+    Completion, DeleteReply, ExportReply, GetReply, ListReply, ListedRecord, SetReply,
+    ValidateReply,
 };

@@ -55,6 +55,21 @@ pub struct ListReply {
     pub outage: Option<OutageKind>,
 }
 
+/// All records of a namespace at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ExportReply {
+    /// The namespace's name.
+    pub namespace: String,
+    /// The last event that it reflects.
+    pub nseq: u64,
+    /// As in a record file: a collection's records under their keys, or a singleton's fields.
+    pub records: Map,
+    /// Present if this comes from the last good state of a held or broken namespace.
+    #[serde(rename = "state", default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<OutageKind>,
+}
+
 /// A record on a page.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -51,7 +51,9 @@ impl Peer {
 
     /// Who it is, as its events say.
     pub(crate) fn origin(&self) -> Origin {
-        let name = |(uid, name): &(u32, Arc<OnceLock<String>>)| name.get_or_init(|| user_name(*uid)).clone();
+        let name = |(uid, name): &(u32, Arc<OnceLock<String>>)| {
+            name.get_or_init(|| user_name(*uid)).clone()
+        };
         Origin {
             actor: actor_of(self.uid),
             login: self.login.as_ref().map(name),

@@ -56,7 +56,7 @@ fn origin(rules: &Rules) -> Origin {
     Origin {
         actor: ACTOR.to_owned(),
         cause: Some(format!("schema {}", rules.declaration.since_version)),
-        acknowledged_by: None,
+        ..Origin::default()
     }
 }
 

@@ -3,6 +3,7 @@
 #[cfg(feature = "tokio")]
 mod awaitable;
 mod dropped_secrets;
+mod export;
 mod hosted;
 mod list;
 mod read;

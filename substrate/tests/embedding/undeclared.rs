@@ -9,7 +9,9 @@ use std::time::Duration;
 use mixprops::{
     FieldPath, GetOptions, Map, Namespace, NamespaceSpec, Service, Value, WriteOptions,
 };
-use mixprops_admin::{Restore, Source, Status, StoredNamespace, diff, log, restore, status};
+use mixprops_admin::{
+    Restore, Source, Status, StoredNamespace, author, diff, log, restore, status,
+};
 use mixprops_backends::Host;
 use serde::Deserialize;
 use tempfile::TempDir;
@@ -137,7 +139,9 @@ impl Site {
 
     /// What `log` says of the last event.
     fn last_change(&self) -> String {
-        log(&self.stored(), None, Default::default()).unwrap().entries[0]
+        log(&self.stored(), None, Default::default())
+            .unwrap()
+            .entries[0]
             .fields
             .iter()
             .map(ToString::to_string)
@@ -240,7 +244,9 @@ fn no_secret_alias_or_ignored_key_is_shown_or_journalled() {
             .join("state/config.sidecar/history.journal.mix"),
     )
     .unwrap();
-    let log = log(&site.stored(), None, Default::default()).unwrap().entries;
+    let log = log(&site.stored(), None, Default::default())
+        .unwrap()
+        .entries;
     for text in [
         told,
         format!("{fields:?}"),
@@ -274,6 +280,7 @@ fn a_stale_save_keeps_a_rotated_secret_and_a_restore_brings_the_old_one_back() {
             source: Source::Before(2),
             ..Restore::default()
         },
+        &author(None).unwrap(),
     )
     .unwrap();
     service.settle();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use mixprops::{ExternalEditPolicy, Map, Namespace, OutageKind, Service, Storage, Violation};
 use mixprops_admin::{
-    Consent, ErrorKind, Health, Restore, Status, StoredNamespace, acknowledge, restore,
+    Consent, ErrorKind, Health, Restore, Status, StoredNamespace, acknowledge, author, restore,
 };
 use mixprops_backends::{Host, Retention};
 use tempfile::TempDir;
@@ -66,13 +66,13 @@ const FILES: &[Act] = &[
     ("blank", |site| site.put(&site.file(), b"")),
     ("remove the file", |site| drop(fs::remove_file(site.file()))),
     ("restore", |site| {
-        site.command(|it| restore(it, Restore::default()).is_ok())
+        site.command(|it| restore(it, Restore::default(), &author(None).unwrap()).is_ok())
     }),
     ("restore", |site| {
-        site.command(|it| restore(it, Restore::default()).is_ok())
+        site.command(|it| restore(it, Restore::default(), &author(None).unwrap()).is_ok())
     }),
     ("restore", |site| {
-        site.command(|it| restore(it, Restore::default()).is_ok())
+        site.command(|it| restore(it, Restore::default(), &author(None).unwrap()).is_ok())
     }),
     ("back up", |site| {
         site.old_journal = fs::read(site.journal()).ok()

@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 use mixprops::{ErrorCode, NamespaceSpec, Service, Storage};
-use mixprops_admin::{Health, Restore, Source, Status, StoredNamespace, restore};
+use mixprops_admin::{Health, Restore, Source, Status, StoredNamespace, author, restore};
 use mixprops_backends::{Host, Retention, Sidecar};
 use tempfile::TempDir;
 
@@ -203,6 +203,7 @@ fn a_vault_of_format_1_is_taken_over_or_if_damaged_reported_and_kept() {
             source: Source::Before(2),
             ..Restore::default()
         },
+        &author(None).unwrap(),
     )
     .unwrap_err();
     assert!(

@@ -103,7 +103,13 @@ fn a_daemon_can_keep_a_shorter_history() {
             .unwrap();
     }
     let stored = StoredNamespace::open(&Host::real(), folder.path(), "maild.accounts").unwrap();
-    assert_eq!(log(&stored, None, Default::default()).unwrap().entries.len(), 3);
+    assert_eq!(
+        log(&stored, None, Default::default())
+            .unwrap()
+            .entries
+            .len(),
+        3
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use mixprops::{Field, FieldType, ListOptions, Map, NamespaceSpec, ReplayWindow, Service, Value};
-use mixprops_admin::{author, Restore, StoredNamespace, restore};
+use mixprops_admin::{Restore, StoredNamespace, author, restore};
 use mixprops_text::{Format, RecordText, Revision, revision_of};
 
 use crate::accounts::{SECRET, contains};

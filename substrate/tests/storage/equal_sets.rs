@@ -15,7 +15,11 @@ fn window(events: usize) -> ReplayWindow {
 
 /// Twelve changes, each followed by twenty equal sets.
 fn flooded(storage: Storage) -> (Rig, StoredNamespace) {
-    let rig = Rig::retaining(storage, spec(storage).replay_window(window(2)), keeping(KEPT));
+    let rig = Rig::retaining(
+        storage,
+        spec(storage).replay_window(window(2)),
+        keeping(KEPT),
+    );
     let accounts = rig.namespace();
     for change in 1..=12 {
         let key = ["ann", "bob", "cat"][change as usize % 3];
@@ -50,7 +54,10 @@ fn the_last_changes_outlast_any_number_of_equal_sets() {
             }
         }
 
-        let request = Restore { source: Source::Before(expected[KEPT - 1]), ..Restore::default() };
+        let request = Restore {
+            source: Source::Before(expected[KEPT - 1]),
+            ..Restore::default()
+        };
         restore(&stored, request, &author(None).unwrap()).unwrap();
         let restored = records(&rig.reopened());
         assert_eq!(restored["cat"].1.get("quota"), quota(2).get("quota"));

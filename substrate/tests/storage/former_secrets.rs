@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use mixprops::{DeleteMode, Map, Storage, Value, WriteOptions};
-use mixprops_admin::{author, Restore, Run, Source, StoredNamespace, purge, restore};
+use mixprops_admin::{Restore, Run, Source, StoredNamespace, author, purge, restore};
 use mixprops_backends::Host;
 
 use crate::accounts::{SECRET, account, contains, quota, read_all, spec};
@@ -56,12 +56,17 @@ fn a_restore_finds_a_secret_however_it_went() {
                     Restore {
                         run: Run::Dry,
                         ..request
-                    }
+                    },
+                    &author(None).unwrap(),
                 )
                 .unwrap()
                 .written
             );
-            assert!(restore(&stored(&rig), request, &author(None).unwrap()).unwrap().written);
+            assert!(
+                restore(&stored(&rig), request, &author(None).unwrap())
+                    .unwrap()
+                    .written
+            );
             let (nseq, records) = read_all(&rig.reopened()).unwrap();
             assert_eq!(records["ann"].1, account(secret), "{storage}");
             assert_eq!(read_all(&rig.reopened()).unwrap().0, nseq);
@@ -95,6 +100,7 @@ fn a_secret_that_a_hand_edit_replaced_while_the_daemon_was_down_outlasts_the_cop
             source: Source::Before(2),
             ..Restore::default()
         },
+        &author(None).unwrap(),
     )
     .unwrap();
     assert_eq!(read_all(&rig.reopened()).unwrap().1["ann"].1, account(1));
@@ -121,6 +127,7 @@ fn a_purge_leaves_only_the_present_secret_and_the_daemon_goes_on() {
                 source: Source::Before(2),
                 ..Restore::default()
             },
+            &author(None).unwrap(),
         )
         .unwrap();
         assert!(

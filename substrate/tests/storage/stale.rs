@@ -7,9 +7,9 @@ use mixprops::{
     ExternalEditPolicy, Field, FieldType, Map, Namespace, NamespaceSpec, OutageKind, ReplayWindow,
     Service, StaleSaves, Storage,
 };
-use mixprops_admin::{author, 
+use mixprops_admin::{
     Consent, Draft, Health, Restore, Source, Status, StoredNamespace, Submission, acknowledge,
-    restore, status,
+    author, restore, status,
 };
 use mixprops_backends::Retention;
 use serde_json::json;

@@ -18,12 +18,16 @@ impl Shop {
         let event = self.log(key).remove(0);
         assert_eq!(event["actor"], "daemon:reconciliation");
         let me = format!("operator:uid-{}", rustix::process::getuid().as_raw());
-        (event["edited_by"] == me, event["cause"].as_str().unwrap().into())
+        (
+            event["edited_by"] == me,
+            event["cause"].as_str().unwrap().into(),
+        )
     }
 
     fn edit_users(&self, script: &str, flags: &str) {
         let line = format!("mixprops edit shop.users {flags}");
-        self.shell(&line, &format!("sed -i '3,$ {script}'")).succeeds();
+        self.shell(&line, &format!("sed -i '3,$ {script}'"))
+            .succeeds();
     }
 }
 
@@ -33,7 +37,8 @@ fn a_restore_says_who_ran_it_and_why_with_the_daemon_up_or_down() {
         let daemon = shop.open();
         shop.set("users ann quota=5");
         shop.set("users bob quota=6");
-        shop.operate("restore shop.users ann --before 3 --cause 'ticket 7'").succeeds();
+        shop.operate("restore shop.users ann --before 3 --cause 'ticket 7'")
+            .succeeds();
         assert_eq!(shop.last_signature("ann"), (true, "ticket 7".into()));
         daemon.stop();
 
@@ -47,7 +52,12 @@ fn a_restore_says_who_ran_it_and_why_with_the_daemon_up_or_down() {
         let login = session.map_or("alice".into(), mixprops_admin::user_name);
         assert_eq!(shop.log("bob")[0]["login"], json!(login));
         let shown = shop.operate("log shop.users").stdout;
-        assert!(shown.contains(&format!("by hand, edited by operator:uid-{me}; login {login}\n")), "{shown}");
+        assert!(
+            shown.contains(&format!(
+                "by hand, edited by operator:uid-{me}; login {login}\n"
+            )),
+            "{shown}"
+        );
         assert!(shown.contains("; cause \"ticket 7\"\n"), "{shown}");
         assert!(!shop.path("state/users.sidecar/authors.mix").exists());
     }
@@ -94,11 +104,18 @@ fn an_edit_that_was_dropped_does_not_sign_the_same_change_by_another() {
 fn a_held_edit_keeps_its_author_until_it_is_acknowledged() {
     let shop = Shop::new("toml");
     let _daemon = shop.open();
-    shop.shell("mixprops edit shop.tills --cause recount", "sed -i '3,$ s/100/90/'");
-    shop.operate("--acknowledge-reconcile shop.tills").succeeds();
+    shop.shell(
+        "mixprops edit shop.tills --cause recount",
+        "sed -i '3,$ s/100/90/'",
+    );
+    shop.operate("--acknowledge-reconcile shop.tills")
+        .succeeds();
     let event = &shop.run("log shop.tills --json").json_lines()[0];
     assert_eq!(event["cause"], "recount");
-    assert_eq!(event["edited_by"], event["acknowledged_by"].as_str().unwrap());
+    assert_eq!(
+        event["edited_by"],
+        event["acknowledged_by"].as_str().unwrap()
+    );
 }
 
 #[test]
@@ -106,7 +123,13 @@ fn log_takes_a_period_by_number_or_by_time() {
     let shop = Shop::new("mix");
     let _daemon = shop.open();
     shop.set("users ann quota=5");
-    let numbers = |flags: &str| Vec::from_iter(shop.log(flags).iter().map(|it| it["nseq"].as_u64().unwrap()));
+    let numbers = |flags: &str| {
+        Vec::from_iter(
+            shop.log(flags)
+                .iter()
+                .map(|it| it["nseq"].as_u64().unwrap()),
+        )
+    };
     let second = shop.log("")[1]["ts"].clone();
     assert_eq!(numbers("--since 1 --until 2"), [2]);
     assert_eq!(numbers(&format!("--since {second}")), [3, 2]);
@@ -114,18 +137,26 @@ fn log_takes_a_period_by_number_or_by_time() {
     assert_eq!(numbers("ann --since yesterday --until today"), [3, 1]);
     assert_eq!(numbers("--since -2h"), [3, 2, 1]);
     assert_eq!(shop.log("ann --until 1")[0]["new"]["quota"], 111);
-    shop.operate("log shop.users --until '3 days ago'").succeeds();
+    shop.operate("log shop.users --until '3 days ago'")
+        .succeeds();
     shop.operate("log shop.users --since 20260302").exits(1);
     shop.operate("log shop.users --since 03/04/2026").exits(2);
-    shop.operate("log shop.users --since 1h --until 2h").exits(2);
-    shop.shell("TZ=Nowhere/Land mixprops log shop.users --since today", "false").exits(2);
+    shop.operate("log shop.users --since 1h --until 2h")
+        .exits(2);
+    shop.shell(
+        "TZ=Nowhere/Land mixprops log shop.users --since today",
+        "false",
+    )
+    .exits(2);
     shop.snapshot("operator_log_period");
 }
 
 #[test]
 fn a_service_file_says_how_much_history_to_keep() {
     let shop = Shop::new("sqlite");
-    let service = shop.read("shop.mix").replace("    fields:", "    replay_window: { events: 1 }, fields:");
+    let service = shop
+        .read("shop.mix")
+        .replace("    fields:", "    replay_window: { events: 1 }, fields:");
     let service = service.replace("key: \"id\",", "key: \"id\", history_events: 3,");
     shop.write("shop.mix", format!("history_events: 2{service}"));
     let daemon = shop.open();
@@ -135,7 +166,10 @@ fn a_service_file_says_how_much_history_to_keep() {
     }
     daemon.stop();
     assert_eq!(shop.log("").len(), 2);
-    assert_eq!(shop.run_quietly("log shop.tills --json").json_lines().len(), 3);
+    assert_eq!(
+        shop.run_quietly("log shop.tills --json").json_lines().len(),
+        3
+    );
     let warning = shop.run_quietly("log shop.users --since 1h").stderr;
     assert!(warning.contains("begins with event 6"), "{warning}");
 }

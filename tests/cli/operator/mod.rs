@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod edit;
+mod export;
 mod history;
 mod inspect;
 mod restore;

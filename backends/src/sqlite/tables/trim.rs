@@ -32,7 +32,8 @@ impl Tables {
             let update = "UPDATE namespaces SET trimmed_to = ?1, anchor = ?2 WHERE name = ?3";
             db.run(update, params![first - 1, anchor, self.namespace])?;
             db.run(&format!("DELETE FROM {events} WHERE nseq < ?1"), [first])?;
-            (chain.trimmed_to, chain.anchor) = ((first - 1).cast_unsigned(), Digest::from_bytes(*anchor));
+            (chain.trimmed_to, chain.anchor) =
+                ((first - 1).cast_unsigned(), Digest::from_bytes(*anchor));
         }
         // Taking events from between others rewrites the rest, so it waits until a third can go.
         let idle = kept.iter().filter(|is_kept| !**is_kept).count();

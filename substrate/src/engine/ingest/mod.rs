@@ -9,8 +9,8 @@ use std::time::Instant;
 
 use mixprops_backends::timing::WRITER_WAIT;
 use mixprops_backends::{
-    Accepted, Acknowledgement, Ancestry, Authorship, Depth, Descent, FileContent, History, Origin, Owner,
-    RestoreRequest, Standing, Store, StoreError,
+    Accepted, Acknowledgement, Ancestry, Authorship, Depth, Descent, FileContent, History, Origin,
+    Owner, RestoreRequest, Standing, Store, StoreError,
 };
 use mixprops_reconcile::{
     Divergence, Gate, Judgement, Outcome, counted, orphan_warning, unserved_warnings,

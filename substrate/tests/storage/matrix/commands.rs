@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use mixprops_admin::{author, Draft, Restore, StoredNamespace, Submission, restore, rewrite_file};
+use mixprops_admin::{Draft, Restore, StoredNamespace, Submission, author, restore, rewrite_file};
 
 use super::operator::{SLIP, STYLES, Style};
 use super::promises::{Checked, ensure};
@@ -101,8 +101,13 @@ impl Case {
             }
         });
         let succeeded = match self.command {
-            Command::Edit => matches!(draft.submit(&namespace, &author(None).unwrap()), Ok(Submission::Done(_))),
-            Command::Restore => restore(&namespace, Restore::default(), &author(None).unwrap()).is_ok(),
+            Command::Edit => matches!(
+                draft.submit(&namespace, &author(None).unwrap()),
+                Ok(Submission::Done(_))
+            ),
+            Command::Restore => {
+                restore(&namespace, Restore::default(), &author(None).unwrap()).is_ok()
+            }
             Command::Fmt => {
                 let tidy = old.replace("# Mail accounts", &self.mark());
                 rewrite_file(&host, &target, old.as_bytes(), tidy.as_bytes()).is_ok()
