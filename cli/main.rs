@@ -5,9 +5,12 @@ mod daemon;
 mod editor;
 mod failure;
 mod globals;
+mod hook_programs;
+mod inheritance;
 mod input;
 mod json;
 mod render;
+mod supervision;
 mod when;
 
 use std::process::ExitCode;
@@ -18,6 +21,7 @@ use commands::Arguments;
 use render::Output;
 
 fn main() -> ExitCode {
+    inheritance::set_right();
     let arguments = Arguments::parse();
     let mut output = Output::new(arguments.globals.json);
     let outcome = arguments.run(&mut output);

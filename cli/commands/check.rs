@@ -8,6 +8,7 @@ use mixprops_text::{Diagnostic, Format, RecordText};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::{Globals, Qualified};
+use crate::hook_programs;
 use crate::input::{FileFormat, Input};
 use crate::render::diagnostics::{self, Role};
 use crate::render::{GOOD, Output, escaped, paint};
@@ -49,11 +50,8 @@ impl Check {
             }
             let input = Input::read(file)?;
             let mut faults = diagnostics::of_service_file(&input);
-            if let Some(state_dir) = &globals.state_dir
-                && self.files.is_empty()
-                && faults.is_empty()
-            {
-                faults = forecast(&input, state_dir)?;
+            if self.files.is_empty() && faults.is_empty() {
+                faults = forecast(&input, file, globals.state_dir.as_deref())?;
             }
             if self.files.is_empty() || !faults.is_empty() {
                 return Self::report(&faults, &input, output);
@@ -96,15 +94,24 @@ impl Check {
     }
 }
 
-/// What stands in the way of serving a sound service file on `state_dir`, at its places in that file.
-fn forecast(input: &Input, state_dir: &Path) -> Result<Vec<Diagnostic>, Failure> {
+/// What stands in the way of serving a sound service file, on `state_dir` if there is one, at its
+/// places in that file.
+fn forecast(
+    input: &Input,
+    path: &Path,
+    state_dir: Option<&Path>,
+) -> Result<Vec<Diagnostic>, Failure> {
     let (Ok(file), Ok((text, _))) = (
         ServiceFile::parse(&String::from_utf8_lossy(&input.bytes)),
         RecordText::parse(Format::Mix, input.bytes.clone()),
     ) else {
         return Ok(Vec::new());
     };
-    let mut found = Vec::new();
+    let unrunnable = hook_programs::unrunnable(&file, path).into_iter();
+    let mut found = Vec::from_iter(unrunnable.map(|fault| text.place(fault)));
+    let Some(state_dir) = state_dir else {
+        return Ok(found);
+    };
     for namespace in file.namespaces {
         let at = mixdata::Path::from(["namespaces", &namespace.declaration.name]);
         for mut fault in mixprops_admin::forecast(&Host::real(), state_dir, namespace.declaration)?

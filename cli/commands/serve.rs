@@ -1,21 +1,23 @@
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::Args;
 use mixprops::{Service, ServiceBuilder};
 use mixprops_bus::Server;
-use sd_notify::NotifyState;
+use mixprops_schema::ServiceFile;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::Globals;
+use crate::hook_programs;
 use crate::input::Input;
 use crate::render::Output;
 use crate::render::diagnostics::{self, Role};
+use crate::supervision::{reap_orphans, tell_systemd};
 
 /// Host the service that a service file declares
 #[derive(Args)]
@@ -34,10 +36,12 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
+        let mut socket = PathBuf::new();
         let builder = match ServiceBuilder::from_file(&self.service_file, |name| {
+            socket = globals.socket_of(name);
             globals.state_dir_of(name)
         }) {
-            Ok(builder) => builder,
+            Ok(builder) => builder.socket(&socket),
             Err(error) => return self.explain(error, output),
         };
         // It never goes on to serve, so the flag cannot be left in a unit to approve edits unseen.
@@ -46,8 +50,25 @@ impl Serve {
             return self.acknowledge.run(&namespace, output);
         }
         log_to_stderr();
+        self.warn_of_programs();
         let runtime = Runtime::new().map_err(Failure::new)?;
-        runtime.block_on(host(builder, globals))
+        runtime.block_on(async {
+            let exits = signal(SignalKind::child()).map_err(Failure::new)?;
+            tokio::select! {
+                outcome = host(builder, &socket, globals) => outcome,
+                never = reap_orphans(exits) => match never {},
+            }
+        })
+    }
+
+    /// It is no reason not to serve: the program may be there by the time that its hook runs.
+    fn warn_of_programs(&self) {
+        let text = std::fs::read_to_string(&self.service_file).unwrap_or_default();
+        if let Ok(file) = ServiceFile::parse(&text) {
+            for fault in hook_programs::unrunnable(&file, &self.service_file) {
+                tracing::warn!("{}: {fault}", self.service_file.display());
+            }
+        }
     }
 
     /// Shows the faults of the service file as `check` would.
@@ -62,7 +83,7 @@ impl Serve {
     }
 }
 
-async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
+async fn host(builder: ServiceBuilder, socket: &Path, globals: &Globals) -> Outcome {
     // From the start, so that a stop during a long first reconcile is a clean one too.
     let stop = StopSignals::listen().map_err(Failure::new)?;
     let outages = Arc::new(Notify::new());
@@ -72,8 +93,7 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         .on_outage(move |_, _| listener.notify_one())
         .open();
     let service = opened.map_err(|error| cannot_open(error, globals))?;
-    let socket = globals.socket_of(service.name());
-    let server = Server::bind(&service, &socket)
+    let server = Server::bind(&service, socket)
         .map_err(|error| Failure::new(error).hint("choose another place with --socket"))?;
     tracing::info!(
         "{} is listening at {}, with its state in {}",
@@ -82,7 +102,7 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
         service.state_dir().display()
     );
     service.start_hooks();
-    tell_systemd(&[NotifyState::Ready, NotifyState::Status(&status(&service))]);
+    tell_systemd(&format!("READY=1\nSTATUS={}", status(&service)));
 
     // A task of its own, so that signals are still heard after a `QUIT` on the socket.
     let supervised = tokio::spawn(supervise(service.clone(), stop, outages));
@@ -97,12 +117,12 @@ async fn host(builder: ServiceBuilder, globals: &Globals) -> Outcome {
 async fn supervise(service: Service, mut stop: StopSignals, outages: Arc<Notify>) {
     loop {
         tokio::select! {
-            () = outages.notified() => tell_systemd(&[NotifyState::Status(&status(&service))]),
+            () = outages.notified() => tell_systemd(&format!("STATUS={}", status(&service))),
             () = stop.next() => break,
         }
     }
     tracing::info!("stopping once the writes in progress are done");
-    tell_systemd(&[NotifyState::Stopping]);
+    tell_systemd("STOPPING=1");
     tokio::spawn(stop.exit_on_next());
     // While the socket, which they may use, still answers.
     finish_hooks(service).await;
@@ -164,13 +184,6 @@ fn status(service: &Service) -> String {
         ))
     });
     format!("serving {}{}", service.name(), outages.collect::<String>())
-}
-
-/// Does nothing unless systemd asked to be told.
-fn tell_systemd(state: &[NotifyState<'_>]) {
-    if let Err(error) = sd_notify::notify(state) {
-        tracing::warn!("cannot notify systemd: {error}");
-    }
 }
 
 fn log_to_stderr() {

@@ -91,6 +91,11 @@ impl Sidecar {
         self.folder.join("schema.spec.mix")
     }
 
+    /// What the processes of command hooks hold locks on.
+    pub fn hooks_lock_file(&self) -> PathBuf {
+        self.folder.join("hooks.lock")
+    }
+
     pub(crate) fn journal_file(&self) -> PathBuf {
         self.folder.join("history.journal.mix")
     }

@@ -47,6 +47,7 @@ impl Server {
     /// who can reach the socket may connect; the service's policies decide what they may do.
     pub fn bind(service: &Service, socket: impl AsRef<Path>) -> io::Result<Self> {
         let (listener, file) = SocketFile::bind(socket.as_ref())?;
+        service.set_socket(socket.as_ref());
         Ok(Self {
             service: service.clone(),
             listener,

@@ -23,6 +23,8 @@ pub struct CommandHooks {
     pub after_reconcile: Option<Vec<String>>,
     /// How long each may run.
     pub timeout: Duration,
+    /// Each hook that is set, with the program that it names.
+    pub programs: Vec<(&'static str, String)>,
 }
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -36,13 +38,19 @@ impl Default for CommandHooks {
             after_delete: None,
             after_reconcile: None,
             timeout: DEFAULT_TIMEOUT,
+            programs: Vec::new(),
         }
     }
 }
 
 pub(super) fn read_hooks(value: &Value) -> Read<Option<CommandHooks>> {
     Settings::read(value, |settings| {
-        let mut command = |name| settings.get(name).map(|Command(words)| words);
+        let mut programs = Vec::new();
+        let mut command = |name| {
+            let Command(words) = settings.get(name)?;
+            programs.extend(words.first().map(|program| (name, program.clone())));
+            Some(words)
+        };
         let hooks = CommandHooks {
             before_set: command("before_set"),
             after_set: command("after_set"),
@@ -50,6 +58,7 @@ pub(super) fn read_hooks(value: &Value) -> Read<Option<CommandHooks>> {
             after_delete: command("after_delete"),
             after_reconcile: command("after_reconcile"),
             timeout: settings.get("timeout_s").unwrap_or(DEFAULT_TIMEOUT),
+            programs,
         };
         if hooks.timeout.is_zero() {
             let message = "no hook can finish in 0 seconds";

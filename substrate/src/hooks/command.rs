@@ -1,33 +1,38 @@
 //! Hooks that are programs, from a service file.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::ffi::OsStr;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mixdata::{Map, Value};
 use mixprops_backends::Origin;
-use mixprops_schema::{CommandHooks, SCRUBBED_BYTES};
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use mixprops_schema::CommandHooks;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::key_locks::KeyLocks;
+use super::process::{self, Ending, Turn};
 use super::table::{Invocation, Stage};
 use crate::engine::HookResult;
-
-/// How often to look for the exit of a command whose pipes say nothing.
-const EXIT_POLL_MS: u8 = 5;
 
 /// What all the hooks of a service share.
 #[derive(Default)]
 pub(crate) struct Site {
     pub(crate) key_locks: Arc<KeyLocks>,
+    socket: Mutex<Option<PathBuf>>,
+}
+
+impl Site {
+    /// Where the service listens, as an absolute path.
+    pub(crate) fn socket(&self) -> Option<PathBuf> {
+        self.socket.lock().clone()
+    }
+
+    pub(crate) fn set_socket(&self, socket: &Path) {
+        *self.socket.lock() = path::absolute(socket).ok();
+    }
 }
 
 /// Makes the programs of one namespace.
@@ -37,6 +42,9 @@ pub(crate) struct Programs {
     /// The service file's, which they are run from.
     pub(crate) folder: PathBuf,
     pub(crate) timeout: Duration,
+    /// Absolute, like `folder`.
+    pub(crate) state_dir: PathBuf,
+    pub(crate) lock_file: PathBuf,
 }
 
 impl Programs {
@@ -70,6 +78,17 @@ pub(crate) struct Program {
     setting: Programs,
 }
 
+/// What every program is told, besides its own input.
+#[derive(Serialize)]
+struct Told<'a, T> {
+    #[serde(flatten)]
+    input: &'a T,
+    actor: Option<&'a str>,
+    cause: Option<&'a str>,
+    socket: Option<&'a str>,
+    state_dir: Option<&'a str>,
+}
+
 impl Program {
     pub(crate) fn run_for_key(&self, call: &Invocation<'_>) -> HookResult {
         let input = Map::from([
@@ -78,109 +97,78 @@ impl Program {
             ("old", call.old.clone().into()),
             ("new", call.new.clone().into()),
         ]);
-        self.run(&input, None)
+        // No hook of a key runs beside another.
+        self.run_for(&format!("key {}", call.key.key()), &input, None)
     }
 
-    /// Runs it with `input` as JSON on its standard input, for a change that has this `origin`.
+    /// Runs it with `input`, a struct or a map, as JSON on its standard input, for
+    /// a change that has this `origin`.
     /// The error may have secrets, so call this within `Published::call_hook`.
     pub(crate) fn run(&self, input: &impl Serialize, origin: Option<&Origin>) -> HookResult {
-        let Programs {
-            site,
-            folder,
-            timeout,
-        } = &self.setting;
+        self.run_for(self.hook, input, origin)
+    }
+
+    /// Two runs for one `subject` never overlap.
+    fn run_for(
+        &self,
+        subject: &str,
+        input: &impl Serialize,
+        origin: Option<&Origin>,
+    ) -> HookResult {
+        let (setting, socket) = (&self.setting, self.setting.site.socket());
         let (name, arguments) = self.arguments.split_first().ok_or("the command is empty")?;
-        let input = serde_json::to_vec(input)?;
+        let told = Told {
+            input,
+            actor: origin.map(|it| &*it.actor),
+            cause: origin.and_then(|it| it.cause.as_deref()),
+            socket: socket.as_deref().and_then(Path::to_str),
+            state_dir: setting.state_dir.to_str(),
+        };
         // `Command` leaves it open which folder a relative program is taken from.
-        let program = if name.contains('/') {
-            folder.join(name)
+        let mut command = Command::new(if name.contains('/') {
+            setting.folder.join(name)
         } else {
             name.into()
-        };
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .current_dir(folder)
-            .env("MIXPROPS_HOOK", self.hook)
-            .envs(origin.map(|it| ("MIXPROPS_ACTOR", &it.actor)))
-            .process_group(0);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
+        });
+        command.args(arguments).current_dir(&setting.folder);
+        // No variable can hold a NUL.
+        let [actor, cause] = [told.actor, told.cause].map(|it| Some(it?.replace('\0', " ")));
+        for (variable, value) in [
+            ("MIXPROPS_HOOK", Some(OsStr::new(self.hook))),
+            ("MIXPROPS_ACTOR", actor.as_deref().map(OsStr::new)),
+            ("MIXPROPS_CAUSE", cause.as_deref().map(OsStr::new)),
+            ("MIXPROPS_SOCKET", socket.as_deref().map(Path::as_os_str)),
+            ("MIXPROPS_STATE_DIR", Some(setting.state_dir.as_os_str())),
+            // Or a daemon that the hook starts would report as this one.
+            ("NOTIFY_SOCKET", None),
+        ] {
+            match value {
+                Some(value) => command.env(variable, value),
+                None => command.env_remove(variable),
+            };
+        }
 
-        let locks = &site.key_locks;
-        let mut child = locks
-            .spawn(|| command.spawn())
+        let (input, timeout) = (serde_json::to_vec(&told)?, setting.timeout);
+        let turn = Turn::take(&setting.lock_file, subject, timeout).ok_or_else(|| {
+            let lock_file = setting.lock_file.display();
+            format!(
+                "{name} was not run: an earlier run has not ended, and still has {lock_file} open"
+            )
+        })?;
+        let ending = process::run(command, &input, timeout, turn, &setting.site.key_locks)
             .map_err(|error| format!("cannot run {name}: {error}"))?;
-        let mut reason = Vec::new();
-        let ended = converse(&mut child, &input, &mut reason, *timeout);
-        if !matches!(ended, Ok(Some(_))) {
-            // Not yet reaped, so the id is still that of our own group.
-            let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
-            let _ = child.wait();
-        }
-        locks.forget(&child);
-        let reason = String::from_utf8_lossy(&reason);
-        match ended? {
-            Some(status) if status.success() => Ok(()),
-            Some(status) if reason.trim().is_empty() => {
-                Err(format!("{name} ended with {status}").into())
+        let timed_out = || format!("{name} timed out after {} s", timeout.as_secs_f64());
+        let reason = match ending {
+            Ending::Exited(status, _) if status.success() => return Ok(()),
+            Ending::Exited(status, said) if said.trim_ascii().is_empty() => {
+                format!("{name} ended with {status}")
             }
-            Some(_) => Err(reason.into_owned().into()),
-            None => Err(format!("{name} timed out after {} s", timeout.as_secs_f64()).into()),
-        }
+            Ending::Exited(_, said) => String::from_utf8_lossy(&said).into_owned(),
+            Ending::Killed => timed_out(),
+            Ending::Survived(id) => {
+                format!("{}, and its process {id} cannot be killed", timed_out())
+            }
+        };
+        Err(reason.into())
     }
-}
-
-/// Feeds the child and collects its standard error until it exits; `None` if time runs out. It
-/// does not wait for the pipes to close, since the child may leave a daemon behind that has them.
-fn converse(
-    child: &mut Child,
-    mut input: &[u8],
-    reason: &mut Vec<u8>,
-    timeout: Duration,
-) -> io::Result<Option<ExitStatus>> {
-    let started = Instant::now();
-    let mut stdin = child.stdin.take().map(nonblocking).transpose()?;
-    let mut stderr = child.stderr.take().map(nonblocking).transpose()?;
-    loop {
-        let status = child.try_wait()?;
-        if let Some(pipe) = &mut stdin {
-            match pipe.write(input) {
-                Ok(written) if written < input.len() => input = &input[written..],
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                // A hook need not read its input.
-                _ => stdin = None,
-            }
-        }
-        if let Some(pipe) = &mut stderr {
-            const PIPEFUL: u64 = 1 << 20;
-            if matches!(pipe.take(PIPEFUL).read_to_end(reason), Ok(read) if (read as u64) < PIPEFUL)
-            {
-                stderr = None;
-            }
-            reason.truncate(SCRUBBED_BYTES);
-        }
-        if status.is_some() || started.elapsed() >= timeout {
-            return Ok(status);
-        }
-        let writable = stdin
-            .iter()
-            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
-        let readable = stderr
-            .iter()
-            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
-        // An interrupted wait only brings the next look forward.
-        let _ = poll(
-            &mut writable.chain(readable).collect::<Vec<_>>(),
-            EXIT_POLL_MS,
-        );
-    }
-}
-
-fn nonblocking(pipe: impl Into<OwnedFd>) -> io::Result<std::fs::File> {
-    let pipe = pipe.into();
-    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    Ok(pipe.into())
 }

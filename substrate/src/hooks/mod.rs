@@ -3,6 +3,7 @@
 mod backlog;
 mod command;
 mod key_locks;
+mod process;
 mod runner;
 mod saga;
 mod table;

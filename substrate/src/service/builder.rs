@@ -1,7 +1,7 @@
 //! Describes a service before it is opened.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mixprops_backends::{Host, Retention};
@@ -60,6 +60,13 @@ impl ServiceBuilder {
     /// Adds a namespace.
     pub fn register(mut self, spec: NamespaceSpec) -> Self {
         self.specs.push(spec);
+        self
+    }
+
+    /// Tells the hooks where the service is going to listen. Without it, they are told once a
+    /// `mixprops_bus::Server` is bound.
+    pub fn socket(self, socket: impl AsRef<Path>) -> Self {
+        self.site.set_socket(socket.as_ref());
         self
     }
 

@@ -1,6 +1,7 @@
 //! What a hook is given.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use mixdata::Map;
 use mixprops_schema::TypedRecord;
@@ -19,6 +20,16 @@ impl HookCall<'_> {
     /// The service, for reads and for writes to other keys. A write to this key is refused.
     pub fn service(&self) -> &Service {
         &self.service
+    }
+
+    /// Where the service listens, if it does, as an absolute path.
+    pub fn socket(&self) -> Option<PathBuf> {
+        self.service.shared.site.socket()
+    }
+
+    /// The service's state folder, as an absolute path.
+    pub fn state_dir(&self) -> &Path {
+        self.service.state_dir()
     }
 
     /// The namespace's name.

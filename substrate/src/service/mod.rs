@@ -22,6 +22,7 @@ use mixprops_schema::ConformanceLevel;
 use crate::api::{Error, ErrorCode, Result};
 use crate::auth::{Peer, require_level};
 use crate::flat::FlatTree;
+use crate::hooks::Site;
 use crate::namespace::{Hosted, Namespace};
 use background::Background;
 pub use builder::ServiceBuilder;
@@ -49,6 +50,7 @@ struct Shared {
     flat: Arc<FlatTree>,
     background: Arc<Background>,
     stores: Stores,
+    site: Arc<Site>,
 }
 
 struct Closer(Arc<Shared>);
@@ -90,6 +92,12 @@ impl Service {
     /// The folder of its files, as an absolute path.
     pub fn state_dir(&self) -> &Path {
         &self.shared.state_dir
+    }
+
+    /// Tells the hooks where the service listens.
+    #[doc(hidden)]
+    pub fn set_socket(&self, socket: &Path) {
+        self.shared.site.set_socket(socket);
     }
 
     /// Whether the folder at [`state_dir`](Self::state_dir) is one that this service holds.

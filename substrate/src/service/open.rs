@@ -94,6 +94,7 @@ impl ServiceBuilder {
                 namespaces,
                 flat: common.flat,
                 stores,
+                site: self.site.clone(),
             }
         }));
         service

@@ -3,8 +3,8 @@
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
-use mixprops_backends::{Disk, MAX_FILE_BYTES, OsDisk};
-use mixprops_schema::ServiceFile;
+use mixprops_backends::{Disk, MAX_FILE_BYTES, OsDisk, Sidecar};
+use mixprops_schema::{ServiceFile, Storage};
 
 use super::{NamespaceSpec, ServiceBuilder};
 use crate::api::{Error, ErrorCode, Result};
@@ -41,15 +41,24 @@ impl ServiceBuilder {
         if let Some(events) = file.history_events {
             builder = builder.history_events(events);
         }
+        // Opening the service refuses a folder that has no such path.
+        let state_dir = path::absolute(&builder.state_dir).unwrap_or_default();
         for namespace in file.namespaces {
             let mut spec = NamespaceSpec::declared(namespace.declaration);
             spec.declaration.file = spec.declaration.file.map(|file| folder.join(file));
             let place = format!("{}: {}", path.display(), spec.declaration.name);
             spec.auth = policy_of(&namespace.grants).map_err(|error| error.during(place))?;
+            let name = &spec.declaration.name;
             let programs = Programs {
                 site: builder.site.clone(),
                 folder: folder.to_owned(),
                 timeout: namespace.hooks.timeout,
+                state_dir: state_dir.clone(),
+                lock_file: match spec.declaration.storage {
+                    // It has no sidecar.
+                    Storage::Memory => state_dir.join(format!(".{name}.hooks.lock")),
+                    _ => Sidecar::new(&builder.host, &state_dir, name).hooks_lock_file(),
+                },
             };
             for (stage, program) in programs.for_keys(&namespace.hooks) {
                 spec.hooks.push((

@@ -93,6 +93,34 @@ impl Sandbox {
         command
     }
 
+    /// The same, started by another program, which gets it as its last arguments.
+    pub(crate) fn command_under(&self, wrapper: &str, arguments: &str) -> Command {
+        let (inner, words) = (self.command(arguments), shlex::split(wrapper).unwrap());
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .arg(inner.get_program())
+            .args(inner.get_args())
+            .current_dir(&self.folder)
+            .env_clear()
+            .envs(
+                inner
+                    .get_envs()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            )
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// Compiles a C program to `name`.
+    pub(crate) fn compile(&self, name: &str, source: &str) {
+        let file = format!("{name}.c");
+        self.write(&file, source);
+        let mut cc = Command::new("cc");
+        cc.args(["-o", name, &file]).current_dir(&self.folder);
+        assert!(cc.status().unwrap().success());
+    }
+
     /// Runs the binary, and adds that to the transcript.
     pub(crate) fn run(&self, arguments: &str) -> Run {
         self.record(arguments, self.run_quietly(arguments))
