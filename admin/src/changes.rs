@@ -2,14 +2,14 @@
 
 use std::{fmt, iter};
 
-use mixdata::{Map, Path, Segment, Value};
-use mixprops_backends::{Change, Content, Difference};
-use mixprops_reconcile::{Divergence, Evidence};
+use mixdata::{Path, Segment, Value};
+use mixprops_backends::{AuditKey, Change, Content, Difference};
+use mixprops_reconcile::{Divergence, Evidence, RecordChange};
 use mixprops_schema::{MASK, Schema, steps_into};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-/// A record that was added, changed or removed.
-#[derive(Clone, Debug, Serialize)]
+/// A record that was added, changed or removed. It prints as a diff, and holds no secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordDiff {
     key: String,
     change: Change,
@@ -17,7 +17,7 @@ pub struct RecordDiff {
 }
 
 /// A field that was set, changed or unset.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldDiff {
     field: String,
     secret: bool,
@@ -29,31 +29,54 @@ pub struct FieldDiff {
 }
 
 impl RecordDiff {
+    /// The record's key.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// What happened to it.
+    pub fn change(&self) -> Change {
+        self.change
+    }
+
+    /// How the record at `key` differs, before and after.
+    #[doc(hidden)]
+    pub fn between(
+        schema: &Schema,
+        audit_key: &AuditKey,
+        key: String,
+        records: [Option<&Content>; 2],
+    ) -> Self {
+        let change = match records {
+            [None, _] => Change::Created,
+            [_, None] => Change::Deleted,
+            _ => Change::Updated,
+        };
+        let nothing = Content::default();
+        let [old, new] = records.map(|it| it.unwrap_or(&nothing));
+        let names = old.changed_fields(&key, &new.fields, audit_key);
+        let [old, new] = [old, new].map(|it| it.masked(&key, schema, audit_key));
+        let fields = FieldDiff::all(schema, &names, &old, &new);
+        Self {
+            key,
+            change,
+            fields,
+        }
+    }
+
     pub(crate) fn all(evidence: &Evidence<'_>, divergence: Divergence) -> Vec<Self> {
         let (schema, known) = (&evidence.declaration.schema, evidence.known());
-        let describe = |(key, new): (String, Option<Map>)| {
-            let (nothing, old) = (Content::default(), known.get(&key));
-            let change = match (old, &new) {
-                (None, _) => Change::Created,
-                (_, None) => Change::Deleted,
-                _ => Change::Updated,
-            };
-            let old = old.map_or(&nothing, |record| &record.content);
-            let mut new = Content::of(schema, new.unwrap_or_default());
-            if schema.is_undeclared() {
-                new.hidden = unvouched_places(old, &Path::root(), &new.fields.clone().into());
+        let describe = |RecordChange { key, new }| {
+            let old = known.get(&key).map(|record| &record.content);
+            let mut new = new.map(|fields| Content::of(schema, fields));
+            if let Some(new) = new.as_mut().filter(|_| schema.is_undeclared()) {
+                let fields = new.fields.clone().into();
+                new.hidden =
+                    unvouched_places(old.unwrap_or(&Content::default()), &Path::root(), &fields);
             }
-            let names = old.changed_fields(&key, &new.fields, evidence.audit_key);
-            let [old, new] = [old, &new].map(|it| it.masked(&key, schema, evidence.audit_key));
-            let fields = FieldDiff::all(schema, &names, &old, &new);
-            Self {
-                key,
-                change,
-                fields,
-            }
+            Self::between(schema, evidence.audit_key, key, [old, new.as_ref()])
         };
-        let changes = divergence.changes.into_iter();
-        changes.map(|one| describe((one.key, one.new))).collect()
+        divergence.changes.into_iter().map(describe).collect()
     }
 }
 

@@ -116,6 +116,7 @@ impl<'n> View<'n> {
             request: self.request.as_ref(),
             acknowledgement: self.acknowledgement.as_ref(),
             check: &*self.namespace.checks,
+            check_state: &|_, _| Vec::new(),
             refusal: self.refusal.as_ref(),
         }
     }

@@ -3,7 +3,6 @@
 
 use mixdata::{Map, Value, is_unprintable};
 
-use crate::faults::clipped;
 use crate::shape::Validator;
 use crate::spellings::{Spellings, spell, spell_text};
 use crate::{

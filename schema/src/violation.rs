@@ -32,6 +32,9 @@ pub struct Violation {
     /// faults, which are left out.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub omitted: usize,
+    /// Which op of a transaction has the fault, counted from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub op: Option<usize>,
     #[serde(skip)]
     masked_name: MaskedName,
 }
@@ -65,6 +68,7 @@ impl Violation {
             message: message.into(),
             hint: None,
             omitted: 0,
+            op: None,
             masked_name: MaskedName::default(),
         }
     }

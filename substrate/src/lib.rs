@@ -57,7 +57,7 @@ mod typed;
 mod watch;
 
 pub use mixdata::{self, Map, Path as FieldPath, Value};
-pub use mixprops_admin::ExportOptions;
+pub use mixprops_admin::{ExportOptions, RecordDiff};
 pub use mixprops_backends::{Change, Lifecycle, Timestamp};
 pub use mixprops_derive::Property;
 #[doc(hidden)]
@@ -69,14 +69,17 @@ pub use mixprops_schema::{
 };
 
 pub use api::{
-    AuditEvent, Completion, DeleteReply, Error, ErrorCode, EventKind, ExportReply, GetOptions,
-    GetReply, ListOptions, ListReply, ListedRecord, Outage, OutageKind, PathEvent, RecordEvent,
-    Result, ServiceEvent, SetReply, ValidateReply, WriteOptions,
+    ApplyOptions, ApplyReply, AuditEvent, Completion, DeleteReply, Error, ErrorCode, EventKind,
+    ExportReply, GetOptions, GetReply, HookResult, ListOptions, ListReply, ListedRecord, MAX_OPS,
+    Op, OpResult, Outage, OutageKind, PathEvent, RecordEvent, Result, ServiceEvent, SetReply,
+    TransactOptions, TransactReply, ValidateReply, WriteOptions,
 };
 pub use auth::{AuthPolicy, Capability, Peer};
+pub use engine::Records;
 pub use flat::{Leaf, PathDescription};
-pub use hooks::HookResult;
 pub use namespace::Namespace;
 pub use service::{HookCall, NamespaceSpec, Property, Service, ServiceBuilder};
-pub use typed::{Current, Typed, Versioned};
+#[doc(hidden)]
+pub use typed::Staged;
+pub use typed::{Current, Transacted, Transaction, Typed, Versioned};
 pub use watch::{Watch, WatchStream};

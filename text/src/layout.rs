@@ -4,7 +4,8 @@
 use mixdata::{Map, Path, Segment, Value};
 use mixprops_schema::{Schema, same_value};
 
-use crate::{Diagnostic, RecordText};
+use crate::writes::NetEffect;
+use crate::{Diagnostic, RecordText, RecordWrite};
 
 /// Where a file has its records.
 #[derive(Clone, Copy, Debug)]
@@ -51,19 +52,27 @@ impl<'s> Layout<'s> {
         }
     }
 
-    /// Makes the record at `key`, which has the fields `old_names`, read as `new`, or removes it.
-    pub fn write<'n>(
+    /// Makes the `writes`, in time linear in them and the text. After a failure, some may be made.
+    pub fn write<'w>(
         self,
         text: &mut RecordText,
-        key: &str,
-        old_names: impl IntoIterator<Item = &'n str>,
-        new: Option<&Map>,
+        writes: impl IntoIterator<Item = RecordWrite<'w>>,
     ) -> Result<(), Diagnostic> {
-        let edits = self.edits(|name| text.get(name), key, old_names, new);
-        edits.iter().try_for_each(|(name, value)| match value {
-            Some(value) => text.put(name, value),
-            None => text.remove(name),
-        })
+        if let Self::Singleton { .. } = self {
+            return writes
+                .into_iter()
+                .try_for_each(|RecordWrite { key, old, new, .. }| {
+                    let old_names = old.into_iter().flat_map(Map::keys);
+                    text.edit_all(self.edits(|name| text.get(name), key, old_names, new))
+                });
+        }
+        let effect = NetEffect::of(writes);
+        text.edit_all(effect.in_the_way(text))?;
+        text.rename_all(&effect.renames())?;
+        let edits = effect
+            .records()
+            .flat_map(|(key, new)| self.edits(|name| text.get(name), key, [], new));
+        text.edit_all(edits.collect())
     }
 
     /// The top-level entries to put, or with `None` to remove, so that the record at `key` reads as
@@ -100,6 +109,9 @@ impl<'s> Layout<'s> {
                 written.retain(|name, old| {
                     name == primary_key || old.is_nil() || fields.contains_key(name)
                 });
+                if let Some(spelt) = written.get_mut(primary_key) {
+                    follow_key(spelt, key);
+                }
                 for (name, value) in fields {
                     if !written.get(name).is_some_and(|old| same_value(old, value)) {
                         written.insert(name, value.clone());
@@ -142,5 +154,18 @@ impl<'s> Layout<'s> {
             Segment::Key(name) => Some(name),
             Segment::Index(_) => None,
         }
+    }
+}
+
+/// Makes a primary key that is `spelt` out in its record agree with `key`, as after a rename.
+fn follow_key(spelt: &mut Value, key: &str) {
+    let number = || (key.parse::<u64>().map(Value::from)).or(key.parse::<i64>().map(Value::from));
+    match spelt {
+        Value::String(_) => *spelt = key.into(),
+        Value::Number(_) => match number() {
+            Ok(number) if !same_value(spelt, &number) => *spelt = number,
+            _ => {}
+        },
+        _ => {}
     }
 }

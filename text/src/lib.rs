@@ -18,6 +18,7 @@ mod revision;
 #[cfg(test)]
 mod tests;
 mod toml;
+mod writes;
 
 pub use carry::carry_comments;
 pub use diagnostic::{Diagnostic, Severity, in_text_order};
@@ -28,3 +29,4 @@ pub use misread::{Argument, argument_misreads, misreads};
 pub use new_file::new_file;
 pub use record_text::RecordText;
 pub use revision::{Revision, revision_of};
+pub use writes::RecordWrite;

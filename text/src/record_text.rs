@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use hashbrown::HashMap;
 use mixdata::{Map, Path, Segment, Value, Written};
 use mixprops_schema::{Violation, bounded};
 
@@ -173,23 +174,67 @@ impl RecordText {
     /// goes, and neighbours that go together take the blank lines between them.
     pub fn with(&self, edits: Vec<(String, Option<Value>)>) -> Result<Self, Diagnostic> {
         let mut draft = self.clone();
+        draft.edit_all(edits).map(|()| draft)
+    }
+
+    /// The same in place. After a failure, some of the edits may be made.
+    pub(crate) fn edit_all(
+        &mut self,
+        edits: Vec<(String, Option<Value>)>,
+    ) -> Result<(), Diagnostic> {
         if edits.len() <= FEW_EDITS {
-            for (key, new) in &edits {
-                draft.edit(key, new.as_ref())?;
-            }
-        } else {
-            let format = self.format();
-            let stored =
-                |(key, new): (_, Option<Value>)| (key, new.filter(|new| format.stores(new)));
-            let batches = Batch::series(edits.into_iter().map(stored));
-            let edit = |document: &mut Document| {
-                let mut batches = batches.into_iter().filter(|batch| !batch.is_empty());
-                batches.try_for_each(|batch| document.apply(batch))
-            };
-            draft.positions.take();
-            draft.without_revision_line(|text| text.never_blank(edit))?;
+            return edits
+                .iter()
+                .try_for_each(|(key, new)| self.edit(key, new.as_ref()));
         }
-        Ok(draft)
+        let format = self.format();
+        let stored = |(key, new): (_, Option<Value>)| (key, new.filter(|new| format.stores(new)));
+        let batches = Batch::series(edits.into_iter().map(stored));
+        let edit = |document: &mut Document| {
+            let mut batches = batches.into_iter().filter(|batch| !batch.is_empty());
+            batches.try_for_each(|batch| document.apply(batch))
+        };
+        self.positions.take();
+        self.without_revision_line(|text| text.never_blank(edit))
+    }
+
+    /// Gives entries their `new_keys`, all at once, and changes no other byte.
+    pub(crate) fn rename_all(&mut self, new_keys: &HashMap<&str, &str>) -> Result<(), Diagnostic> {
+        let (text, mut splices) = (self.as_str(), Vec::new());
+        for (&old, &new) in new_keys {
+            let (spans, bare) = match &self.document {
+                Document::Mix(document) => (Vec::from_iter(document.key_span(old)), mix_key(new)),
+                Document::Toml(document) => (document.key_spans(old), toml::key(new)),
+            };
+            splices.extend(spans.into_iter().map(|span| {
+                let is_quoted = |key: &str| key.starts_with(['"', '\'']);
+                match is_quoted(&text[span.clone()]) && !is_quoted(&bare) {
+                    true => (span, format!("\"{bare}\"")),
+                    false => (span, bare.clone()),
+                }
+            }));
+        }
+        if splices.is_empty() {
+            return Ok(());
+        }
+        splices.sort_unstable_by_key(|(span, _)| span.start);
+        let (mut renamed, mut copied_to) = (String::with_capacity(text.len()), 0);
+        for (span, key) in &splices {
+            renamed.extend([&text[copied_to..span.start], key]);
+            copied_to = span.end;
+        }
+        renamed.push_str(&text[copied_to..]);
+        let unproven = || Diagnostic::new("the new text would not read back as intended");
+        let (renamed, entries) =
+            Self::parse(self.format(), renamed.into_bytes()).map_err(|_| unproven())?;
+        let has_moved = |(old, new): (&&str, &&str)| {
+            self.get(old).is_none_or(|it| entries.get(new) == Some(&it))
+        };
+        if entries.len() != self.keys().len() || !new_keys.iter().all(has_moved) {
+            return Err(unproven());
+        }
+        *self = renamed;
+        Ok(())
     }
 
     fn edit(&mut self, key: &str, new: Option<&Value>) -> Result<(), Diagnostic> {
@@ -308,6 +353,12 @@ impl RecordText {
         let positions = self.positions.get_or_init(|| Positions::of(self.as_str()));
         positions.place(self.as_str(), Diagnostic::from(violation).at(span))
     }
+}
+
+/// A key as Mix writes it: what stands between `{ ` and `: nil }`.
+fn mix_key(key: &str) -> String {
+    let entry = Value::from(Map::from([(key, Value::Nil)])).to_string();
+    entry["{ ".len()..entry.len() - ": nil }".len()].to_owned()
 }
 
 impl fmt::Debug for RecordText {

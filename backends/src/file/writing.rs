@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use mixprops_schema::StaleSaves;
-use mixprops_text::{RecordText, Revision};
+use mixprops_text::{RecordText, RecordWrite, Revision};
 
 use super::commit::Commit;
 use super::displaced::DisplacedFiles;
@@ -252,17 +252,16 @@ impl Writing<'_> {
 
     /// Brings `text` in line with the transitions, touching nothing else.
     fn edit(&self, text: &mut RecordText) -> Result<()> {
-        for Transition { event, old, record } in self
-            .transitions
-            .iter()
-            .filter(|it| it.event.verb != Verb::Complete)
-        {
-            let old_names = old.iter().flat_map(|old| old.content.names());
-            let new = record.as_ref().map(|new| &new.content.fields);
-            let written = self.file.layout().write(text, &event.key, old_names, new);
-            written.map_err(|error| self.unstorable(&error.summary()))?;
-        }
-        Ok(())
+        let transitions = self.transitions.iter();
+        let writes = transitions.filter(|it| it.event.verb != Verb::Complete);
+        let writes = writes.map(|Transition { event, old, record }| RecordWrite {
+            key: &event.key,
+            renamed_from: event.renamed_from.as_deref(),
+            old: old.as_ref().map(|old| &old.content.fields),
+            new: record.as_ref().map(|new| &new.content.fields),
+        });
+        let written = self.file.layout().write(text, writes);
+        written.map_err(|error| self.unstorable(&error.summary()))
     }
 
     /// A new file, keeping only those of its defaults that the first transition sets.

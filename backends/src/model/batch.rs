@@ -46,7 +46,7 @@ impl Origin {
     }
 }
 
-/// Changes on top of a ledger. Each sees those before it.
+/// Changes on top of a ledger, in one or more transactions. Each sees those before it.
 pub struct Batch<'a> {
     ledger: &'a Ledger,
     declaration: &'a Declaration,
@@ -55,6 +55,8 @@ pub struct Batch<'a> {
     transitions: Vec<Transition>,
     /// The position in `transitions` of the last one for each key.
     latest: HashMap<String, usize>,
+    /// For each transition of the open transaction, what `latest` had for its key before.
+    overtaken: Vec<Option<usize>>,
     /// Every new version lies above this.
     version_floor: u64,
 }
@@ -74,6 +76,7 @@ impl<'a> Batch<'a> {
             now,
             transitions: Vec::new(),
             latest: HashMap::new(),
+            overtaken: Vec::new(),
             version_floor: 0,
         }
     }
@@ -102,15 +105,41 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Whether the batch removes the record at `key`, if only to make it again.
-    pub fn deletes(&self, key: &str) -> bool {
-        let is_deletion = |step: &Transition| step.record.is_none() && step.event.key == key;
-        self.latest.contains_key(key) && self.transitions.iter().any(is_deletion)
+    /// The last event's number.
+    pub fn nseq(&self) -> u64 {
+        let last = self.transitions.last();
+        last.map_or(self.ledger.nseq, |last| last.event.nseq)
     }
 
-    /// The keys that the batch touches.
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.latest.keys().map(String::as_str)
+    /// The transitions so far, in order.
+    pub fn transitions(&self) -> &[Transition] {
+        &self.transitions
+    }
+
+    /// Those of the open transaction.
+    pub fn pending(&self) -> &[Transition] {
+        &self.transitions[self.transitions.len() - self.overtaken.len()..]
+    }
+
+    /// Keeps the open transaction. Later changes are another.
+    pub fn end_transaction(&mut self) {
+        let (last, count) = (self.nseq(), self.overtaken.len());
+        for earlier in self.transitions.iter_mut().rev().take(count).skip(1) {
+            earlier.event.transaction = Some(last);
+        }
+        self.overtaken.clear();
+    }
+
+    /// Forgets the open transaction.
+    pub fn roll_back(&mut self) {
+        while let Some(earlier) = self.overtaken.pop()
+            && let Some(Transition { event, .. }) = self.transitions.pop()
+        {
+            match earlier {
+                Some(position) => self.latest.insert(event.key, position),
+                None => self.latest.remove(&event.key),
+            };
+        }
     }
 
     /// Creates or replaces a record.
@@ -123,6 +152,15 @@ impl<'a> Batch<'a> {
     /// Removes a record.
     pub fn delete(&mut self, key: &str, origin: Origin) -> &Transition {
         self.push(key, Verb::Delete, None, None, &Value::Nil, origin)
+    }
+
+    /// Removes the record at `from`, and creates it at `to`.
+    pub fn rename(&mut self, from: &str, to: &str, fields: Map, origin: Origin) {
+        self.delete(from, origin.clone());
+        self.set(to, fields, origin);
+        if let Some(created) = self.transitions.last_mut() {
+            created.event.renamed_from = Some(from.to_owned());
+        }
     }
 
     /// Ends the saga of a record; `None` if there is no such record.
@@ -142,8 +180,9 @@ impl<'a> Batch<'a> {
         self.push(key, Verb::Reconcile, fields, lifecycle, &subject, origin)
     }
 
-    /// The transitions, in order.
-    pub fn finish(self) -> Vec<Transition> {
+    /// Keeps the open transaction, and gives all the transitions, in order.
+    pub fn finish(mut self) -> Vec<Transition> {
+        self.end_transaction();
         self.transitions
     }
 
@@ -212,6 +251,8 @@ impl<'a> Batch<'a> {
             acknowledged_by: origin.acknowledged_by,
             edited_by: origin.edited_by,
             login: origin.login,
+            transaction: None,
+            renamed_from: None,
             changed,
             audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
             old: old_content,
@@ -219,7 +260,8 @@ impl<'a> Batch<'a> {
             paths: None,
         };
         let (record, position) = (record.map(Arc::new), self.transitions.len());
-        self.latest.insert(key.to_owned(), position);
+        self.overtaken
+            .push(self.latest.insert(key.to_owned(), position));
         self.transitions.push(Transition { event, old, record });
         &self.transitions[position]
     }

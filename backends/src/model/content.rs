@@ -28,10 +28,10 @@ pub struct Content {
 }
 
 /// A place at which two versions of a record differ.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     /// From the top of the record.
-    #[serde(serialize_with = "as_text")]
+    #[serde(serialize_with = "as_text", deserialize_with = "from_text")]
     pub path: Path,
     /// Whether it is a secret.
     pub secret: bool,
@@ -43,6 +43,11 @@ pub struct Difference {
 
 fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(path)
+}
+
+fn from_text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Path, D::Error> {
+    let path = mixprops_schema::parse_path(&String::deserialize(deserializer)?);
+    path.ok_or_else(|| serde::de::Error::custom("expected a path"))
 }
 
 impl Content {

@@ -71,6 +71,12 @@ pub struct Event {
     /// The user who had logged in, if the caller or the command ran as another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub login: Option<String>,
+    /// The last event of its transaction, if that is a later one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) transaction: Option<u64>,
+    /// The key that its record had until the event before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
     /// The fields that differ, secret or not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
@@ -91,6 +97,11 @@ pub struct Event {
 const MOST_PATHS: usize = 256;
 
 impl Event {
+    /// The `nseq` of the last event of its transaction or hand edit.
+    pub fn transaction(&self) -> u64 {
+        self.transaction.unwrap_or(self.nseq)
+    }
+
     /// The innermost places that it changed, but for the secret ones.
     pub fn public_paths(&self) -> Vec<Path> {
         let (Some(new), None) = (&self.new, &self.paths) else {

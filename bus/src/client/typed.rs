@@ -94,10 +94,10 @@ impl<T: Property> RemoteTyped<T> {
         let options = options.for_struct(self.cause.as_ref());
         let options = options.map_err(|error| ClientError::Invalid(error.to_string()))?;
         let (key, mut merge) = self.codec.plan_set(record)?;
-        if self.codec.sets_deprecated(&merge)
-            && let Some((stored, _)) = self.read(&key).await?
-        {
-            self.codec.omit_as_stored(&mut merge, &stored);
+        if self.codec.depends_on_stored(&merge) {
+            let stored = self.read(&key).await?;
+            self.codec
+                .fit_to_stored(&mut merge, stored.as_ref().map(|(fields, _)| fields));
         }
         self.namespace.set_with(&key, merge, &options).await
     }

@@ -40,7 +40,7 @@ fn set_get_and_delete_reply_in_the_specified_shapes() {
             r#"{"quota": 18446744073709551615}"#
         )
         .ok(),
-        json!({"namespace": "accounts", "key": "ann", "version": 1, "nseq": 1, "created": true})
+        json!({"namespace": "accounts", "key": "ann", "version": 1, "nseq": 1, "created": true, "changed": true})
     );
     assert_eq!(
         wire.ask("get ns=accounts key=ann").ok(),
@@ -261,7 +261,7 @@ fn a_saga_replies_with_both_steps_and_a_failed_one_is_no_error() {
     assert_eq!(
         wire.call("set ns=sagas key=a", "{}").ok(),
         json!({"namespace": "sagas", "key": "a", "set_version": 1, "set_nseq": 1,
-               "complete_version": 2, "complete_nseq": 2, "lifecycle": "active", "created": true})
+               "complete_version": 2, "complete_nseq": 2, "lifecycle": "active", "created": true, "changed": true})
     );
     let failed = wire.call("set ns=sagas key=doomed", "{}").ok();
     assert_eq!(failed["lifecycle"], "failed");

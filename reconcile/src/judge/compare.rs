@@ -9,41 +9,8 @@ use mixprops_text::{
     Diagnostic, Layout, RecordText, Severity, in_text_order, misreads, revision_of,
 };
 
+use super::divergence::{Divergence, RecordChange};
 use super::evidence::{Evidence, RecordCheck};
-
-/// A record that was added, changed or removed by hand.
-pub struct RecordChange {
-    /// Its key.
-    pub key: String,
-    /// What the file has now; `None` if it was removed.
-    pub new: Option<Map>,
-}
-
-/// How a file's records differ from a ledger's.
-#[derive(Default)]
-pub struct Divergence {
-    /// In key order.
-    pub changes: Vec<RecordChange>,
-    /// The records that are the same, for those of which the ledger lacks the secrets or the order.
-    pub revealed: Vec<(String, Map)>,
-}
-
-impl Divergence {
-    /// Names this divergence and no other. Every reconciliation raises the epoch, so an
-    /// acknowledgement of the token cannot be used twice.
-    pub(crate) fn token(&self, ledger: &Ledger, audit_key: &AuditKey) -> String {
-        let mut description = ledger.audit_epoch.to_be_bytes().to_vec();
-        for (_, record) in ledger.records() {
-            description.extend(record.hash.as_bytes());
-        }
-        for RecordChange { key, new } in &self.changes {
-            description.push(u8::from(new.is_some()));
-            let hash = audit_key.of_record(key, new.as_ref().unwrap_or(&Map::new()));
-            description.extend(hash.as_bytes());
-        }
-        format!("{:.16}", audit_key.of_divergence(&description))
-    }
-}
 
 /// The unchecked records among a file's top-level entries, by key.
 pub(crate) fn split_records(schema: &Schema, ledger: &Ledger, entries: Map) -> Map {
@@ -72,7 +39,7 @@ pub(crate) fn compare(
     let mut violations = Faults::default();
     for (key, value) in records {
         let Value::Map(mut fields) = value else {
-            violations.push(not_a_record(schema, &key, &value));
+            violations.push(schema.not_a_record(&key, &value));
             continue;
         };
         drop_agreeing_key(schema, &key, &mut fields);
@@ -118,6 +85,9 @@ pub(crate) fn compare(
     );
     violations.extend(duplicates(schema, ledger, &divergence, audit_key));
     divergence.changes.sort_by(|a, b| a.key.cmp(&b.key));
+    if violations.is_empty() && !divergence.changes.is_empty() {
+        violations.extend((evidence.check_state)(ledger, &divergence));
+    }
     if violations.is_empty() {
         Ok(divergence)
     } else {
@@ -137,7 +107,7 @@ pub fn check_records(
     let (mut errors, mut deprecated, mut maps) = (Faults::default(), Faults::default(), Vec::new());
     for (key, value) in &records {
         let Value::Map(fields) = value else {
-            errors.push(not_a_record(schema, key, value));
+            errors.push(schema.not_a_record(key, value));
             continue;
         };
         let place = |fault| in_record(schema, key, fault);
@@ -170,11 +140,6 @@ pub fn check_records(
         .chain(errors)
         .chain(revision_of(text.as_str()).err())
         .collect()
-}
-
-fn not_a_record(schema: &Schema, key: &str, value: &Value) -> Violation {
-    let message = format!("a record is a map of fields, not a {}", value.type_name());
-    schema.conceal_name(Violation::new(key, message))
 }
 
 /// One that disagrees stays, for validation to find.

@@ -8,8 +8,13 @@ use mixprops_backends::{
 };
 use mixprops_schema::{Declaration, Violation};
 
+use super::divergence::Divergence;
+
 /// The checks that a daemon adds to its schema's, given a key and a stored record.
 pub type RecordCheck<'a> = &'a dyn Fn(&str, &Map) -> Vec<Violation>;
+
+/// A daemon's checks of all its records, given the known ones and how they would change.
+type StateCheck<'a> = &'a dyn Fn(&Ledger, &Divergence) -> Vec<Violation>;
 
 /// Which records are held against the schema.
 #[derive(Clone, Copy)]
@@ -45,6 +50,8 @@ pub struct Evidence<'a> {
     pub request: Option<&'a RestoreRequest>,
     /// The daemon's own checks, if they are at hand.
     pub check: RecordCheck<'a>,
+    /// Its checks of the state that would result, likewise.
+    pub check_state: StateCheck<'a>,
     /// What the daemon made of the file, for whoever lacks what it knows.
     pub refusal: Option<&'a Refusal>,
 }

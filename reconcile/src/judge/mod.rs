@@ -2,6 +2,7 @@
 
 mod compare;
 mod decide;
+mod divergence;
 mod evidence;
 mod reading;
 mod stale;
@@ -13,9 +14,10 @@ use mixprops_backends::{Accepted, Digest, FileContent, Refusal, RestoreRequest, 
 use mixprops_text::{Diagnostic, Format};
 
 use crate::problem::Problem;
+pub use compare::check_records;
 use compare::compare;
-pub use compare::{Divergence, RecordChange, check_records};
 use decide::{Consent, Decision, Situation, decide};
+pub use divergence::{Divergence, RecordChange};
 pub use evidence::{Evidence, RecordCheck, Vetting};
 pub use reading::Reading;
 pub use unfit::unreadable;

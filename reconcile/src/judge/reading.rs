@@ -4,7 +4,8 @@ use mixdata::{Map, Value};
 use mixprops_backends::{Accepted, Descent, Digest, Merged, SaveReport, Verb};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText, misreads, revision_of};
 
-use super::compare::{Divergence, compare, place, split_records};
+use super::compare::{compare, place, split_records};
+use super::divergence::Divergence;
 use super::evidence::Evidence;
 use super::stale::{Rebased, report_replacement};
 use crate::merge::apply;

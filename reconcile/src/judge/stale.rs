@@ -10,7 +10,7 @@ use mixprops_backends::{
 use mixprops_schema::{Schema, Violation};
 use mixprops_text::Layout;
 
-use super::compare::RecordChange;
+use super::divergence::RecordChange;
 use crate::merge::{Merger, same};
 
 /// A report names no more clashes than this.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use mixprops_backends::Ledger;
 use mixprops_schema::{Schema, bounded, fault_count};
 
-use super::compare::{Divergence, in_record};
+use super::compare::in_record;
+use super::divergence::Divergence;
 
 /// More places than this are only counted.
 const LISTED: usize = 20;

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::schema::enclosing_secret;
 use crate::shape::{Shape, Written, unset_deprecated_defaults};
-use crate::{Field, Property, Schema, Violation, inner_secrets, key_text, same_value};
+use crate::{Field, Patch, Property, Schema, Violation, inner_secrets, key_text, same_value};
 pub use decode::decode;
 use decode::other_keys;
 use read_back::{Intent, UNSTORABLE};
@@ -92,22 +92,30 @@ impl<T: TypedRecord> Codec<T> {
 
     /// As [`decode`](Self::decode); for a singleton with no record, its defaults.
     pub fn decode_or_defaults(&self, key: &str, stored: Option<&Map>) -> Result<T, CodecError> {
-        let missing =
-            |rest| CodecError::NoRecord(format!("{} has no record{rest}", self.namespace));
         match stored {
             Some(stored) => self.decode(key, stored),
-            None if T::PRIMARY_KEY.is_some() => Err(missing(format!(" {}", Value::from(key)))),
+            None if T::PRIMARY_KEY.is_some() => Err(self.no_record(key)),
             None => self.decode(key, &Map::new()).map_err(|error| match error {
-                CodecError::Unreadable(_, why) => {
-                    missing(format!(", and there is no default: {why}"))
-                }
+                CodecError::Unreadable(_, why) => CodecError::NoRecord(format!(
+                    "{} has no record, and there is no default: {why}",
+                    self.namespace
+                )),
                 other => other,
             }),
         }
     }
 
+    /// The error for a `key` that has no record.
+    pub fn no_record(&self, key: &str) -> CodecError {
+        CodecError::NoRecord(format!(
+            "{} has no record {}",
+            self.namespace,
+            Value::from(key)
+        ))
+    }
+
     /// The key of `record`, and the merge that stores all of it. If that
-    /// [`sets_deprecated`](Self::sets_deprecated), it is not ready to send.
+    /// [`depends_on_stored`](Self::depends_on_stored), it is not ready to send.
     pub fn plan_set(&self, record: &T) -> Result<(String, Map), CodecError> {
         let after = self.encode(record)?;
         let mut merge = after.clone();
@@ -136,26 +144,53 @@ impl<T: TypedRecord> Codec<T> {
         };
         self.check_read_back(&intent, &merge)?;
         unset_deprecated_defaults(self.schema.fields(), &mut merge);
+        self.schema.remove_key(&mut merge);
         Ok((key, merge))
     }
 
-    /// Makes the merge of a set remove the keys of `stored` that `T` flattens and no longer has.
-    pub fn unset_other_keys(&self, merge: &mut Map, stored: &Map) {
-        for (key, _) in other_keys(&self.schema, stored) {
-            if !merge.contains_key(key) {
-                merge.insert(key, Value::Nil);
+    /// Whether the merge of a set must first be [fitted](Self::fit_to_stored).
+    pub fn depends_on_stored(&self, merge: &Map) -> bool {
+        self.schema.overrides.paths().next().is_some()
+            || self.takes_other_keys()
+            || self.sets_deprecated(merge)
+    }
+
+    /// Makes the merge of a set leave the overrides unwritten, remove the `stored` keys that `T`
+    /// flattens and no longer has, and not supply deprecated fields again.
+    pub fn fit_to_stored(&self, merge: &mut Map, stored: Option<&Map>) {
+        if self.schema.overrides.paths().next().is_some() {
+            let served = stored.map(|it| self.schema.served(it));
+            self.schema
+                .overrides
+                .strip(merge, &served.unwrap_or_default());
+        }
+        let Some(stored) = stored else { return };
+        if self.takes_other_keys() {
+            for (key, _) in other_keys(&self.schema, stored) {
+                if !merge.contains_key(key) {
+                    merge.insert(key, Value::Nil);
+                }
             }
+        }
+        if self.sets_deprecated(merge) {
+            self.omit_as_stored(merge, stored);
         }
     }
 
-    /// Whether `merge` would be refused unless [`omit_as_stored`](Self::omit_as_stored) helps.
-    pub fn sets_deprecated(&self, merge: &Map) -> bool {
+    /// The record that a `merge` makes of the `stored` one, as far as `T` reads it.
+    pub fn merged(&self, stored: Option<&Map>, merge: &Map) -> Map {
+        let merged = Patch::Merge(merge.clone()).apply(&self.schema, stored);
+        self.schema
+            .stored_form(merged.expect("only a patch with paths can fail"))
+    }
+
+    fn sets_deprecated(&self, merge: &Map) -> bool {
         !self.schema.deprecated_among(merge).is_empty()
     }
 
     /// Leaves out of `merge` each field that is, or holds, a deprecated one and is as `stored`
     /// already. Those cannot be supplied, but a record that was read must be fit to store again.
-    pub fn omit_as_stored(&self, merge: &mut Map, stored: &Map) {
+    fn omit_as_stored(&self, merge: &mut Map, stored: &Map) {
         let mut kept = stored.clone();
         self.schema.fill_defaults(&mut kept);
         unset_deprecated_defaults(self.schema.fields(), &mut kept);

@@ -1,12 +1,14 @@
 //! The body of a set, and the record that it makes of the one before.
 
+mod secrets;
 mod spelling;
 mod unseen;
 
 use mixdata::{MAX_DEPTH, Map, Path, Segment, Value};
 
 use crate::shape::{Shape, Subscript};
-use crate::{Field, Schema, Violation, bounded, parse_path};
+use crate::{Field, Schema, Violation, bounded, parse_path, same_value};
+use secrets::keep_secrets;
 use spelling::keep_spellings;
 use unseen::keep_unseen;
 
@@ -17,6 +19,8 @@ pub enum Patch {
     Merge(Map),
     /// This whole record.
     Replace(Map),
+    /// This whole record, with the stored secrets that it leaves out or has the mask for.
+    Apply(Map),
     /// These values, each at its place.
     At(Vec<(Path, Value)>),
     /// This whole record, from someone who has seen all that is stored.
@@ -66,11 +70,14 @@ impl Patch {
     pub fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
         let whole = schema.shape();
         let mut record = match self {
-            Self::Replace(_) | Self::Migrate(_) => Map::new(),
+            Self::Replace(_) | Self::Apply(_) | Self::Migrate(_) => Map::new(),
             _ => old.cloned().unwrap_or_default(),
         };
         match self {
-            Self::Merge(fields) | Self::Replace(fields) | Self::Migrate(fields) => {
+            Self::Merge(fields)
+            | Self::Replace(fields)
+            | Self::Apply(fields)
+            | Self::Migrate(fields) => {
                 // The body may have another name for a field than the record has.
                 let is_supplied = |field: &Field| field.names().any(|it| fields.contains_key(it));
                 record.retain(|name, _| {
@@ -96,15 +103,40 @@ impl Patch {
             if !matches!(self, Self::Migrate(_)) {
                 keep_unseen(whole, &mut record, old);
             }
+            if matches!(self, Self::Apply(_)) {
+                keep_secrets(schema, &mut record, old);
+            }
             keep_spellings(&mut record, old);
         }
         Ok(record)
     }
 
+    /// Whether it gives a value to the top-level field `name`, or to a place in it.
+    pub fn supplies(&self, schema: &Schema, name: &str) -> bool {
+        let is_it =
+            |given: &str| given == name || schema.field(name).is_some_and(|it| it.is_called(given));
+        match self {
+            Self::At(places) => places.iter().any(
+                |(path, _)| matches!(path.segments(), [Segment::Key(first), ..] if is_it(first)),
+            ),
+            Self::Merge(fields) => fields.keys().any(is_it),
+            Self::Replace(_) | Self::Apply(_) | Self::Migrate(_) => true,
+        }
+    }
+
     /// A violation for each deprecated or former field that the body supplies or changes.
-    pub fn deprecated(&self, schema: &Schema) -> Vec<Violation> {
+    pub fn deprecated(&self, schema: &Schema, old: Option<&Map>) -> Vec<Violation> {
         match self {
             Self::Migrate(_) => Vec::new(),
+            Self::Apply(fields) => match old {
+                None => retired_among(schema, fields),
+                Some(old) => {
+                    let mut changed = fields.clone();
+                    changed
+                        .retain(|name, new| !old.get(name).is_some_and(|old| same_value(old, new)));
+                    retired_among(schema, &changed)
+                }
+            },
             Self::Merge(fields) | Self::Replace(fields) => retired_among(schema, fields),
             Self::At(places) => bounded(places.iter().flat_map(|(path, value)| {
                 Self::deprecated_at(schema, path.segments(), value.clone())

@@ -73,7 +73,7 @@ fn served(shape: Shape<'_>, items: &[Value]) -> Vec<Value> {
 
 /// For each `new` item, the index of the `old` one that it comes from: an equal one, or else the
 /// one left that is most like it, or else the one whose place it takes in a list as long.
-fn origins(new: &[Value], old: &[Value]) -> Vec<Option<usize>> {
+pub(super) fn origins(new: &[Value], old: &[Value]) -> Vec<Option<usize>> {
     let mut by_value: HashMap<_, VecDeque<_>> = HashMap::new();
     for (index, item) in old.iter().enumerate() {
         by_value

@@ -115,4 +115,10 @@ impl Schema {
     pub fn conceal_name(&self, violation: Violation) -> Violation {
         shape::conceal_name(&self.fields, violation)
     }
+
+    /// The fault of a collection's entry that is no map.
+    pub fn not_a_record(&self, key: &str, value: &Value) -> Violation {
+        let message = format!("a record is a map of fields, not a {}", value.type_name());
+        self.conceal_name(Violation::new(key, message))
+    }
 }

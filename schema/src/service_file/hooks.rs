@@ -11,6 +11,8 @@ use crate::settings::{Read, Setting, Settings};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CommandHooks {
+    /// May refuse the whole state that a change would leave.
+    pub check: Option<Vec<String>>,
     /// May refuse a set.
     pub before_set: Option<Vec<String>>,
     /// Runs once a set is committed; in a saga it decides the outcome.
@@ -32,6 +34,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 impl Default for CommandHooks {
     fn default() -> Self {
         Self {
+            check: None,
             before_set: None,
             after_set: None,
             before_delete: None,
@@ -52,6 +55,7 @@ pub(super) fn read_hooks(value: &Value) -> Read<Option<CommandHooks>> {
             Some(words)
         };
         let hooks = CommandHooks {
+            check: command("check"),
             before_set: command("before_set"),
             after_set: command("after_set"),
             before_delete: command("before_delete"),

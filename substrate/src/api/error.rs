@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What a hook returns. The error's text is the reason, with every secret of the namespace masked.
+pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+
 /// The kind of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,6 +64,8 @@ struct Body {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     validation_errors: Vec<Violation>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    op: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     expected_version: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     current_version: Option<u64>,
@@ -80,6 +85,7 @@ impl Error {
             error_code: code,
             message,
             validation_errors: Vec::from_iter(whole),
+            op: None,
             expected_version: None,
             current_version: None,
             since_nseq: None,
@@ -96,6 +102,12 @@ impl Error {
     /// 64 KiB, a last entry says how many more were [omitted](Violation::omitted).
     pub fn violations(&self) -> &[Violation] {
         &self.0.validation_errors
+    }
+
+    /// The op of a transaction that the [`code`](Self::code) is about, counted from 0. The
+    /// [`violations`](Self::violations) then have the faults of every op, whatever their kind.
+    pub fn op(&self) -> Option<usize> {
+        self.0.op
     }
 
     /// The version of the record or its tombstone, or else 0, for a
@@ -126,6 +138,47 @@ impl Error {
     pub(crate) fn during(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
         self
+    }
+
+    /// Its violations, or else its message as one.
+    pub(crate) fn as_faults(&self) -> Vec<Violation> {
+        match self.violations() {
+            [] => vec![Violation::new(mixdata::Path::root(), &self.0.message)],
+            violations => violations.to_vec(),
+        }
+    }
+
+    /// With these faults in place of its own, and a message that has the first as they are `told`.
+    pub(crate) fn with_faults(
+        mut self,
+        faults: Vec<Violation>,
+        told: impl Fn(&Violation) -> String,
+    ) -> Self {
+        const IN_MESSAGE: usize = 10;
+        let faults = fit_to_show(faults);
+        let listed = faults.iter().filter(|it| it.omitted == 0);
+        let mut parts = Vec::from_iter(listed.take(IN_MESSAGE).map(told));
+        let more = fault_count(&faults) - parts.len();
+        parts.extend((more > 0).then(|| format!("and {more} more")));
+        (self.0.message, self.0.validation_errors) = (parts.join("; "), faults);
+        self
+    }
+
+    pub(crate) fn at_op(mut self, op: usize) -> Self {
+        self.0.op = Some(op);
+        self
+    }
+
+    pub(crate) fn moved_on(expected: u64, current: u64) -> Self {
+        let message = format!("the namespace is at nseq {current}, not {expected}");
+        Self::new(ErrorCode::VersionMismatch, message)
+    }
+
+    /// A key that was to be free has a record, at this version.
+    pub(crate) fn taken(current: u64) -> Self {
+        let mut error = Self::version_mismatch(0, current, true);
+        error.0.message = format!("the record exists, at version {current}");
+        error
     }
 
     pub(crate) fn version_mismatch(expected: u64, current: u64, exists: bool) -> Self {
@@ -164,15 +217,7 @@ pub(crate) fn fit_to_show(violations: impl IntoIterator<Item = Violation>) -> Ve
 
 impl From<Vec<Violation>> for Error {
     fn from(violations: Vec<Violation>) -> Self {
-        const IN_MESSAGE: usize = 10;
-        let violations = fit_to_show(violations);
-        let listed = violations.iter().filter(|it| it.omitted == 0);
-        let mut parts = Vec::from_iter(listed.take(IN_MESSAGE).map(ToString::to_string));
-        let more = fault_count(&violations) - parts.len();
-        parts.extend((more > 0).then(|| format!("and {more} more")));
-        let mut error = Self::invalid(parts.join("; "));
-        error.0.validation_errors = violations;
-        error
+        Self::invalid("").with_faults(violations, ToString::to_string)
     }
 }
 

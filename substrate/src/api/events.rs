@@ -41,6 +41,13 @@ pub struct RecordEvent {
     pub verb: String,
     /// Its place in the namespace's history. There are no gaps.
     pub nseq: u64,
+    /// The `nseq` of the last event of its transaction or hand edit. Those events come in a row, and
+    /// a mirror should show them together.
+    #[serde(default)]
+    pub transaction: u64,
+    /// The key that the record had, if a rename created it. The event before removed it there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
     /// The version of the record, or of its tombstone, afterwards.
     pub version: u64,
     /// How many records have been changed by hand so far.
@@ -95,6 +102,9 @@ pub struct AuditEvent {
     pub version: u64,
     /// Its place in the namespace's history.
     pub nseq: u64,
+    /// The `nseq` of the last event of its transaction or hand edit.
+    #[serde(default)]
+    pub transaction: u64,
     /// How many records have been changed by hand so far.
     pub audit_epoch: u64,
     /// `operator:uid-<n>`, `daemon:<service>` or `daemon:reconciliation`.
@@ -167,6 +177,8 @@ impl RecordEvent {
             },
             verb: verb_name(service, event.verb),
             nseq: event.nseq,
+            transaction: event.transaction(),
+            renamed_from: event.renamed_from.clone(),
             version: event.version,
             audit_epoch: event.audit_epoch,
             actor: event.actor.clone(),
@@ -203,6 +215,7 @@ impl AuditEvent {
             verb: verb_name(service, event.verb),
             version: event.version,
             nseq: event.nseq,
+            transaction: event.transaction(),
             audit_epoch: event.audit_epoch,
             actor: event.actor.clone(),
             at: event.at,

@@ -6,10 +6,12 @@ mod options;
 mod outage;
 mod projection;
 mod replies;
+mod transaction;
 mod wire_lifecycle;
+mod wire_ops;
 
 pub(crate) use error::fit_to_show;
-pub use error::{Error, ErrorCode, Result};
+pub use error::{Error, ErrorCode, HookResult, Result};
 pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
 pub use options::{GetOptions, ListOptions, WriteOptions};
 pub use outage::{Outage, OutageKind};
@@ -17,4 +19,8 @@ pub(crate) use projection::{Selection, project};
 pub use replies::{
     Completion, DeleteReply, ExportReply, GetReply, ListReply, ListedRecord, SetReply,
     ValidateReply,
+};
+pub(crate) use transaction::OpKind;
+pub use transaction::{
+    ApplyOptions, ApplyReply, MAX_OPS, Op, OpResult, TransactOptions, TransactReply,
 };

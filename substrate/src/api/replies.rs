@@ -97,6 +97,9 @@ pub struct SetReply {
     pub nseq: u64,
     /// Whether the record is new.
     pub created: bool,
+    /// Whether it is new, or any field differs. A caller who may not read what it set is always told
+    /// that it does.
+    pub changed: bool,
     /// How the saga ended, in a Saga namespace.
     pub completion: Option<Completion>,
     /// What the record file could not keep, what an `after_set` hook reported in a Simple
@@ -137,6 +140,7 @@ struct SetBody {
     #[serde(flatten, with = "super::wire_lifecycle")]
     lifecycle: Option<Lifecycle>,
     created: bool,
+    changed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
@@ -148,6 +152,7 @@ impl From<SetReply> for SetBody {
             namespace: reply.namespace,
             key: reply.key,
             created: reply.created,
+            changed: reply.changed,
             warnings: reply.warnings,
             ..Self::default()
         };
@@ -183,6 +188,7 @@ impl TryFrom<SetBody> for SetReply {
             version: body.version.or(body.set_version).ok_or("no version")?,
             nseq: body.nseq.or(body.set_nseq).ok_or("no nseq")?,
             created: body.created,
+            changed: body.changed,
             completion: completion.map(|((version, nseq), lifecycle)| Completion {
                 version,
                 nseq,

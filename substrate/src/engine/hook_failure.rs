@@ -7,10 +7,7 @@ use mixdata::Map;
 use mixprops_schema::{Scrubber, Violation};
 
 use super::published::Published;
-use crate::api::{Error, ErrorCode};
-
-/// What a hook returns. The error's text is the reason, with every secret of the namespace masked.
-pub type HookResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+use crate::api::{Error, ErrorCode, HookResult};
 
 /// Why a hook did not succeed, with the secrets masked.
 pub(crate) struct HookFailure {

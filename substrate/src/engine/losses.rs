@@ -2,21 +2,21 @@
 
 use mixprops_backends::Store;
 
+use super::refusal::Refusal;
 use super::request::Applied;
-use crate::api::Result;
 
 /// The `answers` of a commit that `store` has just made, each with its warnings.
 pub(super) fn with_losses(
-    mut answers: Vec<Result<Applied>>,
+    mut answers: Vec<Result<Applied, Refusal>>,
     store: &mut dyn Store,
     namespace: &str,
-) -> Vec<Result<Applied>> {
+) -> Vec<Result<Applied, Refusal>> {
     let warnings = store.editable().map(|store| store.file().take_warnings());
     for warning in warnings.into_iter().flatten() {
         tracing::warn!("{namespace}: {warning}");
         for answer in &mut answers {
-            if let Ok(Applied::Done(written)) = answer {
-                written.warnings.push(warning.clone());
+            if let Ok(Applied::Done(committed)) = answer {
+                committed.warnings.push(warning.clone());
             }
         }
     }

@@ -7,7 +7,9 @@ use mixprops_backends::{Origin, Sidecar, Store, StoreError, Transition};
 use mixprops_reconcile::{counted, unreadable};
 use mixprops_schema::{Patch, SchemaVersion, Scrubber, same_record};
 
+use super::draft::{Draft, Scrutiny};
 use super::published::Published;
+use super::request::{Action, Request, Step};
 use super::rules::{Migration, Rules};
 use super::state::{Phase, State};
 
@@ -26,7 +28,7 @@ pub(super) fn migrate(published: &Published, store: &mut dyn Store) -> Result<()
     // A crash may have come between the commit and the note.
     let due = behind.filter(|_| !ends_with_migration(rules, &state));
     let transitions = match &rules.migration {
-        Some(migration) => plan(rules, &state, migration, due)?,
+        Some(migration) => plan(published, &state, migration, due)?,
         None => Vec::new(),
     };
     drop(state);
@@ -67,15 +69,20 @@ fn ends_with_migration(rules: &Rules, state: &State) -> bool {
 
 /// Migrates every record from the version that is `due`, or else those that cannot be read.
 fn plan(
-    rules: &Rules,
+    published: &Published,
     state: &State,
     migration: &Migration,
     due: Option<SchemaVersion>,
 ) -> Result<Vec<Transition>> {
-    let schema = &rules.declaration.schema;
+    let (rules, schema) = (&published.rules, &published.rules.declaration.schema);
     let read = |key: &str, record: &_| rules.validators.unread(schema, key, record);
     let from = due.unwrap_or(migration.earlier.since_version);
-    let mut batch = rules.batch(state).map_err(|_| StoreError::Stale)?;
+    let fail = |key: Option<&str>, why: &str| {
+        let place = key.map(|key| format!(" at the record {}", Value::from(key)));
+        let place = place.unwrap_or_default();
+        StoreError::Unstorable(format!("the migration from {from} failed{place}: {why}"))
+    };
+    let mut steps = Vec::new();
     for (key, old) in state.ledger.records() {
         // Writing the record would erase its secrets.
         if old.is_masked() {
@@ -86,29 +93,27 @@ fn plan(
         if is_readable && due.is_none() {
             continue;
         }
-        let fail = |why: &str| {
-            let key = Value::from(key);
-            StoreError::Unstorable(format!(
-                "the migration from {from} failed at the record {key}: {why}"
-            ))
-        };
         let mut new = schema.with_key(key, old);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| (migration.run)(from, &mut new)));
         if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
             return Err(fail(
+                Some(key),
                 &Scrubber::new(schema, [old, &new]).text(&error.to_string()),
             ));
         }
         if is_readable && same_record(&new, &schema.with_key(key, old)) {
             continue;
         }
-        let new = rules
-            .plan(state, &batch, key, &Patch::Migrate(new))
-            .map_err(|rejection| {
-                let faults = rejection.violations.iter().take(1).map(ToString::to_string);
-                fail(&String::from_iter(faults))
-            })?;
-        batch.set(key, new, origin(rules));
+        steps.push(Step::new(key, Action::Set(Patch::Migrate(new))));
     }
-    Ok(batch.finish())
+    let mut draft = Draft::new(published, state).map_err(|_| StoreError::Stale)?;
+    let request = Request::new(steps, origin(rules));
+    match draft.add(&request, Scrutiny::Whole) {
+        Ok(_) => Ok(draft.finish()),
+        Err(refusal) => {
+            let (step, error) = refusal.into_lead();
+            let key = step.map(|step| &*request.steps[step].key);
+            Err(fail(key, &error.to_string()))
+        }
+    }
 }

@@ -5,16 +5,21 @@
 //! [`Writer`] is the only one to change that state, and may keep it read-locked during I/O, which
 //! holds up no reader.
 
+mod claims;
+mod draft;
 mod hook_failure;
 mod ingest;
 mod losses;
 mod migration;
 mod published;
 mod queue;
+mod records;
+mod refusal;
 mod request;
 mod rules;
 mod saves;
 mod state;
+mod state_check;
 mod unique;
 mod validators;
 mod writer;
@@ -27,21 +32,24 @@ use mixprops_reconcile::Gate;
 use parking_lot::Mutex;
 
 use crate::api::{Error, ErrorCode, Result};
+use draft::Draft;
+pub(crate) use draft::Scrutiny;
 pub(crate) use hook_failure::HookFailure;
-pub use hook_failure::HookResult;
 use ingest::Occasion;
 pub(crate) use published::{Notice, Published, Reconciled};
 use queue::Queue;
-pub(crate) use request::{Action, Applied, Basis, Request, Written};
+pub use records::Records;
+pub(crate) use refusal::Refusal;
+pub(crate) use request::{Action, Applied, Basis, Committed, Request, Step, Written};
 pub(crate) use rules::{Migrate, Migration, Rules};
-pub(crate) use state::Phase;
+pub(crate) use state::{Phase, State};
 pub(crate) use validators::{Validators, refuse_inside_validator};
 use writer::Writer;
 
 pub(crate) struct Engine {
     pub(crate) rules: Arc<Rules>,
     pub(crate) published: Arc<Published>,
-    queue: Queue<Request, Result<Applied>>,
+    queue: Queue<Request, Result<Applied, Refusal>>,
     /// `None` once closed.
     writer: Mutex<Option<Writer>>,
 }
@@ -75,11 +83,13 @@ impl Engine {
     }
 
     /// Returns once the request is durable and published, or refused.
-    pub(crate) fn submit(&self, request: Request) -> Result<Applied> {
+    pub(crate) fn submit(&self, request: Request) -> Result<Applied, Refusal> {
         let answer = self.queue.submit(request, |requests| {
             let answers = self.with_writer(|writer| writer.commit(requests));
             let answers = answers.unwrap_or_else(|| Err(self.published.closed()));
-            answers.unwrap_or_else(|error| requests.iter().map(|_| Err(error.clone())).collect())
+            answers.unwrap_or_else(|error| {
+                requests.iter().map(|_| Err(error.clone().into())).collect()
+            })
         });
         let panicked = || {
             Error::new(
@@ -87,14 +97,21 @@ impl Engine {
                 "the commit panicked; its outcome is unknown",
             )
         };
-        answer.unwrap_or_else(|| Err(panicked()))
+        answer.unwrap_or_else(|| Err(panicked().into()))
     }
 
-    /// What a request would do now. Nothing is written.
-    pub(crate) fn rehearse(&self, request: &Request) -> Result<Applied> {
-        let state = self.published.writable()?;
-        self.rules
-            .apply(&state, &mut self.rules.batch(&state)?, request)
+    /// What a request would do now, with any hand edit taken in. Nothing else is written.
+    pub(crate) fn rehearse(
+        &self,
+        request: &Request,
+        scrutiny: Scrutiny,
+    ) -> Result<Applied, Refusal> {
+        let rehearsed = self.with_writer(|writer| {
+            writer.refresh(Occasion::Write).map_err(Error::storage)?;
+            let state = self.published.writable()?;
+            Draft::new(&self.published, &state)?.add(request, scrutiny)
+        });
+        rehearsed.unwrap_or_else(|| Err(self.published.closed().into()))
     }
 
     /// Takes in a hand edit now, so that a hook is not shown a record that is out of date.

@@ -1,15 +1,14 @@
-//! What a request makes of the records, and whether it may. Nothing here does I/O.
+//! What a namespace asks of each of its records. Nothing here does I/O.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mixdata::{Map, Value};
-use mixprops_backends::{Batch, Clock, Origin, Transition};
+use mixprops_backends::{Batch, Clock, Origin};
 use mixprops_reconcile::Subject;
-use mixprops_schema::{Declaration, Field, MAX_KEY_BYTES, Patch, SchemaVersion, Violation};
+use mixprops_schema::{Declaration, MAX_KEY_BYTES, SchemaVersion, Violation};
 use mixprops_text::Format;
 
-use super::request::{Action, Applied, Basis, Request, Written};
 use super::state::State;
 use super::validators::Validators;
 use crate::api::{Error, ErrorCode, Result};
@@ -39,24 +38,6 @@ pub(crate) struct Migration {
     pub(crate) earlier: Declaration,
 }
 
-/// Why a record may not be stored.
-pub(crate) struct Rejection {
-    pub(crate) violations: Vec<Violation>,
-    /// Whether all that is wrong is that others have its unique values.
-    only_clashes: bool,
-}
-
-impl From<Rejection> for Error {
-    fn from(rejection: Rejection) -> Self {
-        let error = Self::from(rejection.violations);
-        if rejection.only_clashes {
-            Self::new(ErrorCode::Conflict, error.to_string())
-        } else {
-            error
-        }
-    }
-}
-
 impl Rules {
     /// A batch with no change yet, on top of `state`.
     pub(crate) fn batch<'a>(&'a self, state: &'a State) -> Result<Batch<'a>> {
@@ -71,123 +52,35 @@ impl Rules {
         ))
     }
 
-    /// Adds a request to the batch, unless it is refused.
-    pub(super) fn apply(
+    /// The stored form of a `record` that follows `old`, or all that is wrong with it, after the
+    /// `faults` that are known. A record that is `refused` is handed on, to be judged for `unique`.
+    pub(super) fn vet(
         &self,
-        state: &State,
-        batch: &mut Batch<'_>,
-        request: &Request,
-    ) -> Result<Applied> {
-        let (key, origin) = (request.key.as_str(), request.origin.clone());
-        let (old, current) = (batch.get(key).cloned(), batch.version(key));
-        if request
-            .basis
-            .is_some_and(|basis| basis != Basis::of(old.as_deref()))
-        {
-            return Ok(Applied::Overtaken);
-        }
-        if let Some(expected) = request.if_version.filter(|&expected| expected != current) {
-            return Err(Error::version_mismatch(expected, current, old.is_some()));
-        }
-        if let Some(read_at) = request.read_at
-            && (batch.deletes(key) || state.may_have_deleted(key, read_at, &self.declaration))
-        {
-            return Err(Error::deleted_since(read_at, request.if_version, current));
-        }
-        // Only a fault of ours leads here. Writing the record would erase its secrets.
-        if old.as_ref().is_some_and(|old| old.is_masked()) {
-            let message = "the record's secrets have not been read; restart the daemon";
-            return Err(Error::new(ErrorCode::StorageError, message));
-        }
-        let transition = match &request.action {
-            Action::Set(patch) => {
-                Some(batch.set(key, self.plan(state, batch, key, patch)?, origin))
-            }
-            Action::Delete if self.declaration.schema.is_undeclared() => {
-                return Err(Error::invalid(
-                    "a config cannot be deleted; unset its keys, or replace it",
-                ));
-            }
-            Action::Delete => old.is_some().then(|| batch.delete(key, origin)),
-            Action::Complete(lifecycle) => batch.complete(key, lifecycle.clone(), origin),
-        };
-        let Transition { event, record, .. } = transition.ok_or_else(|| self.no_record(key))?;
-        Ok(Applied::Done(Written {
-            nseq: event.nseq,
-            version: event.version,
-            old,
-            new: record.clone(),
-            warnings: Vec::new(),
-        }))
-    }
-
-    /// The stored record that `patch` makes of the one at `key`, or all that is wrong with it.
-    pub(crate) fn plan(
-        &self,
-        state: &State,
-        batch: &Batch<'_>,
         key: &str,
-        patch: &Patch,
-    ) -> Result<Map, Rejection> {
-        let reject = |violations, only_clashes| Rejection {
-            violations,
-            only_clashes,
-        };
+        old: Option<&Map>,
+        record: Map,
+        mut faults: Vec<Violation>,
+        refused: &mut dyn FnMut(Map),
+    ) -> Result<Map> {
         let schema = &self.declaration.schema;
-        let old = batch.get(key).map(|old| &old.content.fields);
-        let record = patch
-            .apply(schema, old)
-            .map_err(|fault| reject(vec![fault], false))?;
-        let mut violations = patch.deprecated(schema);
         let is_changed =
             |(name, value): &(&str, &Value)| old.and_then(|old| old.get(name)) != Some(value);
         let secrets = record.iter().filter(|_| schema.has_secret());
-        violations.extend(schema.masks_among(secrets.filter(is_changed)));
-        let clashes = self.clashes(state, batch, key, &record);
-        let record = schema
-            .normalize(key, record)
-            .map_err(|found| violations.extend(found))
-            .ok();
-        if let Some(record) = &record {
+        faults.extend(schema.masks_among(secrets.filter(is_changed)));
+        let misfits = schema.validate(key, &record);
+        let record = schema.stored_form(record);
+        if misfits.is_empty() {
             let format = Format::of_storage(self.declaration.storage);
-            violations.extend(
-                format
-                    .iter()
-                    .flat_map(|format| format.unrepresentable(record))
-                    .map(|fault| schema.conceal(fault)),
-            );
-            violations.extend(self.validators.run(schema, key, record));
+            let unwritable = format.iter().flat_map(|it| it.unrepresentable(&record));
+            faults.extend(unwritable.map(|fault| schema.conceal(fault)));
+            faults.extend(self.validators.run(schema, key, &record));
         }
-        let only_clashes = violations.is_empty();
-        violations.extend(clashes);
-        record
-            .filter(|_| violations.is_empty())
-            .ok_or_else(|| reject(violations, only_clashes))
-    }
-
-    /// The holder is not named: a writer need not be allowed to read.
-    fn clashes(&self, state: &State, batch: &Batch<'_>, key: &str, record: &Map) -> Vec<Violation> {
-        let schema = &self.declaration.schema;
-        let is_taken = |field: &&Field| {
-            let Some(identity) = schema.identity(field, key, record) else {
-                return false;
-            };
-            let has_it = |holder: &str| {
-                let held = batch
-                    .get(holder)
-                    .and_then(|it| schema.identity(field, holder, &it.content.fields));
-                held.is_some_and(|held| held == identity)
-            };
-            !has_it(key)
-                && state
-                    .unique_index(schema)
-                    .holders(field.name(), &identity)
-                    .chain(batch.keys())
-                    .any(has_it)
-        };
-        let taken = schema.unique_fields().filter(is_taken).map(Field::name);
-        let message = "must be unique, but another record has the same value";
-        taken.map(|name| Violation::new(name, message)).collect()
+        faults.extend(misfits);
+        if faults.is_empty() {
+            return Ok(record);
+        }
+        refused(record);
+        Err(faults.into())
     }
 
     pub(crate) fn no_record(&self, key: &str) -> Error {

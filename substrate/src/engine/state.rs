@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::OnceLock;
 
-use mixdata::Map;
+use mixdata::{Map, Value};
 use mixprops_backends::{
     AuditKey, Change, Content, Event, History, Ledger, Lifecycle, Rewind, Timestamp, Transition,
     Verb,
@@ -146,22 +146,23 @@ impl State {
         )
     }
 
-    /// Whether `key` was deleted after the event `since`. Where the log does not reach back that far,
-    /// a tombstone keeps versions apart, but a hard delete leaves no trace and must be assumed.
-    pub(super) fn may_have_deleted(
+    /// The keys that were deleted after the event `since`. Where the log does not reach back that
+    /// far, a tombstone keeps versions apart, but a hard delete leaves no trace: then this is `None`.
+    pub(super) fn deleted_since(
         &self,
-        key: &str,
         since: u64,
         declaration: &Declaration,
-    ) -> bool {
-        let is_logged = self
-            .ledger
-            .nseq
-            .checked_sub(since)
-            .is_some_and(|later| later <= self.log.len() as u64);
-        let mut later = self.log.iter().rev().take_while(|event| event.nseq > since);
-        later.any(|event| event.key == key && event.change == Change::Deleted)
-            || (!is_logged && declaration.delete_mode == DeleteMode::Hard)
+    ) -> Option<impl Iterator<Item = &str>> {
+        let later = self.ledger.nseq.checked_sub(since);
+        let is_logged = later.is_some_and(|later| later <= self.log.len() as u64);
+        let later = self
+            .log
+            .iter()
+            .rev()
+            .take_while(move |event| event.nseq > since);
+        let deletions = later.filter(|event| event.change == Change::Deleted);
+        (is_logged || declaration.delete_mode != DeleteMode::Hard)
+            .then(|| deletions.map(|event| &*event.key))
     }
 
     /// The events after `since`, if all of them lie in the replay window.
@@ -201,6 +202,21 @@ impl State {
         self.unique_index(schema)
             .holders(field.name(), &identity)
             .next()
+    }
+
+    /// The keys of the records that have `value` in a unique `field`.
+    pub(crate) fn holders_of(
+        &self,
+        schema: &Schema,
+        field: &Field,
+        value: Value,
+    ) -> impl Iterator<Item = &str> {
+        let identity = schema.identity(field, "", &Map::from([(field.name(), value)]));
+        let index = self.unique_index(schema);
+        identity
+            .map(|it| index.holders(field.name(), &it))
+            .into_iter()
+            .flatten()
     }
 
     pub(super) fn unique_index(&self, schema: &Schema) -> &UniqueIndex {

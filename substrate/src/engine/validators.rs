@@ -1,15 +1,20 @@
-//! A daemon's own checks of whole records.
+//! A daemon's own checks of whole records, and of the whole state.
 
 use std::cell::{Cell, LazyCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use mixdata::{Map, Path};
+use mixprops_backends::Origin;
 use mixprops_schema::{Schema, Scrubber, Violation, bounded};
 
-use crate::api::{Error, Result};
+use super::records::Records;
+use crate::api::{Error, HookResult, Result};
 
 type Validator = Arc<dyn Fn(&Map) -> Vec<Violation> + Send + Sync>;
+
+/// Judges the state that a change with this origin would leave.
+pub(crate) type StateCheck = Arc<dyn Fn(&Records<'_>, &Origin) -> HookResult + Send + Sync>;
 
 /// Finds why the daemon's struct cannot read the stored record at a key.
 type Reader = Arc<dyn Fn(&Schema, &str, &Map) -> Option<Violation> + Send + Sync>;
@@ -21,7 +26,7 @@ thread_local! {
 /// A validator runs inside a commit, so a write of its own would wait for ever.
 pub(crate) fn refuse_inside_validator() -> Result<()> {
     if IS_VALIDATING.get() {
-        let message = "a validator cannot write; do that in a hook";
+        let message = "a validator or a check cannot write; do that in another hook";
         return Err(Error::unavailable(message));
     }
     Ok(())
@@ -31,11 +36,20 @@ pub(crate) fn refuse_inside_validator() -> Result<()> {
 pub(crate) struct Validators {
     reader: Option<Reader>,
     checks: Vec<Validator>,
+    of_state: Vec<StateCheck>,
 }
 
 impl Validators {
     pub(crate) fn push(&mut self, validator: Validator) {
         self.checks.push(validator);
+    }
+
+    pub(crate) fn push_state_check(&mut self, check: StateCheck) {
+        self.of_state.push(check);
+    }
+
+    pub(crate) fn of_state(&self) -> &[StateCheck] {
+        &self.of_state
     }
 
     pub(crate) fn read_with(
@@ -46,12 +60,12 @@ impl Validators {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.reader.is_none() && self.checks.is_empty()
+        self.reader.is_none() && self.checks.is_empty() && self.of_state.is_empty()
     }
 
     /// What they find in a stored record that fits the schema.
     pub(crate) fn run(&self, schema: &Schema, key: &str, record: &Map) -> Vec<Violation> {
-        if self.is_empty() {
+        if self.reader.is_none() && self.checks.is_empty() {
             return Vec::new();
         }
         let dense = LazyCell::new(|| {
@@ -85,8 +99,17 @@ impl Validators {
 
 /// Runs the daemon's code so that it can neither write nor take the namespace down.
 fn guarded(check: impl FnOnce() -> Vec<Violation>) -> Vec<Violation> {
-    let was_validating = IS_VALIDATING.replace(true);
-    let found = panic::catch_unwind(AssertUnwindSafe(check));
-    IS_VALIDATING.set(was_validating);
+    let found = panic::catch_unwind(AssertUnwindSafe(|| forbidding_writes(check)));
     found.unwrap_or_else(|_| vec![Violation::new(Path::root(), "a validator panicked")])
+}
+
+pub(super) fn forbidding_writes<T>(code: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_VALIDATING.set(self.0);
+        }
+    }
+    let _also_after_a_panic = Restore(IS_VALIDATING.replace(true));
+    code()
 }

@@ -9,10 +9,12 @@ use mixprops_backends::timing::{SHORT_LOCK_WAIT, SLOW_CHECK, TOMBSTONE_SCAN, WRI
 use mixprops_backends::{Digest, Scope, Store, StoreError};
 use mixprops_reconcile::{Gate, lookalike_warnings};
 
+use super::draft::{Draft, Scrutiny};
 use super::ingest::{Ingest, MAX_ATTEMPTS, Occasion};
 use super::losses::with_losses;
 use super::published::{Notice, Published};
-use super::request::{Action, Applied, Request};
+use super::refusal::Refusal;
+use super::request::{Applied, Request};
 use crate::api::{Error, Result};
 
 pub(super) struct Writer {
@@ -120,19 +122,15 @@ impl Writer {
     }
 
     /// Answers each request, or fails them all.
-    pub(super) fn commit(&mut self, requests: &[Request]) -> Result<Vec<Result<Applied>>> {
+    pub(super) fn commit(&mut self, requests: &[Request]) -> Result<Vec<Result<Applied, Refusal>>> {
         let (published, mut last_error) = (self.published.clone(), StoreError::Changed);
         let rules = &published.rules;
         for _ in 0..MAX_ATTEMPTS {
             self.refresh(Occasion::Write).map_err(Error::storage)?;
             let state = published.writable()?;
-            let mut batch = rules.batch(&state)?;
-            let answers = Vec::from_iter(
-                requests
-                    .iter()
-                    .map(|it| rules.apply(&state, &mut batch, it)),
-            );
-            let transitions = batch.finish();
+            let mut draft = Draft::new(&published, &state)?;
+            let answers = Vec::from_iter(requests.iter().map(|it| draft.add(it, Scrutiny::Whole)));
+            let transitions = draft.finish();
             drop(state);
             if transitions.is_empty() {
                 return Ok(answers);
@@ -149,7 +147,7 @@ impl Writer {
                 Err(StoreError::Unstorable(_)) if requests.len() > 1 => {
                     let mut alone = |request| {
                         self.commit(slice::from_ref(request))
-                            .unwrap_or_else(|error| vec![Err(error)])
+                            .unwrap_or_else(|error| vec![Err(error.into())])
                     };
                     return Ok(requests.iter().flat_map(&mut alone).collect());
                 }
@@ -169,9 +167,7 @@ impl Writer {
         let _ = self.refresh(Occasion::Write);
         self.published
             .tell(Notice::WorkDue(self.published.rules.clock.now()));
-        let has_set = requests
-            .iter()
-            .any(|request| matches!(request.action, Action::Set(_)));
+        let has_set = requests.iter().any(Request::may_set);
         if has_set && matches!(error, StoreError::OutcomeUnknown(_)) {
             // A set that turned out to count has a saga that nobody runs.
             self.published.tell(Notice::FollowUp(Vec::new()));

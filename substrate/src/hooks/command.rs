@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::key_locks::KeyLocks;
 use super::process::{self, Ending, Turn};
 use super::table::{Invocation, Stage};
-use crate::engine::HookResult;
+use crate::api::HookResult;
 
 /// What all the hooks of a service share.
 #[derive(Default)]

@@ -8,7 +8,6 @@ mod runner;
 mod saga;
 mod table;
 
-pub use crate::engine::HookResult;
 pub(crate) use command::{Programs, Site};
-pub(crate) use runner::{Finished, Hooks};
+pub(crate) use runner::Hooks;
 pub(crate) use table::{HookTable, Invocation, Stage};

@@ -1,9 +1,10 @@
 //! Takes a write through its hooks and the engine, and works off the backlog.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::thread;
 
+use mixdata::Value;
 use mixprops_backends::Record;
 use mixprops_schema::LifecycleMode;
 
@@ -11,9 +12,13 @@ use super::backlog::{Backlog, Job};
 use super::key_locks::{KeyGuard, KeyLocks};
 use super::saga::Saga;
 use super::table::{HookTable, Stage};
-use crate::api::{Completion, Result};
+use crate::api::{Error, Result};
 use crate::auth::Peer;
-use crate::engine::{Action, Applied, Basis, Engine, HookFailure, Reconciled, Request, Written};
+use crate::engine::{
+    Applied, Committed, Engine, HookFailure, Reconciled, Refusal, Request, Scrutiny, Written,
+};
+
+type HeldKeys<'a> = HashMap<String, KeyGuard<'a>>;
 
 /// One namespace's hooks at run time.
 pub(crate) struct Hooks {
@@ -23,13 +28,6 @@ pub(crate) struct Hooks {
     key_locks: Arc<KeyLocks>,
     position: usize,
     backlog: Backlog,
-}
-
-/// A write that is durable, and what came of its `after` hook.
-pub(crate) struct Finished {
-    pub(crate) written: Written,
-    pub(crate) completion: Option<Completion>,
-    pub(crate) warnings: Vec<String>,
 }
 
 impl Hooks {
@@ -48,52 +46,100 @@ impl Hooks {
         }
     }
 
-    /// Commits a set or a delete between its hooks.
-    pub(crate) fn write(&self, mut request: Request, peer: Option<&Peer>) -> Result<Finished> {
-        let (before, after) = match request.action {
-            Action::Delete => (Stage::BeforeDelete, Stage::AfterDelete),
-            _ => (Stage::BeforeSet, Stage::AfterSet),
-        };
+    /// Commits a transaction between its hooks.
+    pub(crate) fn write(
+        &self,
+        mut request: Request,
+        peer: Option<&Peer>,
+    ) -> Result<Committed, Refusal> {
         // Without hooks there is nothing to keep apart, and writes to one key can share a commit.
-        let needs_lock = !self.table.is_empty() || self.is_saga();
-        let key = needs_lock
-            .then(|| self.key_locks.lock(self.position, &request.key, peer))
-            .transpose()?;
-        // Exactly the change that the `before` hook has been shown is committed.
-        let written = loop {
-            if let Some(key) = key.as_ref().filter(|_| self.table.has(before)) {
-                self.engine.catch_up()?;
-                request.basis = None;
-                if let Applied::Done(Written { old, new, .. }) = self.engine.rehearse(&request)? {
-                    self.run(before, key, [old.as_deref(), new.as_deref()])?;
-                    request.basis = Some(Basis::of(old.as_deref()));
+        let needs_locks = !self.table.is_empty() || self.is_saga();
+        let has_before = (request.may_set() && self.table.has(Stage::BeforeSet))
+            || (request.may_delete() && self.table.has(Stage::BeforeDelete));
+        let wanted = request.written_keys().filter(|_| needs_locks);
+        let mut keys = self.lock_all(wanted.map(str::to_owned).collect(), peer)?;
+        // Exactly the change that the `before` hooks have been shown is committed.
+        let mut committed = loop {
+            request.shown = None;
+            if (has_before || (needs_locks && request.prunes))
+                && let Applied::Done(rehearsed) =
+                    self.engine.rehearse(&request, Scrutiny::Records)?
+            {
+                let written = &rehearsed.written;
+                if written.iter().any(|it| !keys.contains_key(&it.key)) {
+                    let pruned = written.iter().map(|it| it.key.clone());
+                    keys = self.lock_all(keys.into_keys().chain(pruned).collect(), peer)?;
+                    continue;
                 }
+                written
+                    .iter()
+                    .try_for_each(|it| self.run_before(&keys[&it.key], it))?;
+                request.shown = Some(rehearsed.bases());
             }
-            if let Applied::Done(written) = self.engine.submit(request.clone())? {
-                break written;
+            if let Applied::Done(committed) = self.engine.submit(request.clone())? {
+                break committed;
             }
         };
-        let (mut completion, mut warnings) = (None, written.warnings.clone());
-        match &key {
-            Some(key) if self.is_saga() && after == Stage::AfterSet => {
-                completion = Some(self.saga(key, |saga| saga.run(&written))?);
-            }
-            Some(key) if self.table.has(after) => {
-                let failure = self.run_after(
-                    after,
-                    key,
-                    written.nseq,
-                    [written.old.as_deref(), written.new.as_deref()],
-                );
-                warnings.extend(failure.map(|failure| failure.to_string()));
-            }
-            _ => {}
+        if needs_locks {
+            self.follow(&mut committed.written, keys)?;
         }
-        Ok(Finished {
-            written,
-            completion,
-            warnings,
-        })
+        Ok(committed)
+    }
+
+    /// In the order of the keys, so that two transactions never wait for each other.
+    fn lock_all(&self, keys: BTreeSet<String>, peer: Option<&Peer>) -> Result<HeldKeys<'_>> {
+        let lock = |key: String| {
+            self.key_locks
+                .lock(self.position, &key, peer)
+                .map(|guard| (key, guard))
+        };
+        keys.into_iter().map(lock).collect()
+    }
+
+    fn run_before(&self, key: &KeyGuard<'_>, written: &Written) -> Result<(), Refusal> {
+        let stage = match written.new {
+            Some(_) => Stage::BeforeSet,
+            None => Stage::BeforeDelete,
+        };
+        self.run(stage, key, written.records())
+            .map_err(|failure| match written.step {
+                Some(step) => Refusal::of_step(Some(step), failure.into()),
+                None => Error::from(failure)
+                    .during(format_args!("pruning {}", Value::from(&written.key)))
+                    .into(),
+            })
+    }
+
+    /// Runs the `after` hooks and sagas of durable events, and lets each key go when it is done.
+    fn follow(&self, events: &mut [Written], mut keys: HeldKeys<'_>) -> Result<()> {
+        let last_nseq =
+            HashMap::<_, _>::from_iter(events.iter().map(|it| (it.key.clone(), it.nseq)));
+        keys.retain(|key, _| last_nseq.contains_key(key));
+        let mut outcome = Ok(());
+        for written in events {
+            let (key, is_last) = (&keys[&written.key], last_nseq[&written.key] == written.nseq);
+            let stage = match written.new {
+                Some(_) => Stage::AfterSet,
+                None => Stage::AfterDelete,
+            };
+            if self.is_saga() && stage == Stage::AfterSet {
+                // A version that the transaction itself replaced has nothing to provision.
+                match is_last
+                    .then(|| self.saga(key, |saga| saga.run(written)))
+                    .transpose()
+                {
+                    Ok(completion) => written.completion = completion,
+                    Err(error) => outcome = outcome.and(Err(error)),
+                }
+            } else if self.table.has(stage) {
+                let failure = self.run_after(stage, key, written.nseq, written.records());
+                written.warning = failure.map(|failure| failure.to_string());
+            }
+            if is_last {
+                keys.remove(&written.key);
+            }
+        }
+        outcome
     }
 
     /// Lets the backlog run, now and from now on.

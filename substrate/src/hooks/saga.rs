@@ -4,7 +4,7 @@ use mixprops_backends::{Lifecycle, Record};
 
 use super::backlog::Backlog;
 use crate::api::{Completion, Error, ErrorCode, Result};
-use crate::engine::{Action, Applied, Basis, Engine, Request, Written};
+use crate::engine::{Action, Applied, Basis, Committed, Engine, Request, Step, Written};
 
 /// The reason of a saga that was cut off by a crash, and then failed in its replay.
 const REPLAY_EXHAUSTED: &str = "provisioning_crash_replay_exhausted";
@@ -81,24 +81,21 @@ impl Saga<'_> {
     /// Commits the end of a saga; `None` if the record has moved on. After an error the result is
     /// kept, to be committed once the namespace takes writes again.
     fn complete(&self, basis: Basis, lifecycle: Lifecycle) -> Result<Option<Completion>> {
+        let step = Step::new(self.key, Action::Complete(lifecycle.clone()));
         let applied = self.engine.submit(Request {
-            key: self.key.to_owned(),
-            action: Action::Complete(lifecycle.clone()),
-            if_version: None,
-            read_at: None,
-            basis: Some(basis),
-            origin: self.engine.rules.own_origin(),
+            shown: Some(vec![(self.key.to_owned(), basis)]),
+            ..Request::new(vec![step], self.engine.rules.own_origin())
         });
         match applied {
-            Ok(Applied::Done(Written { version, nseq, .. })) => Ok(Some(Completion {
-                version,
+            Ok(Applied::Done(Committed { versions, nseq, .. })) => Ok(Some(Completion {
+                version: versions[0],
                 nseq,
                 lifecycle,
             })),
             Ok(Applied::Overtaken) => Ok(None),
-            Err(error) => {
+            Err(refusal) => {
                 self.backlog.keep_result(self.key, basis, lifecycle);
-                Err(error)
+                Err(refusal.alone())
             }
         }
     }

@@ -5,7 +5,8 @@ use mixprops_backends::Record;
 use mixprops_schema::Declaration;
 
 use super::key_locks::KeyGuard;
-use crate::engine::{Engine, HookFailure, HookResult};
+use crate::api::HookResult;
+use crate::engine::{Engine, HookFailure};
 
 type Hook = Box<dyn Fn(&Invocation<'_>) -> HookResult + Send + Sync>;
 

@@ -1,9 +1,12 @@
 //! Writes for async code: each commit runs on tokio's blocking pool.
 
-use mixdata::Value;
+use mixdata::{Map, Value};
 
 use super::Namespace;
-use crate::api::{DeleteReply, Error, Result, SetReply, WriteOptions};
+use crate::api::{
+    ApplyOptions, ApplyReply, DeleteReply, Error, Op, Result, SetReply, TransactOptions,
+    TransactReply, WriteOptions,
+};
 
 /// # Awaitable writes
 ///
@@ -46,6 +49,28 @@ impl Namespace {
     ) -> Result<DeleteReply> {
         let (key, options) = (key.to_owned(), options.clone());
         self.off_the_runtime(move |namespace| namespace.delete_with(&key, &options))
+            .await
+    }
+
+    /// As [`transact_with`](Self::transact_with).
+    pub async fn transact_async(
+        &self,
+        ops: impl IntoIterator<Item = Op>,
+        options: &TransactOptions,
+    ) -> Result<TransactReply> {
+        let (ops, options) = (Vec::from_iter(ops), options.clone());
+        self.off_the_runtime(move |namespace| namespace.transact_with(ops, &options))
+            .await
+    }
+
+    /// As [`apply`](Self::apply).
+    pub async fn apply_async(
+        &self,
+        entries: impl Into<Map>,
+        options: &ApplyOptions,
+    ) -> Result<ApplyReply> {
+        let (entries, options) = (entries.into(), options.clone());
+        self.off_the_runtime(move |namespace| namespace.apply(entries, &options))
             .await
     }
 

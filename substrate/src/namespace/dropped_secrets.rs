@@ -10,24 +10,24 @@ use crate::engine::{Rules, Written};
 
 /// What a set replaces whole.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+enum Reach {
     Record,
     Fields,
 }
 
 impl Reach {
-    pub(super) fn of(patch: &Patch) -> Option<Self> {
+    fn of(patch: &Patch) -> Option<Self> {
         match patch {
             Patch::Replace(_) => Some(Self::Record),
             Patch::Merge(_) => Some(Self::Fields),
-            Patch::At(_) | Patch::Migrate(_) => None,
+            Patch::Apply(_) | Patch::At(_) | Patch::Migrate(_) => None,
         }
     }
 }
 
-/// A warning for each secret inside what a set replaced, that the record at `key` now lacks.
-pub(super) fn warnings(rules: &Rules, key: &str, written: &Written, reach: Reach) -> Vec<String> {
-    let (Some(old), Some(new)) = (&written.old, &written.new) else {
+/// A warning for each secret inside what a set replaced, that its record now lacks.
+pub(super) fn warnings(rules: &Rules, patch: &Patch, written: &Written) -> Vec<String> {
+    let (Some(reach), [Some(old), Some(new)]) = (Reach::of(patch), written.records()) else {
         return Vec::new();
     };
     let is_dropped = |place: &FieldPath| {
@@ -39,7 +39,7 @@ pub(super) fn warnings(rules: &Rules, key: &str, written: &Written, reach: Reach
         "a field"
     };
     let warn = |place| {
-        let remedy = remedy(rules, key, written.nseq);
+        let remedy = remedy(rules, &written.key, written.nseq);
         format!("replacing {replaced} dropped its secret `{place}`; {remedy}")
     };
     let secrets = secret_places(

@@ -1,12 +1,15 @@
 //! The verbs of one namespace.
 
+mod apply;
 #[cfg(feature = "tokio")]
 mod awaitable;
+mod commit;
 mod dropped_secrets;
 mod export;
 mod hosted;
 mod list;
 mod read;
+mod transact;
 mod write;
 
 use std::fmt;

@@ -1,17 +1,15 @@
-//! set, delete and validate, with the hooks in their order.
+//! set, delete and validate: transactions of one step.
 
 use mixdata::{Path, Value};
-use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L4;
 use mixprops_schema::{Patch, Violation};
 
-use super::{Namespace, dropped_secrets};
-use crate::api::{DeleteReply, Error, Result, SetReply, ValidateReply, WriteOptions, fit_to_show};
+use super::Namespace;
+use crate::api::{
+    DeleteReply, Error, ErrorCode, Result, SetReply, ValidateReply, WriteOptions, fit_to_show,
+};
 use crate::auth::Capability;
-use crate::engine::{Action, Request, refuse_inside_validator};
-use crate::hooks::Finished;
-
-const MAX_CAUSE_BYTES: usize = Origin::MAX_CAUSE_BYTES;
+use crate::engine::{Action, Committed, Refusal, Request, Scrutiny, Step};
 
 impl Namespace {
     /// Merges `fields` into the record, which it creates if need be. A nil unsets a field.
@@ -28,31 +26,18 @@ impl Namespace {
         options: &WriteOptions,
     ) -> Result<SetReply> {
         self.admit(Capability::Write, L4)?;
-        let patch = patch(body.into(), options)?;
-        let reach = dropped_secrets::Reach::of(&patch);
-        let request = self.request(key, Action::Set(patch), options)?;
-        self.require_version(options)?;
-        let key = request.key.clone();
-        let Finished {
-            written,
-            completion,
-            mut warnings,
-        } = self.hosted.hooks.write(request, self.peer.as_ref())?;
-        if let Some(reach) = reach {
-            warnings.extend(dropped_secrets::warnings(
-                self.rules(),
-                &key,
-                &written,
-                reach,
-            ));
-        }
+        let action = Action::Set(patch(body.into(), options)?);
+        let (request, mut committed) = self.write_alone(key, action, options)?;
+        let warnings = self.warnings(&request, &mut committed);
+        let written = committed.written.swap_remove(0);
         Ok(SetReply {
             namespace: self.name().to_owned(),
-            key,
             version: written.version,
             nseq: written.nseq,
             created: written.old.is_none(),
-            completion,
+            changed: self.shows_change(&request, &written),
+            key: written.key,
+            completion: written.completion,
             warnings,
         })
     }
@@ -70,23 +55,21 @@ impl Namespace {
                 "delete takes no field_path; to unset a field, set it to null",
             ));
         }
-        let request = self.request(key, Action::Delete, options)?;
-        self.require_version(options)?;
-        let key = request.key.clone();
-        let Finished {
-            written, warnings, ..
-        } = self.hosted.hooks.write(request, self.peer.as_ref())?;
+        let (request, mut committed) = self.write_alone(key, Action::Delete, options)?;
+        let warnings = self.warnings(&request, &mut committed);
+        let written = committed.written.swap_remove(0);
         Ok(DeleteReply {
             namespace: self.name().to_owned(),
             warnings,
-            key,
+            key: written.key,
             deleted: true,
             tombstone_version: written.version,
             nseq: written.nseq,
         })
     }
 
-    /// All that [`set_with`](Self::set_with) would find wrong. It writes nothing and runs no hook.
+    /// All that [`set_with`](Self::set_with) would find wrong. It writes nothing, and runs no
+    /// hook but the namespace's checks.
     pub fn validate(
         &self,
         key: &str,
@@ -95,58 +78,53 @@ impl Namespace {
     ) -> Result<ValidateReply> {
         self.admit(Capability::Write, L4)?;
         let (key, patch) = (self.stored_key(key)?, patch(body.into(), options)?);
-        check_cause(options)?;
-        let state = self.published().writable()?;
-        let batch = self.rules().batch(&state)?;
-        let (current, exists) = (batch.version(key), batch.get(key).is_some());
-        let mismatch = options.if_version.filter(|&expected| expected != current);
-        let mismatch = mismatch.map(|expected| Error::version_mismatch(expected, current, exists));
-        let of_version = self.require_version(options).err().or(mismatch);
-        let mut validation_errors =
-            Vec::from_iter(of_version.map(|error| Violation::new(Path::root(), error.to_string())));
-        validation_errors.extend(
-            self.rules()
-                .plan(&state, &batch, key, &patch)
-                .err()
-                .into_iter()
-                .flat_map(|no| no.violations),
-        );
+        // As a step of its own, a condition that fails does not keep the record from being judged.
+        let condition = options.if_version.map(|version| Step {
+            if_version: Some(version),
+            ..Step::new(key, Action::Check)
+        });
+        let steps = condition
+            .into_iter()
+            .chain([Step::new(key, Action::Set(patch))]);
+        let request = self.request(steps.collect(), options.cause.as_ref())?;
+        let mut faults = self
+            .require_versions(&request)
+            .err()
+            .map_or_else(Vec::new, Refusal::into_faults);
+        match self.hosted.hooks.engine.rehearse(&request, Scrutiny::Whole) {
+            Err(refusal)
+                if matches!(
+                    refusal.code(),
+                    ErrorCode::Unavailable | ErrorCode::StorageError
+                ) =>
+            {
+                return Err(refusal.alone());
+            }
+            Err(refusal) => faults.extend(refusal.into_faults()),
+            Ok(_) => {}
+        }
         Ok(ValidateReply {
             namespace: self.name().to_owned(),
             key: key.to_owned(),
-            validation_errors: fit_to_show(validation_errors),
+            validation_errors: fit_to_show(faults),
         })
     }
 
-    fn request(&self, key: &str, action: Action, options: &WriteOptions) -> Result<Request> {
-        refuse_inside_validator()?;
-        check_cause(options)?;
-        let origin = match &self.peer {
-            Some(peer) => peer.origin(),
-            None => self.rules().own_origin(),
-        };
-        Ok(Request {
-            key: self.stored_key(key)?.to_owned(),
-            action,
+    /// Commits a transaction of one step, which makes one event.
+    fn write_alone(
+        &self,
+        key: &str,
+        action: Action,
+        options: &WriteOptions,
+    ) -> Result<(Request, Committed)> {
+        let step = Step {
             if_version: options.if_version,
-            read_at: options.read_at,
-            basis: None,
-            origin: Origin {
-                cause: options.cause.clone(),
-                ..origin
-            },
-        })
-    }
-
-    fn require_version(&self, options: &WriteOptions) -> Result<()> {
-        if self.rules().declaration.require_version && options.if_version.is_none() {
-            let message = format!(
-                "{} requires if_version on every write; 0 creates a record",
-                self.rules().qualified
-            );
-            return Err(Error::invalid(message));
-        }
-        Ok(())
+            ..Step::new(self.stored_key(key)?, action)
+        };
+        let mut request = self.request(vec![step], options.cause.as_ref())?;
+        request.read_at = options.read_at;
+        let committed = self.commit(&request).map_err(Refusal::alone)?;
+        Ok((request, committed))
     }
 }
 
@@ -161,14 +139,5 @@ fn patch(body: Value, options: &WriteOptions) -> Result<Patch, Violation> {
             Path::root(),
             "a set by path takes neither a field_path nor a whole record",
         )),
-    }
-}
-
-fn check_cause(options: &WriteOptions) -> Result<()> {
-    match &options.cause {
-        Some(cause) if cause.len() > MAX_CAUSE_BYTES => Err(Error::invalid(format!(
-            "cause is longer than the limit of {MAX_CAUSE_BYTES} bytes"
-        ))),
-        _ => Ok(()),
     }
 }

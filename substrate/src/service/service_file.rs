@@ -66,6 +66,13 @@ impl ServiceBuilder {
                     Arc::new(move |call| program.run_for_key(call.invocation)),
                 ));
             }
+            if let Some(arguments) = namespace.hooks.check {
+                let program = programs.program("check", arguments);
+                spec.validators
+                    .push_state_check(Arc::new(move |records, origin| {
+                        program.run(&records.as_input(None), Some(origin))
+                    }));
+            }
             builder = builder.register(spec);
         }
         Ok(builder)

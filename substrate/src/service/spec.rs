@@ -13,9 +13,10 @@ use mixprops_schema::{
 };
 
 use super::HookCall;
+use crate::api::HookResult;
 use crate::auth::AuthPolicy;
-use crate::engine::{Migrate, Validators};
-use crate::hooks::{HookResult, Stage};
+use crate::engine::{Migrate, Records, Validators};
+use crate::hooks::Stage;
 
 /// A namespace to register: its schema, its policies, and the daemon's code for it.
 ///
@@ -206,6 +207,22 @@ impl NamespaceSpec {
         check: impl Fn(&Map) -> Vec<Violation> + Send + Sync + 'static,
     ) -> Self {
         self.validators.push(Arc::new(check));
+        self
+    }
+
+    /// Adds a rule over the whole namespace, such as that the shares sum to 100. It is given the
+    /// state that a write, a transaction or a hand edit would leave, and may refuse it. A
+    /// [`Violation`] does so as a `validation_error`; its path starts with the record's key, in a
+    /// collection. Any other error is a `hook_error`.
+    ///
+    /// No other change gets in between a check and its commit, so writes wait for it, and it must
+    /// not write. It may run more than once for a change, and for one that is then not made.
+    pub fn check(
+        mut self,
+        rule: impl Fn(&Records<'_>) -> HookResult + Send + Sync + 'static,
+    ) -> Self {
+        self.validators
+            .push_state_check(Arc::new(move |records, _| rule(records)));
         self
     }
 

@@ -3,13 +3,15 @@
 use mixprops_schema::TypedRecord;
 
 use super::Typed;
+use super::staged::Transacted;
+use super::transaction::{Run, Transaction};
 use super::write::{Planned, was_overtaken};
-use crate::api::{DeleteReply, Result, SetReply, WriteOptions};
+use crate::api::{DeleteReply, Error, Result, SetReply, WriteOptions};
 
 /// # Awaitable writes
 ///
 /// With the `tokio` feature. Dropping a future does what it does for
-/// [`Namespace`](crate::Namespace#awaitable-writes), and a `create` or `update` that another write then
+/// [`Namespace`](crate::Namespace#awaitable-writes), and a `create`, `update` or transaction that another write then
 /// overtakes is not tried again.
 impl<T: TypedRecord> Typed<T> {
     /// As [`set`](Self::set).
@@ -43,6 +45,32 @@ impl<T: TypedRecord> Typed<T> {
         self.namespace
             .delete_with_async(&key, &self.options())
             .await
+    }
+
+    /// As [`transact`](Self::transact). `work` runs in the calling task, so it may borrow.
+    pub async fn transact_async<R>(
+        &self,
+        work: impl FnMut(&mut Transaction<'_, T>) -> Result<R>,
+    ) -> Result<Transacted<R>> {
+        self.try_transact_async(work).await
+    }
+
+    /// As [`try_transact`](Self::try_transact).
+    pub async fn try_transact_async<R, E: From<Error>>(
+        &self,
+        mut work: impl FnMut(&mut Transaction<'_, T>) -> Result<R, E>,
+    ) -> Result<Transacted<R>, E> {
+        loop {
+            let Run {
+                value,
+                ops,
+                options,
+            } = self.run(&mut work)?;
+            let outcome = self.namespace.transact_async(ops, &options).await;
+            if !was_overtaken(&outcome) {
+                return Ok(Transacted::new(value, outcome?));
+            }
+        }
     }
 
     async fn commit_afresh_async(

@@ -3,6 +3,8 @@
 #[cfg(feature = "tokio")]
 mod awaitable;
 mod current;
+mod staged;
+mod transaction;
 mod write;
 
 use std::fmt;
@@ -10,13 +12,16 @@ use std::sync::Arc;
 
 use mixprops_backends::{Lifecycle, Record};
 use mixprops_schema::ConformanceLevel::L1;
-use mixprops_schema::{Codec, TypedRecord};
+use mixprops_schema::{Codec, Field, TypedRecord, key_text};
+use serde::Serialize;
 
-use crate::api::{RecordEvent, Result};
+use crate::api::{Error, ErrorCode, RecordEvent, Result};
 use crate::auth::Capability;
 use crate::namespace::Namespace;
 use crate::watch::Watch;
 pub use current::Current;
+pub use staged::{Staged, Transacted};
+pub use transaction::Transaction;
 
 /// A namespace whose records are `T`s, with defaults filled in and secrets included.
 ///
@@ -72,6 +77,55 @@ impl<T: TypedRecord> Typed<T> {
                 lifecycle: stored.lifecycle.clone(),
             })
         })
+    }
+
+    /// The record that has `value` in a `unique` field, if there is one. It is found by an index,
+    /// which the first lookup or write builds.
+    ///
+    /// If several have it, from before the field was unique, that is a [`Conflict`](ErrorCode::Conflict).
+    pub fn get_by(&self, field: &str, value: &(impl Serialize + ?Sized)) -> Result<Option<T>> {
+        self.admit_reading()?;
+        let rules = self.namespace.rules();
+        let schema = &rules.declaration.schema;
+        if schema.is_secret(field) || schema.field(field).is_some_and(Field::holds_secret) {
+            self.namespace.admit(Capability::Secrets, L1)?;
+        }
+        let value =
+            mixdata::to_value(value).map_err(|_| Error::invalid("the value does not serialize"))?;
+        let field = match schema.field(field) {
+            Some(field) if Some(field.name()) == schema.primary_key() => {
+                return self.get(&key_text(&value));
+            }
+            Some(field) if field.is_unique() => field,
+            _ => {
+                return Err(Error::invalid(format!(
+                    "{} has no unique field `{field}`",
+                    rules.qualified
+                )));
+            }
+        };
+        let published = self.namespace.published();
+        let state = published.readable()?;
+        let mut holders = state.holders_of(schema, field, value);
+        let found = holders
+            .next()
+            .and_then(|key| Some((key.to_owned(), state.ledger.get(key)?.clone())));
+        if holders.next().is_some() {
+            let message = format!(
+                "several records of {} have that `{}`",
+                rules.qualified,
+                field.name()
+            );
+            return Err(Error::new(ErrorCode::Conflict, message));
+        }
+        found
+            .iter()
+            .try_for_each(|(_, stored)| published.require_secrets(stored, &state))?;
+        drop(holders);
+        drop(state);
+        found
+            .map(|(key, stored)| self.decode(&key, &stored))
+            .transpose()
     }
 
     /// Every record at one moment, in key order.

@@ -26,7 +26,7 @@ impl Planned {
 }
 
 /// Whether another write got in between a plan and its commit.
-pub(super) fn was_overtaken(outcome: &Result<SetReply>) -> bool {
+pub(super) fn was_overtaken<R>(outcome: &Result<R>) -> bool {
     matches!(outcome, Err(error) if error.code() == ErrorCode::VersionMismatch)
 }
 
@@ -93,27 +93,10 @@ impl<T: TypedRecord> Typed<T> {
         let options = options.for_struct(self.cause.as_ref())?;
         let (key, mut fields) = self.codec.plan_set(record)?;
         let key = self.key_as_stored(&key);
-        let schema = &self.namespace.rules().declaration.schema;
-        schema.remove_key(&mut fields);
-        if schema.overrides.paths().next().is_some() {
-            let stored = self
-                .stored(&key)?
-                .map(|it| schema.served(&it.content.fields));
-            schema
-                .overrides
-                .strip(&mut fields, &stored.unwrap_or_default());
-        }
-        if self.codec.takes_other_keys()
-            && let Some(stored) = self.stored(&key)?
-        {
+        if self.codec.depends_on_stored(&fields) {
+            let stored = self.stored(&key)?;
             self.codec
-                .unset_other_keys(&mut fields, &stored.content.fields);
-        }
-        if self.codec.sets_deprecated(&fields)
-            && let Some(stored) = self.stored(&key)?
-        {
-            let stored = &stored.content.fields;
-            self.codec.omit_as_stored(&mut fields, stored);
+                .fit_to_stored(&mut fields, stored.as_ref().map(|it| &it.content.fields));
         }
         Ok(Planned {
             key,

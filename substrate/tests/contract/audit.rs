@@ -29,7 +29,7 @@ fn an_audit_event_has_its_documented_shape() {
         .set_with("ann", value!({"quota": 1}), &options().cause("why"))
         .unwrap();
     assert_wire!(ready(&mut audit), [{
-        "namespace": "accounts", "key": "ann", "verb": "maild.props.set", "version": 1, "nseq": 1, "audit_epoch": 0,
+        "namespace": "accounts", "key": "ann", "verb": "maild.props.set", "version": 1, "nseq": 1, "transaction": 1, "audit_epoch": 0,
         "actor": "operator:uid-0", "fields_changed": ["quota"], "cause": "why",
         "audit_digest": digest(&daemon, r#"{"id":"ann","quota":1}"#, 1),
     }]);

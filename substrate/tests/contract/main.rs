@@ -4,8 +4,10 @@
 #[macro_use]
 mod support;
 
+mod apply;
 mod audit;
 mod capabilities;
+mod checks;
 mod command_hooks;
 mod evolution;
 #[cfg(feature = "sqlite")]
@@ -17,10 +19,12 @@ mod last_good;
 mod levels;
 mod migrations;
 mod reads;
+mod renames;
 mod rollbacks;
 mod saga_replay;
 mod sagas;
 mod secrets;
+mod transactions;
 mod unique;
 mod validation;
 mod versions;

@@ -26,7 +26,7 @@ fn a_set_makes_two_events_and_its_reply_has_both_pairs() {
             .unwrap();
         assert_wire!(reply, {
             "namespace": "accounts", "key": "ann", "set_version": 1, "set_nseq": 1,
-            "complete_version": 2, "complete_nseq": 2, "lifecycle": "active", "created": true
+            "complete_version": 2, "complete_nseq": 2, "lifecycle": "active", "created": true, "changed": true
         });
         assert_eq!(
             serde_json::from_value::<SetReply>(wire(&reply)).unwrap(),
@@ -60,7 +60,7 @@ fn a_failed_saga_is_a_success_with_a_reason_that_lasts_until_the_next_set() {
         let reply = daemon.set("ann", value!({})).unwrap();
         assert_wire!(reply, {
             "namespace": "accounts", "key": "ann", "set_version": 1, "set_nseq": 1, "complete_version": 2,
-            "complete_nseq": 2, "lifecycle": "failed", "reason": "no room", "created": true
+            "complete_nseq": 2, "lifecycle": "failed", "reason": "no room", "created": true, "changed": true
         });
         assert_eq!(
             serde_json::from_value::<SetReply>(wire(&reply)).unwrap(),

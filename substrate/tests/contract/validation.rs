@@ -148,7 +148,7 @@ fn a_validator_that_writes_is_refused_and_does_not_hang() {
     daemon.set("ann", value!({})).unwrap();
     assert_eq!(
         calls.take(),
-        ["a validator cannot write; do that in a hook"; 2]
+        ["a validator or a check cannot write; do that in another hook"; 2]
     );
     daemon.delete("ann").unwrap();
 }

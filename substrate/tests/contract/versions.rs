@@ -12,9 +12,9 @@ fn a_version_starts_at_one_and_rises_with_each_write_of_its_record() {
     for &storage in STORAGES {
         let daemon = Daemon::start(accounts().storage(storage));
         let set = |key, quota: u64| daemon.set(key, value!({ "quota": quota })).unwrap();
-        assert_wire!(set("ann", 1), {"namespace": "accounts", "key": "ann", "version": 1, "nseq": 1, "created": true});
-        assert_wire!(set("bob", 1), {"namespace": "accounts", "key": "bob", "version": 1, "nseq": 2, "created": true});
-        assert_wire!(set("ann", 2), {"namespace": "accounts", "key": "ann", "version": 2, "nseq": 3, "created": false});
+        assert_wire!(set("ann", 1), {"namespace": "accounts", "key": "ann", "version": 1, "nseq": 1, "created": true, "changed": true});
+        assert_wire!(set("bob", 1), {"namespace": "accounts", "key": "bob", "version": 1, "nseq": 2, "created": true, "changed": true});
+        assert_wire!(set("ann", 2), {"namespace": "accounts", "key": "ann", "version": 2, "nseq": 3, "created": false, "changed": true});
         assert_wire!(daemon.delete("ann").unwrap(), {"namespace": "accounts", "key": "ann", "deleted": true, "tombstone_version": 3, "nseq": 4});
         assert_wire!(daemon.get("bob").unwrap(), {"namespace": "accounts", "key": "bob", "version": 1, "nseq": 4, "fields": {"id": "bob", "quota": 1}});
     }

@@ -39,13 +39,13 @@ fn each_transition_is_one_event_in_its_documented_shape() {
         .delete_with("ann", &options().cause("gone"))
         .unwrap();
     assert_wire!(ready(&mut watch), [
-        {"namespace": "accounts", "key": "ann", "kind": "created", "verb": "maild.props.set", "nseq": 1, "version": 1,
+        {"namespace": "accounts", "key": "ann", "kind": "created", "verb": "maild.props.set", "nseq": 1, "transaction": 1, "version": 1,
          "audit_epoch": 0, "actor": "daemon:maild", "fields_changed": ["login", "quota"], "paths_changed": ["login", "quota"]},
-        {"namespace": "accounts", "key": "ann", "kind": "updated", "verb": "maild.props.set", "nseq": 2, "version": 2,
+        {"namespace": "accounts", "key": "ann", "kind": "updated", "verb": "maild.props.set", "nseq": 2, "transaction": 2, "version": 2,
          "audit_epoch": 0, "actor": "operator:uid-0", "fields_changed": ["login"], "paths_changed": ["login"], "cause": "why"},
-        {"namespace": "accounts", "key": "ann", "kind": "reconciled", "verb": "maild.props.reconcile", "nseq": 3, "version": 3,
+        {"namespace": "accounts", "key": "ann", "kind": "reconciled", "verb": "maild.props.reconcile", "nseq": 3, "transaction": 3, "version": 3,
          "audit_epoch": 1, "actor": "daemon:reconciliation", "fields_changed": ["quota"], "paths_changed": ["quota"], "cause": "external_edit_detected", "change": "updated"},
-        {"namespace": "accounts", "key": "ann", "kind": "deleted", "verb": "maild.props.delete", "nseq": 4, "version": 4,
+        {"namespace": "accounts", "key": "ann", "kind": "deleted", "verb": "maild.props.delete", "nseq": 4, "transaction": 4, "version": 4,
          "audit_epoch": 1, "actor": "operator:uid-0", "cause": "gone"},
     ]);
 }

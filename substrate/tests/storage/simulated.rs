@@ -74,6 +74,7 @@ pub(crate) fn acknowledge(disk: &SimDisk) -> Result<Option<String>, StoreError> 
         request: None,
         acknowledgement: None,
         check: &|_, _| Vec::new(),
+        check_state: &|_, _| Vec::new(),
         refusal: None,
     };
     let Ok(Reading { divergence, .. }) = evidence.read(file) else {

@@ -100,6 +100,22 @@ impl Document {
         entries.flat_map(|(key, pieces)| pieces.iter().map(|it| (key.as_str(), it.range.clone())))
     }
 
+    /// Each place at which a statement names the top-level `key`.
+    pub(crate) fn key_spans(&self, key: &str) -> Vec<Range<usize>> {
+        let in_piece = |piece: &Piece| {
+            let is_top = piece.region == Region::Top;
+            let statements = Scanner::new(&self.text, piece.range.clone()).flatten();
+            let naming = statements.filter(move |it| is_top || it.line.is_header());
+            naming.map(|it| it.keys[0].span.clone())
+        };
+        self.pieces
+            .get(key)
+            .into_iter()
+            .flatten()
+            .flat_map(in_piece)
+            .collect()
+    }
+
     pub(crate) fn written(&self, key: &str) -> Option<Written> {
         let Entry { root, lines } = self.entry(key)?;
         written::entries(root, &lines).pop().map(|(_, entry)| entry)

@@ -43,6 +43,11 @@ pub(super) fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
     comments.map(|token| token.span().start()..token.span().end())
 }
 
+/// A key as it is written.
+pub(super) fn key(key: &str) -> String {
+    write::dotted(&[key])
+}
+
 /// The line `key = value`, which may stand anywhere before the first header.
 pub(super) fn pair(key: &str, value: &Value) -> String {
     let mut text = String::new();

@@ -1,7 +1,9 @@
 //! Gathers the evidence on a namespace, and has it judged.
 
-use mixprops_backends::{Ancestry, FileContent, History, Standing, StoreError};
-use mixprops_reconcile::{Evidence, Judgement, Outcome, Problem, Vetting, judge};
+use std::cell::Cell;
+
+use mixprops_backends::{Ancestry, FileContent, History, Ledger, Origin, Standing, StoreError};
+use mixprops_reconcile::{Divergence, Evidence, Judgement, Outcome, Problem, Vetting, judge};
 
 use super::{Ingest, Notes, Result};
 use crate::engine::state::Phase;
@@ -39,6 +41,26 @@ impl Ingest<'_> {
         let migration = rules.migration.as_ref().filter(|_| is_starting);
         let read =
             |key: &str, record: &_| rules.validators.unread(&declaration.schema, key, record);
+        let has_failed_check = Cell::new(false);
+        let check_state = |ledger: &Ledger, divergence: &Divergence| {
+            let checked = self
+                .published
+                .check_state(ledger, &Origin::hand_edit(None), || {
+                    let revealed = divergence
+                        .revealed
+                        .iter()
+                        .map(|(key, it)| (&**key, Some(it)));
+                    let changes = divergence
+                        .changes
+                        .iter()
+                        .map(|it| (&*it.key, it.new.as_ref()));
+                    revealed.chain(changes).collect()
+                });
+            has_failed_check.set(checked.is_err());
+            checked
+                .err()
+                .map_or_else(Vec::new, |error| error.as_faults())
+        };
         let evidence = Evidence {
             declaration,
             standing,
@@ -55,6 +77,7 @@ impl Ingest<'_> {
             acknowledgement: notes.acknowledgement.as_ref(),
             request: notes.request.as_ref(),
             check: &|key, record| rules.validators.run(&declaration.schema, key, record),
+            check_state: &check_state,
             refusal: None,
         };
         let request = evidence
@@ -72,7 +95,9 @@ impl Ingest<'_> {
             return Ok(judge(&evidence, file));
         };
         let judgement = judge(&evidence, file.clone());
-        if !matches!(judgement.outcome, Outcome::Refuse(Problem::Invalid(_))) {
+        if has_failed_check.get()
+            || !matches!(judgement.outcome, Outcome::Refuse(Problem::Invalid(_)))
+        {
             return Ok(judgement);
         }
         // An edit from before the upgrade is for the earlier schema, and is migrated with the rest.
@@ -82,6 +107,7 @@ impl Ingest<'_> {
             &Evidence {
                 declaration: &earlier,
                 check: &|_, _| Vec::new(),
+                check_state: &|_, _| Vec::new(),
                 ..evidence
             },
             file,
