@@ -26,7 +26,7 @@ pub mod timing;
 pub use clock::{Clock, Timestamp};
 pub use disk::{
     Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, Loss, MAX_FILE_BYTES, OsDisk, Rename,
-    Replaced, Replacement, is_staged_for, peer_groups,
+    Replaced, Replacement, is_staged_for, peer_groups, possible_targets,
 };
 pub use error::StoreError;
 pub use file::trace;

@@ -16,8 +16,8 @@ pub use interface::{
 pub use os::OsDisk;
 pub use platform::peer_groups;
 pub use replacement::{Replaced, Replacement};
-pub use swap::is_staged_for;
 pub(crate) use swap::{Appends, Outcome, Swap, rename_without_replacing, staged_path, tag_of};
+pub use swap::{is_staged_for, possible_targets};
 
 impl Host {
     /// The operating system's files and clock.

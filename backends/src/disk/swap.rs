@@ -58,6 +58,14 @@ pub fn is_staged_for(target: &Path, path: &Path) -> bool {
     path.parent() == target.parent() && tag_of(target, &name_of(path)).is_some()
 }
 
+/// Some paths, among which is every `target` that `path` [is staged for](is_staged_for).
+pub fn possible_targets(path: &Path) -> Vec<PathBuf> {
+    let name = name_of(path);
+    let rest = name.strip_prefix('.').unwrap_or_default();
+    let ends = rest.match_indices('.').map(|(dot, _)| dot);
+    ends.map(|end| path.with_file_name(&rest[..end])).collect()
+}
+
 impl Swap<'_> {
     /// The access that the new file gets: the old one's, or else `mode`.
     pub(super) fn access(&self, mode: u32) -> Access<'_> {

@@ -42,6 +42,11 @@ impl Folders {
         self.watched.get(folder).is_some_and(Option::is_some)
     }
 
+    /// Whether the watch of `folder` is on the folder that the path leads to now.
+    pub(super) fn is_current(&self, folder: &Path, shared: &Shared) -> bool {
+        self.watched.get(folder) == Some(&identity_of(folder, shared))
+    }
+
     fn try_update(
         &mut self,
         wanted: &BTreeSet<PathBuf>,
@@ -58,7 +63,7 @@ impl Folders {
         }
         let mut result = Ok(());
         for folder in wanted {
-            let identity = shared.host.disk.info(folder).ok().map(|it| it.identity);
+            let identity = identity_of(folder, shared);
             let watched = self.watched.entry(folder.clone()).or_default();
             if *watched != identity {
                 *watched = None;
@@ -70,6 +75,10 @@ impl Folders {
         }
         result
     }
+}
+
+fn identity_of(folder: &Path, shared: &Shared) -> Option<(u64, u64)> {
+    shared.host.disk.info(folder).ok().map(|it| it.identity)
 }
 
 fn notifier_for(shared: Arc<Shared>) -> notify::Result<RecommendedWatcher> {

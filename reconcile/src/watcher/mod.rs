@@ -6,6 +6,7 @@
 mod activity;
 mod folders;
 mod gate;
+mod index;
 mod shared;
 mod tracked;
 
@@ -20,6 +21,7 @@ use parking_lot::Mutex;
 
 use folders::Folders;
 pub use gate::Gate;
+use index::Index;
 use shared::Shared;
 use tracked::Tracked;
 
@@ -97,18 +99,28 @@ impl FileWatcher {
         }
     }
 
-    /// Finds the files at `positions` afresh, and watches the folders of all files.
+    /// Finds the files at `positions` afresh, and watches their folders. It looks at those of the
+    /// other files only if something has changed.
     fn update_watches(&self, positions: impl IntoIterator<Item = usize>) {
         let mut folders = self.folders.lock();
         let Some(folders) = folders.as_mut() else {
             return;
         };
         let mut watched = self.shared.watched.lock();
+        let (mut has_moved, mut are_watched) = (false, true);
         for position in positions {
-            watched.files[position].locate();
+            let file = &mut watched.files[position];
+            has_moved |= file.locate();
+            let is_current = |folder| folders.is_current(folder, &self.shared);
+            are_watched &= file.is_notified && file.folders().all(is_current);
+        }
+        if has_moved {
+            watched.index = Index::of(&watched.files);
         }
         if mem::take(&mut watched.is_in_doubt) {
             folders.doubt();
+        } else if are_watched && !has_moved {
+            return;
         }
         let wanted = watched.files.iter().flat_map(Tracked::folders);
         let wanted: BTreeSet<_> = wanted.map(Path::to_owned).collect();

@@ -5,6 +5,7 @@ use notify::Event;
 use parking_lot::{Condvar, Mutex};
 
 use super::activity::Sign;
+use super::index::Index;
 use super::tracked::Tracked;
 
 pub(super) struct Shared {
@@ -19,6 +20,8 @@ pub(super) struct Shared {
 #[derive(Default)]
 pub(super) struct Watched {
     pub(super) files: Vec<Tracked>,
+    /// Made anew whenever a file has moved.
+    pub(super) index: Index,
     /// Whether one of the system's watches may have ended.
     pub(super) is_in_doubt: bool,
 }
@@ -45,7 +48,12 @@ impl Shared {
         };
         let now = self.host.clock.now();
         let (watched, mut mattered) = (&mut *self.watched.lock(), false);
-        for file in &mut watched.files {
+        let positions = match about {
+            Some((_, path)) => watched.index.concerned_by(path),
+            None => (0..watched.files.len()).collect(),
+        };
+        for position in positions {
+            let file = &mut watched.files[position];
             let (was_due_at, fences) = (file.due_at(now), file.fences);
             match about {
                 Some((event, path)) if file.folders().all(|folder| folder != path) => {

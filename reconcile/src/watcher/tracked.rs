@@ -61,13 +61,26 @@ impl Tracked {
         tracked
     }
 
-    /// Follows symlinks afresh. A namespace with no record file is only polled.
-    pub(super) fn locate(&mut self) {
-        if let Some(file) = &self.paths.file {
-            self.names = self.host.disk.link_chain(file);
-            let folder = self.paths.fence.parent();
-            self.companions_folder = folder.and_then(|folder| self.host.disk.resolve(folder).ok());
-        }
+    /// Follows symlinks afresh, and says whether they lead elsewhere now. A namespace with no record
+    /// file is only polled.
+    pub(super) fn locate(&mut self) -> bool {
+        let Some(file) = &self.paths.file else {
+            return false;
+        };
+        let names = self.host.disk.link_chain(file);
+        let folder = self.paths.fence.parent();
+        let folder = folder.and_then(|folder| self.host.disk.resolve(folder).ok());
+        let has_moved = names != self.names || folder != self.companions_folder;
+        (self.names, self.companions_folder) = (names, folder);
+        has_moved
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &Path> {
+        self.names.iter().map(PathBuf::as_path)
+    }
+
+    pub(super) fn companions_folder(&self) -> Option<&Path> {
+        self.companions_folder.as_deref()
     }
 
     /// The folders to watch for it.
