@@ -10,6 +10,7 @@ mod inheritance;
 mod input;
 mod json;
 mod render;
+mod runtime;
 mod supervision;
 mod when;
 

@@ -30,8 +30,15 @@ pub(crate) fn as_owner_of<T: Send>(
         })?;
         work()
     };
-    thread::scope(|scope| scope.spawn(as_owner).join())
-        .unwrap_or_else(|payload| panic::resume_unwind(payload))
+    thread::scope(|scope| {
+        let spawned = thread::Builder::new().spawn_scoped(scope, as_owner);
+        let worker = spawned.map_err(|error| {
+            ErrorKind::Unavailable.because(format_args!("cannot start a thread: {error}"))
+        })?;
+        worker
+            .join()
+            .unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
 }
 
 /// Linux keeps ids for each thread; these calls, unlike libc's, change only this one's.

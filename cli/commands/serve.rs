@@ -7,7 +7,6 @@ use clap::Args;
 use mixprops::{Service, ServiceBuilder};
 use mixprops_bus::Server;
 use mixprops_schema::ServiceFile;
-use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 
@@ -17,6 +16,7 @@ use crate::hook_programs;
 use crate::input::Input;
 use crate::render::Output;
 use crate::render::diagnostics::{self, Role};
+use crate::runtime;
 use crate::supervision::{reap_orphans, tell_systemd};
 
 /// Host the service that a service file declares
@@ -51,7 +51,7 @@ impl Serve {
         }
         log_to_stderr();
         self.warn_of_programs();
-        let runtime = Runtime::new().map_err(Failure::new)?;
+        let runtime = runtime::for_daemon().map_err(Failure::new)?;
         runtime.block_on(async {
             let exits = signal(SignalKind::child()).map_err(Failure::new)?;
             tokio::select! {
@@ -93,8 +93,10 @@ async fn host(builder: ServiceBuilder, socket: &Path, globals: &Globals) -> Outc
         .on_outage(move |_, _| listener.notify_one())
         .open();
     let service = opened.map_err(|error| cannot_open(error, globals))?;
-    let server = Server::bind(&service, socket)
-        .map_err(|error| Failure::new(error).hint("choose another place with --socket"))?;
+    let server = Server::bind(&service, socket).map_err(|error| match error.kind() {
+        io::ErrorKind::WouldBlock => Failure::new(error),
+        _ => Failure::new(error).hint("choose another place with --socket"),
+    })?;
     tracing::info!(
         "{} is listening at {}, with its state in {}",
         service.name(),
@@ -130,8 +132,7 @@ async fn supervise(service: Service, mut stop: StopSignals, outages: Arc<Notify>
 
 /// No later start would run the hooks of the hand edits that have gone in.
 async fn finish_hooks(service: Service) {
-    // A panic has been reported.
-    let _ = tokio::task::spawn_blocking(move || service.settle()).await;
+    runtime::blocking(move || service.settle()).await;
 }
 
 fn cannot_open(error: mixprops::Error, globals: &Globals) -> Failure {

@@ -4,14 +4,11 @@ use std::collections::HashSet;
 use std::fmt;
 
 use mixdata::{Map, Number, Path, Value};
-use regex::Regex;
 
-use crate::shape::{Pattern, check_type};
+use crate::metered_regex::{MeteredRegex, TooCostly};
+use crate::shape::check_type;
 use crate::suggest::guess_or_list;
 use crate::{Faults, Field, Schema, Violation, canonical_bytes, same_value};
-
-/// A caller's regex gets less memory, and so less time, than the schema's own.
-const FILTER_REGEX_BYTES: usize = 1 << 20;
 
 const PREDICATES: [&str; 4] = ["regex", "in", "gt", "lt"];
 
@@ -27,7 +24,7 @@ enum Predicate {
     Equals(Value),
     /// The canonical bytes of each value.
     In(HashSet<Vec<u8>>),
-    Matches(Regex),
+    Matches(MeteredRegex),
     Above(Number),
     Below(Number),
 }
@@ -67,15 +64,28 @@ impl<'a> Filter<'a> {
         self.conditions.iter().map(|(field, _)| field.name())
     }
 
-    /// Whether the stored record under `key` meets every condition.
-    pub fn matches(&self, key: &str, record: &Map) -> bool {
-        self.conditions.iter().all(|(field, predicate)| {
-            if Some(field.name()) == self.schema.primary_key() {
-                return predicate.holds(&self.schema.key_value(key));
+    /// Whether the stored record under `key` meets every condition. It fails once a regex has taken
+    /// too much work, counted over all the records so far.
+    pub fn matches(&mut self, key: &str, record: &Map) -> Result<bool, Violation> {
+        for (field, predicate) in &mut self.conditions {
+            let holds = if Some(field.name()) == self.schema.primary_key() {
+                predicate.holds(&self.schema.key_value(key))
+            } else {
+                let value = field.value_in(record).or(field.default_value());
+                predicate.holds(value.unwrap_or(&Value::Nil))
+            };
+            let refuse = |TooCostly| {
+                Violation::new(
+                    field.name(),
+                    "the regex takes too much work on these values",
+                )
+                .with_hint("anchor it with `^`, or make its counted repetitions smaller")
+            };
+            if !holds.map_err(refuse)? {
+                return Ok(false);
             }
-            let value = field.value_in(record).or(field.default_value());
-            predicate.holds(value.unwrap_or(&Value::Nil))
-        })
+        }
+        Ok(true)
     }
 }
 
@@ -96,9 +106,9 @@ impl Predicate {
         match (name, operand) {
             ("regex", _) if !field_type.is_text() => Err(misplaced()),
             ("gt" | "lt", _) if !field_type.is_number() => Err(misplaced()),
-            ("regex", Value::String(source)) => Pattern::compile(source, FILTER_REGEX_BYTES)
-                .map(Self::Matches)
-                .map_err(fault),
+            ("regex", Value::String(source)) => {
+                MeteredRegex::new(source).map(Self::Matches).map_err(fault)
+            }
             ("gt", Value::Number(bound)) => Ok(Self::Above(*bound)),
             ("lt", Value::Number(bound)) => Ok(Self::Below(*bound)),
             ("in", Value::List(values)) => (values.iter())
@@ -112,14 +122,14 @@ impl Predicate {
         }
     }
 
-    fn holds(&self, value: &Value) -> bool {
-        match self {
+    fn holds(&mut self, value: &Value) -> Result<bool, TooCostly> {
+        Ok(match self {
             Self::Equals(wanted) => same_value(wanted, value),
             Self::In(wanted) => wanted.contains(&canonical_bytes(value)),
-            Self::Matches(regex) => value.as_str().is_some_and(|text| regex.is_match(text)),
+            Self::Matches(regex) => value.as_str().map_or(Ok(false), |it| regex.is_match(it))?,
             Self::Above(bound) => value.as_number().is_some_and(|number| number > *bound),
             Self::Below(bound) => value.as_number().is_some_and(|number| number < *bound),
-        }
+        })
     }
 }
 

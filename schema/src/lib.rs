@@ -27,6 +27,7 @@ mod codec;
 mod declaration;
 mod faults;
 mod filter;
+mod metered_regex;
 mod overrides;
 mod patch;
 mod paths;

@@ -70,6 +70,7 @@ impl Ledger {
     /// Every record, in key order.
     pub fn records(&self) -> impl Iterator<Item = (&str, &Arc<Record>)> {
         self.records_after(None)
+            .map(|(key, record)| (&**key, record))
     }
 
     /// Every record, when their order does not matter.
@@ -81,10 +82,10 @@ impl Ledger {
     pub fn records_after(
         &self,
         key: Option<&str>,
-    ) -> impl Iterator<Item = (&str, &Arc<Record>)> + use<'_> {
+    ) -> impl Iterator<Item = (&Arc<str>, &Arc<Record>)> + use<'_> {
         let start = key.map_or(Bound::Unbounded, Bound::Excluded);
         let keys = self.order.range::<str, _>((start, Bound::Unbounded));
-        keys.map(|key| (&**key, &self.records[key]))
+        keys.map(|key| (key, &self.records[key]))
     }
 
     /// The version of the record or its tombstone; 0 if there is neither.

@@ -66,6 +66,11 @@ impl Session {
         self.reply(&request, verb(&self.service, &request))
     }
 
+    /// Stops the reads whose replies nobody would get.
+    pub(crate) fn hang_up(&self) {
+        self.peer.hang_up();
+    }
+
     /// The refusal of what cannot be read as a request at all.
     pub(crate) fn refuse(&self, reason: &str) -> String {
         self.reply(&Message::new(), Err(invalid(reason)))

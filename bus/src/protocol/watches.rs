@@ -1,16 +1,18 @@
 //! The verbs whose reply is followed by live events.
 
+use std::cell::RefCell;
+use std::io;
 use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use mixprops::{ConformanceLevel, Error, ErrorCode, Result, Service, ServiceEvent, Watch};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::params::{self, Target};
 use super::reply::MAX_REPLY_BODY_BYTES;
 use super::reply::{EventHead, invalid};
-use super::{EventBodies, Message, json};
+use super::{EventBodies, Message};
 
 const FLAT_TOPIC: &str = "changed";
 const RECORD_TOPIC: &str = "records.changed";
@@ -23,10 +25,12 @@ pub(crate) type EventStream = BoxStream<'static, String>;
 pub(super) type Started = (String, EventStream);
 
 #[derive(Serialize)]
+#[serde(bound = "T: Serialize")]
 struct Replay<'a, T> {
     namespace: &'a str,
     observed_nseq: u64,
-    events: Vec<T>,
+    #[serde(serialize_with = "one_by_one")]
+    events: RefCell<&'a mut Watch<T>>,
     live: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     caught_up: Option<CaughtUp<'a>>,
@@ -40,11 +44,11 @@ struct CaughtUp<'a> {
 }
 
 impl<'a, T: Serialize> Replay<'a, T> {
-    fn of(namespace: &'a str, watch: &mut Watch<T>) -> Self {
+    fn of(namespace: &'a str, watch: &'a mut Watch<T>) -> Self {
         Self {
             namespace,
             observed_nseq: watch.caught_up().unwrap_or_default(),
-            events: watch.take_replayed(),
+            events: RefCell::new(watch),
             live: true,
             caught_up: None,
         }
@@ -53,12 +57,42 @@ impl<'a, T: Serialize> Replay<'a, T> {
     /// A replay is one message. One that cannot be is refused as a window that has passed, which
     /// every client answers by listing again.
     fn body(&self) -> Result<String> {
-        let body = json(self);
-        if body.len() > MAX_REPLY_BODY_BYTES {
+        let mut body = Limited {
+            bytes: Vec::new(),
+            limit: MAX_REPLY_BODY_BYTES,
+        };
+        let written = serde_json::to_writer(&mut body, self).ok();
+        written.and_then(|()| String::from_utf8(body.bytes).ok()).ok_or_else(|| {
             let message = "the events to replay would not fit in one message; list again and watch from there";
-            return Err(Error::new(ErrorCode::ReplayWindowExceeded, message));
+            Error::new(ErrorCode::ReplayWindowExceeded, message)
+        })
+    }
+}
+
+/// So that no event is made once the message is too large.
+fn one_by_one<T: Serialize, S: Serializer>(
+    watch: &RefCell<&mut Watch<T>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(watch.borrow_mut().replayed())
+}
+
+/// A buffer that refuses to grow past its limit.
+struct Limited {
+    bytes: Vec<u8>,
+    limit: usize,
+}
+
+impl io::Write for Limited {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.bytes.len() + bytes.len() > self.limit {
+            return Err(io::ErrorKind::FileTooLarge.into());
         }
-        Ok(body)
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -75,9 +109,10 @@ pub(super) fn watch(
             let mut reply = Replay::of(namespace, &mut watch);
             let nseq = reply.observed_nseq;
             reply.caught_up = Some(CaughtUp { namespace, nseq });
+            let reply = reply.body()?;
             let (head, events) = (head(RECORD_TOPIC), watch.into_stream());
             let events = feed(head, events, move |head, event| bodies.message(head, event));
-            Ok((reply.body()?, events))
+            Ok((reply, events))
         }
         (_, Some(_)) => Err(no_replay()),
         (Target::Path(path), None) => Ok(live(

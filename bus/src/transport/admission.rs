@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 
 const MAX_CONNECTIONS: usize = 1024;
 
-/// Blocking requests that one user may have running. Tokio's pool has 512 threads by default.
+/// Blocking requests that one user may have running. All users together have 512 threads.
 const WORKERS_PER_USER: usize = 64;
 
 /// Who is connected. The owner (the daemon's own user, and root) may use every connection. The

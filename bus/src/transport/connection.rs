@@ -17,6 +17,7 @@ use tokio_tungstenite::tungstenite::{Error as SocketError, Message as Frame};
 
 use super::admission::Permit;
 use super::jobs::Jobs;
+use super::workers::Workers;
 use super::{Socket, Stop, handshake};
 use crate::protocol::{EventStream, MAX_MESSAGE_BYTES, Routed, Session};
 
@@ -26,7 +27,13 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// The most events sent before requests get their turn.
 const EVENT_BATCH: usize = 256;
 
-pub(super) async fn run(stream: UnixStream, session: Session, permit: Permit, stop: Stop) {
+pub(super) async fn run(
+    stream: UnixStream,
+    session: Session,
+    permit: Permit,
+    workers: Arc<Workers>,
+    stop: Stop,
+) {
     let socket = tokio::select! {
         socket = handshake::accept(stream) => socket,
         () = stop.requested() => None,
@@ -35,7 +42,7 @@ pub(super) async fn run(stream: UnixStream, session: Session, permit: Permit, st
     let session = Arc::new(session);
     let mut connection = Connection {
         socket,
-        jobs: Jobs::new(session.clone(), permit.workers.clone()),
+        jobs: Jobs::new(session.clone(), permit.workers.clone(), workers),
         session,
         watches: SelectAll::new(),
         stop: stop.clone(),
@@ -43,7 +50,10 @@ pub(super) async fn run(stream: UnixStream, session: Session, permit: Permit, st
     let fault = tokio::select! {
         biased;
         () = stop.requested() => None,
-        ended = connection.serve() => ended.err(),
+        ended = connection.serve() => {
+            connection.session.hang_up();
+            ended.err()
+        }
     };
     connection.close(fault).await;
 }

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_tungstenite::tungstenite::Utf8Bytes;
 
+use super::workers::Workers;
 use crate::protocol::{Handler, Lane, MAX_MESSAGE_BYTES, Message, Session};
 
 const MAX_IN_FLIGHT: usize = 64;
@@ -25,7 +26,9 @@ struct Finished {
 
 pub(super) struct Jobs {
     session: Arc<Session>,
-    workers: Arc<Semaphore>,
+    /// How many more the user may run at once.
+    allowance: Arc<Semaphore>,
+    workers: Arc<Workers>,
     running: JoinSet<Finished>,
     /// For each lane with a running job, those that wait behind it.
     lanes: HashMap<Lane, VecDeque<Job>>,
@@ -34,9 +37,14 @@ pub(super) struct Jobs {
 }
 
 impl Jobs {
-    pub(super) fn new(session: Arc<Session>, workers: Arc<Semaphore>) -> Self {
+    pub(super) fn new(
+        session: Arc<Session>,
+        allowance: Arc<Semaphore>,
+        workers: Arc<Workers>,
+    ) -> Self {
         Self {
             session,
+            allowance,
             workers,
             running: JoinSet::new(),
             lanes: HashMap::new(),
@@ -78,11 +86,14 @@ impl Jobs {
     /// A task of its own, so that a stalled connection keeps no worker from the user's others.
     fn start(&mut self, lane: Lane, Job { verb, request }: Job) {
         let (session, workers) = (self.session.clone(), self.workers.clone());
+        let allowance = self.allowance.clone();
         self.running.spawn(async move {
-            let _worker = workers.acquire().await;
+            let _turn = allowance.acquire().await;
             let (worker_session, text) = (session.clone(), request.clone());
-            let ran = tokio::task::spawn_blocking(move || worker_session.finish(&text, verb)).await;
-            let reply = ran.unwrap_or_else(|_| session.finish(&request, panicked));
+            let ran = workers
+                .run(move || worker_session.finish(&text, verb))
+                .await;
+            let reply = ran.unwrap_or_else(|| session.finish(&request, panicked));
             Finished {
                 lane,
                 request_bytes: request.len(),

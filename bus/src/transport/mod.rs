@@ -6,6 +6,7 @@ mod connection;
 mod handshake;
 mod jobs;
 mod listener;
+mod workers;
 
 use std::io;
 use std::path::Path;
@@ -22,6 +23,7 @@ use crate::protocol::{EventBodies, Session};
 use admission::Admission;
 pub(crate) use handshake::{ENDPOINT, READ_BUFFER_BYTES, Socket};
 use listener::SocketFile;
+use workers::Workers;
 
 /// The pause after a failed accept, which is most often for want of file descriptors.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -38,6 +40,7 @@ pub struct Server {
     service: Service,
     listener: std::os::unix::net::UnixListener,
     file: SocketFile,
+    workers: Workers,
 }
 
 impl Server {
@@ -46,12 +49,16 @@ impl Server {
     /// Makes the socket's folder if need be, and replaces a socket that a dead daemon left. Anyone
     /// who can reach the socket may connect; the service's policies decide what they may do.
     pub fn bind(service: &Service, socket: impl AsRef<Path>) -> io::Result<Self> {
+        let workers = Workers::start().map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot start a thread: {error}"))
+        })?;
         let (listener, file) = SocketFile::bind(socket.as_ref())?;
         service.set_socket(socket.as_ref());
         Ok(Self {
             service: service.clone(),
             listener,
             file,
+            workers,
         })
     }
 
@@ -67,6 +74,7 @@ impl Server {
             turned_away: Arc::new(Semaphore::new(MAX_TURNED_AWAY)),
             stop: Stop::default(),
             bodies: Arc::default(),
+            workers: Arc::new(self.workers),
             connections: JoinSet::new(),
         };
         let mut shutdown = pin!(shutdown);
@@ -109,6 +117,7 @@ struct Host {
     turned_away: Arc<Semaphore>,
     stop: Stop,
     bodies: Arc<EventBodies>,
+    workers: Arc<Workers>,
     connections: JoinSet<()>,
 }
 
@@ -123,7 +132,13 @@ impl Host {
         match self.admission.admit(uid, !peer.is_owner()) {
             Ok(permit) => {
                 let session = Session::new(&self.service, peer, self.bodies.clone());
-                let served = connection::run(stream, session, permit, self.stop.clone());
+                let served = connection::run(
+                    stream,
+                    session,
+                    permit,
+                    self.workers.clone(),
+                    self.stop.clone(),
+                );
                 self.connections.spawn(served);
             }
             Err(limit) => {

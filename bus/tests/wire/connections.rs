@@ -1,8 +1,10 @@
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::mpsc;
 use std::time::Duration;
 
+use mixprops::{AuthPolicy, Field, FieldType, ListOptions, NamespaceSpec, Service};
 use mixprops_bus::Server;
 use tokio_tungstenite::tungstenite::{self, Message as Frame};
 
@@ -162,4 +164,25 @@ async fn the_dead_socket_in_a_copy_of_the_folder_is_replaced() {
         Wire::connect(&socket).ask("INFO").ok()
     });
     assert_eq!(client.await.unwrap()["name"], "maild");
+}
+
+#[test]
+fn no_more_is_listed_for_a_client_that_has_left() {
+    let (sender, peers) = mpsc::channel();
+    let policy = AuthPolicy::new(move |peer, _| sender.send(peer.clone()).is_ok());
+    let spec = NamespaceSpec::collection("notes", "id", [Field::new("id", FieldType::String)]);
+    let daemon =
+        Daemon::with(|folder| Service::builder("maild", folder).register(spec.auth(policy)));
+    let mut wire = daemon.connect();
+    wire.ask("list ns=notes").ok();
+    let as_client = daemon.service.as_peer(peers.recv().unwrap());
+    let list = || {
+        as_client
+            .namespace("notes")
+            .unwrap()
+            .list(&ListOptions::default())
+    };
+    list().unwrap();
+    drop(wire);
+    wait_for(|| list().is_err());
 }

@@ -16,7 +16,7 @@ fn schema() -> Schema {
 
 fn matching(filter: &str) -> String {
     let schema = schema();
-    let filter = Filter::new(&schema, &map(filter)).unwrap();
+    let mut filter = Filter::new(&schema, &map(filter)).unwrap();
     let records = [
         ("a", "quota: 1, nick: ann"),
         ("b", "nick: bob"),
@@ -24,7 +24,7 @@ fn matching(filter: &str) -> String {
     ];
     let kept = records
         .iter()
-        .filter(|(key, record)| filter.matches(key, &map(record)));
+        .filter(|(key, record)| filter.matches(key, &map(record)).unwrap());
     kept.map(|(key, _)| *key).collect()
 }
 

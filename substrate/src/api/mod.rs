@@ -2,6 +2,7 @@
 
 mod error;
 mod events;
+mod json_size;
 mod options;
 mod outage;
 mod projection;
@@ -13,6 +14,7 @@ mod wire_ops;
 pub(crate) use error::fit_to_show;
 pub use error::{Error, ErrorCode, HookResult, Result};
 pub use events::{AuditEvent, EventKind, PathEvent, RecordEvent, ServiceEvent};
+pub(crate) use json_size::json_size;
 pub use options::{GetOptions, ListOptions, WriteOptions};
 pub use outage::{Outage, OutageKind};
 pub(crate) use projection::{Selection, project};

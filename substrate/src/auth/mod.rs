@@ -4,6 +4,7 @@ mod grants;
 mod unmapped;
 
 use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
@@ -23,6 +24,7 @@ pub struct Peer {
     gid: u32,
     pid: Option<u32>,
     groups: Arc<OnceLock<Vec<u32>>>,
+    has_hung_up: Arc<AtomicBool>,
     /// The user who had logged in, if that is another, and their name once a write has needed it.
     login: Option<(u32, Arc<OnceLock<String>>)>,
 }
@@ -36,6 +38,7 @@ impl Peer {
             gid,
             pid,
             groups,
+            has_hung_up: Arc::default(),
             login: None,
         }
     }
@@ -68,6 +71,16 @@ impl Peer {
             self.groups = Arc::new(groups.into());
         }
         Ok(self)
+    }
+
+    /// Notes, for every clone too, that its connection has ended. Its listings then stop.
+    #[doc(hidden)]
+    pub fn hang_up(&self) {
+        self.has_hung_up.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn has_hung_up(&self) -> bool {
+        self.has_hung_up.load(Ordering::Relaxed)
     }
 
     /// Its user. To grant by it, use [`is_user`](Self::is_user).

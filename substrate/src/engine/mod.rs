@@ -36,7 +36,7 @@ use draft::Draft;
 pub(crate) use draft::Scrutiny;
 pub(crate) use hook_failure::HookFailure;
 use ingest::Occasion;
-pub(crate) use published::{Notice, Published, Reconciled};
+pub(crate) use published::{Notice, Published, Reconciled, Snapshot};
 use queue::Queue;
 pub use records::Records;
 pub(crate) use refusal::Refusal;

@@ -32,6 +32,14 @@ pub(crate) struct Reconciled {
     pub(crate) new: Option<Arc<Record>>,
 }
 
+/// Some records as they were at one moment, to be worked on with no lock held.
+pub(crate) struct Snapshot {
+    pub(crate) nseq: u64,
+    pub(crate) outage: Option<OutageKind>,
+    /// In key order.
+    pub(crate) records: Vec<(Arc<str>, Arc<Record>)>,
+}
+
 type Listener = Box<dyn Fn(Notice<'_>) + Send + Sync>;
 
 pub(crate) struct Published {
@@ -72,6 +80,28 @@ impl Published {
             Some(outage) => Err(Error::unavailable(&outage.message)),
             None => Ok(state),
         }
+    }
+
+    /// The first `count` records whose keys sort `after` this one. It copies only pointers.
+    pub(crate) fn snapshot(
+        &self,
+        after: Option<&str>,
+        count: usize,
+        needs_secrets: bool,
+    ) -> Result<Snapshot> {
+        let state = self.readable()?;
+        let mut records = Vec::new();
+        for (key, record) in state.ledger.records_after(after).take(count) {
+            if needs_secrets {
+                self.require_secrets(record, &state)?;
+            }
+            records.push((key.clone(), record.clone()));
+        }
+        Ok(Snapshot {
+            nseq: state.ledger.nseq,
+            outage: state.outage.as_ref().map(|outage| outage.kind),
+            records,
+        })
     }
 
     /// A record recovered after a failed write has its secrets only once the file has been read.

@@ -1,7 +1,7 @@
 //! What readers and watchers see of a namespace.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use mixdata::{Map, Value};
 use mixprops_backends::{
@@ -28,7 +28,7 @@ pub(crate) struct State {
     /// `None` until the store has been loaded.
     pub(crate) audit_key: Option<AuditKey>,
     /// The replay window and the whole of the last commit, with no gap.
-    log: VecDeque<Event>,
+    log: VecDeque<Arc<Event>>,
     /// Built when a write first needs it, so that opening does not pay for it.
     unique: OnceLock<UniqueIndex>,
     /// The keys whose saga an earlier process began and did not end.
@@ -131,7 +131,7 @@ impl State {
     }
 
     /// The event that follows `nseq`; `None` if there is none yet.
-    pub(crate) fn event_after(&self, nseq: u64) -> Option<Result<&Event>> {
+    pub(crate) fn event_after(&self, nseq: u64) -> Option<Result<&Arc<Event>>> {
         if nseq == self.ledger.nseq {
             return None;
         }
@@ -171,7 +171,7 @@ impl State {
         since: u64,
         declaration: &Declaration,
         now: Timestamp,
-    ) -> Result<impl Iterator<Item = &Event>> {
+    ) -> Result<impl Iterator<Item = &Arc<Event>>> {
         let window = declaration.replay_window;
         let newest = self.log.iter().rev().take(window.events);
         let kept = newest
@@ -226,7 +226,7 @@ impl State {
 }
 
 /// The event without the values that no watcher is sent.
-fn slimmed(mut event: Event, declaration: &Declaration) -> Event {
+fn slimmed(mut event: Event, declaration: &Declaration) -> Arc<Event> {
     event.old = None;
     if let Some(new) = event
         .new
@@ -235,5 +235,5 @@ fn slimmed(mut event: Event, declaration: &Declaration) -> Event {
     {
         new.content = Content::default();
     }
-    event
+    Arc::new(event)
 }

@@ -33,10 +33,12 @@ impl<T> Feed<T> for PathFeed<T> {
             let message = "the watch fell too far behind; get the values again and watch anew";
             return Next::Lost(Error::new(ErrorCode::ReplayWindowExceeded, message));
         };
-        for event in inner.log.range(start as usize..) {
+        for (event, _) in inner.log.range(start as usize..) {
             self.position += 1;
             if is_within(&event.path, &self.prefix) {
-                return Next::Event((self.present)(event.clone()));
+                let event = event.clone();
+                drop(inner);
+                return Next::Event((self.present)(PathEvent::clone(&event)));
             }
         }
         if inner.closed {

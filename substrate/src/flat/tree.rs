@@ -1,6 +1,7 @@
 //! The leaves of the flat tree, and its log.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,10 +14,12 @@ use mixprops_schema::{
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Leaf, PathDescription};
-use crate::api::{Error, ErrorCode, PathEvent, Result};
+use crate::api::{Error, ErrorCode, PathEvent, Result, json_size};
 use crate::watch::Signal;
 
 const LOG_EVENTS: usize = 1024;
+/// Each event has a value twice, so large values make the log shorter.
+const LOG_BYTES: usize = 16 << 20;
 const MAX_PATH_BYTES: usize = 256;
 const UPTIME: &str = "lifecycle.uptime_s";
 
@@ -29,7 +32,9 @@ pub(crate) struct FlatTree {
 #[derive(Default)]
 pub(super) struct Inner {
     nodes: BTreeMap<String, Node>,
-    pub(super) log: VecDeque<PathEvent>,
+    /// Each event, and its size as JSON.
+    pub(super) log: VecDeque<(Arc<PathEvent>, usize)>,
+    log_bytes: usize,
     /// How many there have ever been.
     pub(super) events: u64,
     pub(super) closed: bool,
@@ -37,7 +42,7 @@ pub(super) struct Inner {
 
 struct Node {
     /// `None` for a field of a namespace that has not served yet.
-    value: Option<Value>,
+    value: Option<Arc<Value>>,
     description: String,
     sensitive: bool,
     source: Source,
@@ -53,10 +58,10 @@ enum Source {
 }
 
 impl Node {
-    fn show(&self, value: &Value) -> Value {
-        match value {
-            Value::String(_) if self.sensitive => mixprops_schema::MASK.into(),
-            _ if self.sensitive => Value::Nil,
+    fn show(&self, value: &Arc<Value>) -> Arc<Value> {
+        match **value {
+            Value::String(_) if self.sensitive => Arc::new(mixprops_schema::MASK.into()),
+            _ if self.sensitive => Arc::default(),
             _ => value.clone(),
         }
     }
@@ -86,7 +91,7 @@ impl FlatTree {
             inner.add(
                 path,
                 Node {
-                    value: Some(value),
+                    value: Some(Arc::new(value)),
                     description,
                     sensitive,
                     source,
@@ -121,27 +126,29 @@ impl FlatTree {
     pub(crate) fn get(&self, path: &str) -> Result<Value> {
         let mut inner = self.find(path)?;
         if let Some(uptime) = inner.nodes.get_mut(UPTIME) {
-            uptime.value = Some(self.started.elapsed().as_secs().into());
+            uptime.value = Some(Arc::new(self.started.elapsed().as_secs().into()));
         }
-        if inner.within(path).all(|(_, node)| node.value.is_none()) {
-            let message = format!("the namespace of {path} is held or broken");
-            return Err(Error::unavailable(message));
-        }
-        if let Some(
-            node @ Node {
-                value: Some(value), ..
-            },
-        ) = inner.nodes.get(path)
-        {
-            return Ok(node.show(value));
-        }
-        let mut subtree = Map::new();
-        for (leaf, node) in inner.within(path) {
-            if let Some(value) = &node.value {
-                graft(&mut subtree, relative(leaf, path), node.show(value));
+        let shown = inner.within(path).filter_map(|(leaf, node)| {
+            Some((
+                relative(leaf, path).to_owned(),
+                node.show(node.value.as_ref()?),
+            ))
+        });
+        let leaves = Vec::from_iter(shown);
+        drop(inner);
+        match &leaves[..] {
+            [] => Err(Error::unavailable(format!(
+                "the namespace of {path} is held or broken"
+            ))),
+            [(below, value)] if below.is_empty() => Ok(Value::clone(value)),
+            _ => {
+                let mut subtree = Map::new();
+                for (below, value) in &leaves {
+                    graft(&mut subtree, below, Value::clone(value));
+                }
+                Ok(subtree.into())
             }
         }
-        Ok(subtree.into())
     }
 
     pub(crate) fn list(&self, path: &str) -> Result<Vec<String>> {
@@ -259,11 +266,9 @@ impl FlatTree {
 impl Inner {
     fn add(&mut self, path: String, node: Node) -> Result<()> {
         check_path(&path)?;
-        if let Some(other) = self
-            .nodes
-            .keys()
-            .find(|other| is_within(other, &path) || is_within(&path, other))
-        {
+        let mut ancestors = path.match_indices('.').map(|(dot, _)| &path[..dot]);
+        let above = ancestors.find(|ancestor| self.nodes.contains_key(*ancestor));
+        if let Some(other) = above.or_else(|| Some(self.within(&path).next()?.0)) {
             return Err(Error::invalid(format!(
                 "the flat path {path} collides with {other}"
             )));
@@ -273,31 +278,38 @@ impl Inner {
     }
 
     fn within<'a>(&'a self, path: &'a str) -> impl Iterator<Item = (&'a String, &'a Node)> {
-        self.nodes
-            .iter()
-            .filter(move |(leaf, _)| is_within(leaf, path))
+        // A dot sorts before every other character of a path, so a subtree is one run of keys.
+        let from = self
+            .nodes
+            .range::<str, _>((Bound::Included(path), Bound::Unbounded));
+        from.take_while(move |(leaf, _)| is_within(leaf, path))
     }
 
     fn set(&mut self, path: String, value: Value, cause: Option<&str>) {
         let Some(node) = self.nodes.get_mut(&path) else {
             return;
         };
-        let new = node.show(&value);
-        let old = node.value.take().unwrap_or_default();
-        if !same_value(&old, node.value.insert(value)) {
-            let (old, ts, cause) = (node.show(&old), Timestamp::now(), cause.map(str::to_owned));
-            if self.log.len() == LOG_EVENTS {
-                self.log.pop_front();
-            }
-            self.log.push_back(PathEvent {
-                path,
-                old,
-                new,
-                ts,
-                cause,
-            });
-            self.events += 1;
+        let value = Arc::new(value);
+        let old = node.value.replace(value.clone()).unwrap_or_default();
+        if same_value(&old, &value) {
+            return;
         }
+        let event = PathEvent {
+            path,
+            old: Arc::unwrap_or_clone(node.show(&old)),
+            new: Arc::unwrap_or_clone(node.show(&value)),
+            ts: Timestamp::now(),
+            cause: cause.map(str::to_owned),
+        };
+        let bytes = json_size(&event);
+        self.log_bytes += bytes;
+        while (self.log.len() == LOG_EVENTS || self.log_bytes > LOG_BYTES)
+            && let Some((_, freed)) = self.log.pop_front()
+        {
+            self.log_bytes -= freed;
+        }
+        self.log.push_back((Arc::new(event), bytes));
+        self.events += 1;
     }
 }
 

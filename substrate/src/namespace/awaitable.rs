@@ -1,6 +1,12 @@
 //! Writes for async code: each commit runs on tokio's blocking pool.
 
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
 use mixdata::{Map, Value};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::task::JoinError;
 
 use super::Namespace;
 use crate::api::{
@@ -78,14 +84,27 @@ impl Namespace {
         &self,
         write: impl FnOnce(&Self) -> Result<R> + Send + 'static,
     ) -> Result<R> {
-        let namespace = self.clone();
-        let joined = tokio::task::spawn_blocking(move || write(&namespace)).await;
-        joined.unwrap_or_else(|error| match error.try_into_panic() {
-            Ok(panic) => std::panic::resume_unwind(panic),
+        // Tokio panics if it can start no thread, but keeps the task, which must then find no write.
+        let job = Arc::new(Mutex::new(Some((self.clone(), write))));
+        let (runtime, queued) = (Handle::current(), job.clone());
+        let task = move || {
+            let job = queued.lock().take();
+            job.map(|(namespace, write)| write(&namespace))
+        };
+        let spawned = panic::catch_unwind(AssertUnwindSafe(|| runtime.spawn_blocking(task)));
+        let Ok(spawned) = spawned else {
+            return Err(Error::unavailable(match job.lock().take() {
+                Some(_) => "cannot start a thread; nothing was written",
+                None => "cannot start a thread; the write may have been committed",
+            }));
+        };
+        match spawned.await.map_err(JoinError::try_into_panic) {
+            Ok(Some(outcome)) => outcome,
+            Err(Ok(panic)) => panic::resume_unwind(panic),
             // Only a task that has not started can be cancelled.
-            Err(_) => Err(Error::unavailable(
+            _ => Err(Error::unavailable(
                 "the runtime is shutting down; nothing was written",
             )),
-        })
+        }
     }
 }

@@ -64,8 +64,10 @@ impl<T> Feed<T> for LogFeed<T> {
         let (state, rules) = (self.hosted.published().read(), self.hosted.rules());
         match state.event_after(self.nseq) {
             Some(Ok(event)) => {
+                let event = event.clone();
+                drop(state);
                 self.nseq = event.nseq;
-                Next::Event((self.present)(event, &rules.service, &rules.declaration))
+                Next::Event((self.present)(&event, &rules.service, &rules.declaration))
             }
             Some(Err(error)) => Next::Lost(error),
             None if state.phase == Phase::Closed => Next::Closed,

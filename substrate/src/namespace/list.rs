@@ -1,24 +1,26 @@
 //! list: filters and pages.
 
-use std::io;
-
 use mixdata::Map;
 use mixprops_schema::ConformanceLevel::L1;
 use mixprops_schema::{Filter, LIFECYCLE_FIELD, Violation};
 
 use super::Namespace;
+use crate::api::json_size;
 use crate::api::{Error, ListOptions, ListReply, ListedRecord, Result, Selection, project};
-use crate::auth::Capability;
+use crate::auth::{Capability, Peer};
+use crate::engine::Snapshot;
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1000;
 /// A page ends early once its JSON is this large, so that it fits in a message.
 const MAX_PAGE_BYTES: usize = 8 << 20;
+const SNAPSHOT_GROWTH: usize = 8;
 
 impl Namespace {
     /// One page of records. No record that exists throughout a listing is skipped or repeated.
     pub fn list(&self, options: &ListOptions) -> Result<ListReply> {
         self.admit(Capability::Read, L1)?;
+        self.require_listener()?;
         let named = self.paths_named(options.fields.as_deref());
         let filtered = options.filter.iter().flat_map(|filter| filter.keys());
         let wants_secrets = self.admit_paths(named.as_deref().unwrap_or_default(), filtered)?;
@@ -32,26 +34,19 @@ impl Namespace {
             with_defaults: options.defaults,
         };
 
-        let state = self.published().readable()?;
-        let (nseq, after) = match &cursor {
-            Some(cursor) => (cursor.nseq, Some(cursor.key.as_str())),
-            None => (state.ledger.nseq, None),
-        };
+        // One more than a page shows whether there is a next.
+        let after = cursor.as_ref().map(|cursor| cursor.key.as_str());
+        let found = self.find(filter, after, page.limit + 1, wants_secrets)?;
+        let nseq = cursor.map_or(found.nseq, |cursor| cursor.nseq);
         let mut next_cursor = None;
-        for (key, record) in state.ledger.records_after(after) {
-            if wants_secrets {
-                self.published().require_secrets(record, &state)?;
-            }
-            let stored = &record.content.fields;
-            if !filter.iter().all(|filter| filter.matches(key, stored)) {
-                continue;
-            }
+        for (key, record) in &found.records {
             if page.is_full() {
                 next_cursor = (page.records.last()).map(|last| Cursor::spell(nseq, &last.key));
                 break;
             }
+            self.require_listener()?;
             page.push(ListedRecord {
-                key: key.to_owned(),
+                key: key.to_string(),
                 version: record.version,
                 fields: project(&self.rules().declaration, key, record, selection),
             });
@@ -61,8 +56,56 @@ impl Namespace {
             nseq,
             records: page.records,
             next_cursor,
-            outage: state.outage.as_ref().map(|outage| outage.kind),
+            outage: found.outage,
         })
+    }
+
+    /// The first `count` records `after` a key that pass `filter`, as they were at one moment.
+    ///
+    /// It takes ever longer snapshots until one has enough, so a page costs what it looks at and
+    /// not what the namespace holds. If a commit has come between two, it filters from the start.
+    fn find(
+        &self,
+        filter: Option<Filter<'_>>,
+        after: Option<&str>,
+        count: usize,
+        needs_secrets: bool,
+    ) -> Result<Snapshot> {
+        let take = |length| self.published().snapshot(after, length, needs_secrets);
+        let mut snapshot = take(count)?;
+        let Some(mut filter) = filter else {
+            return Ok(snapshot);
+        };
+        let (mut records, mut seen, mut length) = (Vec::new(), 0, count);
+        loop {
+            for entry @ (key, record) in &snapshot.records[seen..] {
+                self.require_listener()?;
+                if records.len() == count {
+                    break;
+                } else if filter.matches(key, &record.content.fields)? {
+                    records.push(entry.clone());
+                }
+            }
+            if records.len() == count || snapshot.records.len() < length {
+                return Ok(Snapshot {
+                    records,
+                    ..snapshot
+                });
+            }
+            (seen, length) = (length, length.saturating_mul(SNAPSHOT_GROWTH));
+            let earlier = std::mem::replace(&mut snapshot, take(length)?);
+            if snapshot.nseq != earlier.nseq || snapshot.records.len() < seen {
+                (records, seen) = (Vec::new(), 0);
+            }
+        }
+    }
+
+    /// Ends the work for a peer who has gone.
+    fn require_listener(&self) -> Result<()> {
+        match self.peer.as_ref().is_some_and(Peer::has_hung_up) {
+            true => Err(Error::unavailable("the caller has hung up")),
+            false => Ok(()),
+        }
     }
 
     fn compile(&self, filter: &Map) -> Result<Filter<'_>> {
@@ -77,7 +120,7 @@ impl Namespace {
 struct Page {
     records: Vec<ListedRecord>,
     limit: usize,
-    json_bytes: ByteCount,
+    json_bytes: usize,
 }
 
 impl Page {
@@ -89,17 +132,16 @@ impl Page {
         Ok(Self {
             records: Vec::new(),
             limit,
-            json_bytes: ByteCount(0),
+            json_bytes: 0,
         })
     }
 
     fn is_full(&self) -> bool {
-        self.records.len() == self.limit || self.json_bytes.0 > MAX_PAGE_BYTES
+        self.records.len() == self.limit || self.json_bytes > MAX_PAGE_BYTES
     }
 
     fn push(&mut self, record: ListedRecord) {
-        // Counting cannot fail.
-        let _ = serde_json::to_writer(&mut self.json_bytes, &record);
+        self.json_bytes += json_size(&record);
         self.records.push(record);
     }
 }
@@ -124,18 +166,5 @@ impl Cursor {
             })
         });
         parsed.ok_or_else(|| Error::invalid("cursor is not one that a listing gave"))
-    }
-}
-
-struct ByteCount(usize);
-
-impl io::Write for ByteCount {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len();
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

@@ -15,6 +15,9 @@ use crate::api::{
 use crate::auth::Capability;
 use crate::watch::Watch;
 
+/// Each is compared with each secret of each record that is read.
+const MAX_NAMED_PATHS: usize = 1000;
+
 impl Namespace {
     /// A record, without its secret fields.
     pub fn get(&self, key: &str) -> Result<GetReply> {
@@ -51,12 +54,15 @@ impl Namespace {
         if wants_secrets {
             self.published().require_secrets(record, &state)?;
         }
+        let (record, nseq) = (record.clone(), state.ledger.nseq);
+        let outage = state.outage.as_ref().map(|outage| outage.kind);
+        drop(state);
         let selection = Selection {
             named,
             may_see_secrets: wants_secrets,
             with_defaults: options.defaults,
         };
-        let fields = project(&self.rules().declaration, key, record, selection);
+        let fields = project(&self.rules().declaration, key, &record, selection);
         let (fields, value) = match path {
             None => (Some(fields), None),
             Some(path) => match Value::from(fields).at(path) {
@@ -73,10 +79,10 @@ impl Namespace {
             namespace: self.name().to_owned(),
             key: key.to_owned(),
             version: record.version,
-            nseq: state.ledger.nseq,
+            nseq,
             fields,
             value,
-            outage: state.outage.as_ref().map(|outage| outage.kind),
+            outage,
         })
     }
 
@@ -96,8 +102,13 @@ impl Namespace {
         let (state, rules) = (self.published().readable()?, self.rules());
         let (nseq, declaration) = (state.ledger.nseq, &rules.declaration);
         let replayed = state.replay(since.unwrap_or(nseq), declaration, rules.clock.timestamp())?;
-        let replayed = replayed.map(|event| present(event, &rules.service, declaration));
-        Ok(Watch::new([self.hosted.feed(nseq, present)]).after_replay(replayed.collect(), nseq))
+        let (replayed, hosted) = (Vec::from_iter(replayed.cloned()), self.hosted.clone());
+        drop(state);
+        let replayed = replayed.into_iter().map(move |event| {
+            let rules = hosted.rules();
+            present(&event, &rules.service, &rules.declaration)
+        });
+        Ok(Watch::new([self.hosted.feed(nseq, present)]).after_replay(replayed, nseq))
     }
 
     /// What the `fields` of a read stand for, without repeats: each a field, or else a path.
@@ -121,6 +132,10 @@ impl Namespace {
         named: &'a [Path],
         filtered: impl IntoIterator<Item = &'a str>,
     ) -> Result<bool> {
+        if named.iter().filter(|it| it.segments().len() > 1).count() > MAX_NAMED_PATHS {
+            let message = format!("fields may have at most {MAX_NAMED_PATHS} paths into fields");
+            return Err(Error::invalid(message));
+        }
         let declaration = &self.rules().declaration;
         let (schema, filtered) = (&declaration.schema, Vec::from_iter(filtered));
         let fields = named

@@ -7,6 +7,7 @@ mod staged;
 mod transaction;
 mod write;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -131,13 +132,12 @@ impl<T: TypedRecord> Typed<T> {
     /// Every record at one moment, in key order.
     pub fn list(&self) -> Result<Vec<T>> {
         self.admit_reading()?;
-        let published = self.namespace.published();
-        let state = published.readable()?;
-        let records = state.ledger.records().map(|(key, stored)| {
-            published.require_secrets(stored, &state)?;
-            self.decode(key, stored)
-        });
-        records.collect()
+        let all = self
+            .namespace
+            .published()
+            .snapshot(None, usize::MAX, true)?;
+        let decode = |(key, stored): &(Arc<str>, Arc<Record>)| self.decode(key, stored);
+        all.records.iter().map(decode).collect()
     }
 
     /// Every change from now on, by a write or by hand. To miss none, watch first and then read.
@@ -154,19 +154,21 @@ impl<T: TypedRecord> Typed<T> {
         self.admit_reading()?;
         let (published, key) = (self.namespace.published(), self.namespace.stored_key(key)?);
         let state = published.readable()?;
-        let found = state
-            .ledger
-            .get(key)
-            .map(|stored| (key, stored))
-            .or_else(|| {
-                let key = state.respelt_key(&self.namespace.rules().declaration.schema, key)?;
-                Some((key, state.ledger.get(key)?))
-            });
-        let taken = found.map(|(key, stored)| {
-            published.require_secrets(stored, &state)?;
-            take(key, stored)
-        });
-        taken.transpose()
+        let schema = &self.namespace.rules().declaration.schema;
+        let key = match state.ledger.get(key) {
+            Some(_) => Cow::Borrowed(key),
+            None => state
+                .respelt_key(schema, key)
+                .unwrap_or(key)
+                .to_owned()
+                .into(),
+        };
+        let Some(stored) = state.ledger.get(&key).cloned() else {
+            return Ok(None);
+        };
+        published.require_secrets(&stored, &state)?;
+        drop(state);
+        take(&key, &stored).map(Some)
     }
 
     /// `key` as the record that it names spells it, such as `FD00::1` for `fd00::1`.

@@ -25,26 +25,34 @@ use signal::Subscription;
 /// [`ReplayWindowExceeded`](crate::ErrorCode::ReplayWindowExceeded) error if it fell too far behind.
 #[must_use]
 pub struct Watch<T> {
-    replayed: VecDeque<T>,
+    /// Each is made only when it is taken.
+    replayed: Box<dyn ExactSizeIterator<Item = T> + Send + Sync>,
     caught_up: Option<u64>,
     feeds: VecDeque<(Box<dyn Feed<T>>, Subscription)>,
 }
 
 impl<T> Watch<T> {
-    pub(crate) fn new(feeds: impl IntoIterator<Item = Box<dyn Feed<T>>>) -> Self {
+    pub(crate) fn new(feeds: impl IntoIterator<Item = Box<dyn Feed<T>>>) -> Self
+    where
+        T: 'static,
+    {
         let feeds = feeds.into_iter().map(|feed| {
             let subscription = Subscription::to(feed.signal());
             (feed, subscription)
         });
         Self {
-            replayed: VecDeque::new(),
+            replayed: Box::new(std::iter::empty()),
             caught_up: None,
             feeds: feeds.collect(),
         }
     }
 
-    pub(crate) fn after_replay(mut self, replayed: VecDeque<T>, caught_up: u64) -> Self {
-        (self.replayed, self.caught_up) = (replayed, Some(caught_up));
+    pub(crate) fn after_replay(
+        mut self,
+        replayed: impl ExactSizeIterator<Item = T> + Send + Sync + 'static,
+        caught_up: u64,
+    ) -> Self {
+        (self.replayed, self.caught_up) = (Box::new(replayed), Some(caught_up));
         self
     }
 
@@ -56,7 +64,13 @@ impl<T> Watch<T> {
 
     /// Takes the replayed events that are left, so that only live ones follow.
     pub fn take_replayed(&mut self) -> Vec<T> {
-        std::mem::take(&mut self.replayed).into()
+        self.replayed().collect()
+    }
+
+    /// The same one by one, for a caller who may stop early.
+    #[doc(hidden)]
+    pub fn replayed(&mut self) -> impl Iterator<Item = T> {
+        &mut self.replayed
     }
 
     /// As `next`, but `None` also if no event comes in time. With a zero timeout it never waits.
@@ -76,7 +90,7 @@ impl<T> Watch<T> {
 
     /// Whether no event is left to come, which tells the end from a timeout.
     pub fn has_ended(&self) -> bool {
-        self.replayed.is_empty() && self.feeds.is_empty()
+        self.replayed.len() == 0 && self.feeds.is_empty()
     }
 
     /// The same events for async code, on any runtime.
@@ -85,7 +99,7 @@ impl<T> Watch<T> {
     }
 
     fn poll(&mut self, waker: &Waker) -> Poll<Option<Result<T>>> {
-        if let Some(event) = self.replayed.pop_front() {
+        if let Some(event) = self.replayed.next() {
             return Poll::Ready(Some(Ok(event)));
         }
         // Each feed takes its turn, so that a busy one starves no other.

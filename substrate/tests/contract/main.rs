@@ -6,6 +6,7 @@ mod support;
 
 mod apply;
 mod audit;
+mod bounded_reads;
 mod capabilities;
 mod checks;
 mod command_hooks;

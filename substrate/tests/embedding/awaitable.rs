@@ -119,3 +119,21 @@ fn a_waiting_stream_ends_when_the_service_closes() {
         assert_eq!(waiting.await.unwrap(), None);
     });
 }
+
+#[test]
+fn a_write_that_gets_no_thread_is_refused() {
+    let daemon = Daemon::new(Account::spec("accounts"));
+    let accounts = daemon.typed::<Account>();
+    // No system can give a thread such a stack.
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.thread_stack_size(1 << 60).build().unwrap();
+    let refusal = runtime.block_on(accounts.untyped().set_async("ann", mixprops::Map::new()));
+    assert!(
+        refusal
+            .unwrap_err()
+            .to_string()
+            .contains("nothing was written")
+    );
+    drop(runtime);
+    assert_eq!(accounts.get("ann").unwrap(), None);
+}

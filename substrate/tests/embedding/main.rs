@@ -14,3 +14,4 @@ mod spellings;
 mod support;
 mod typed;
 mod undeclared;
+mod unlocked_reads;

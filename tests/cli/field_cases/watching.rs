@@ -45,7 +45,8 @@ fn wait_for_an_idle_spell(site: &Site) {
         let (read, switched) = (bytes_read(site), switches(site));
         assert!(read > 0 && switched > 0);
         sleep(IDLE);
-        (bytes_read(site) == read && switches(site) < switched + 10).then_some(())
+        // Its timers alone take about five a second.
+        (bytes_read(site) == read && switches(site) < switched + 25).then_some(())
     });
 }
 

@@ -2,9 +2,14 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rustix::process::Signal;
 
 use super::Shop;
+use crate::harness::{Process, Sandbox, wait_for};
 
 /// By convention `nobody`.
 const OWNER: u32 = 65534;
@@ -65,4 +70,41 @@ fn a_draft_that_links_to_a_file_of_roots_is_not_read() {
         "touch",
     );
     assert!(refusal.exits(1).stderr.contains("Permission denied"));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn at_any_limit_of_threads_the_daemon_answers_or_says_why_it_cannot_start() {
+    // Nobody else runs as this user, so the limit counts only the daemon's threads.
+    const LONER: u32 = 54329;
+    let mut served = 0;
+    for limit in 1..=12 {
+        let sandbox = Sandbox::new();
+        let service = "service: s, namespaces: { p: { fields: { n: { type: u64, default: 0 } } } }";
+        sandbox.write("service.mix", service);
+        fs::copy(env!("CARGO_BIN_EXE_mixprops"), sandbox.path("mixprops")).unwrap();
+        lchown(sandbox.path(""), Some(LONER), Some(LONER)).unwrap();
+        let mut command = Command::new("prlimit");
+        command
+            .args([&format!("--nproc={limit}"), "./mixprops"])
+            .args(["serve", "service.mix", "--state-dir", "state"])
+            .current_dir(sandbox.path(""))
+            .uid(LONER)
+            .gid(LONER);
+        let daemon = Process::start(command);
+        let is_listening = wait_for("a start or a refusal", || {
+            let said = daemon.stderr();
+            let is_listening = said.contains("is listening");
+            let has_ended = said.contains("cannot start a thread") || said.contains("panicked");
+            (is_listening || has_ended).then_some(is_listening)
+        });
+        if is_listening {
+            sandbox.run_quietly("set s.p n=1").succeeds();
+            daemon.signal(Signal::TERM);
+            served += 1;
+        }
+        let run = daemon.finish().exits(i32::from(!is_listening));
+        assert!(!run.to_string().contains("panicked"), "{run}");
+    }
+    assert!(served >= 8, "{served}");
 }
