@@ -46,7 +46,7 @@ impl ErrorKind {
         use StoreError::{Busy, Changed, OpenForWriting, Owned, Stale, Unstorable};
         match error {
             Owned(_) | Busy(_) | Changed | Stale | OpenForWriting(_) => Self::Unavailable,
-            Unstorable(_) => Self::Invalid,
+            Unstorable(_) | StoreError::Misplaced { .. } => Self::Invalid,
             _ => Self::Storage,
         }
     }

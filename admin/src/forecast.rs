@@ -22,6 +22,9 @@ pub fn forecast(
     let Some(stored) = predecessor(host, state_dir, &declaration)? else {
         return Ok(Vec::new());
     };
+    if let Err(refusal) = stored.as_owner(|| Ok(stored.sidecar.require_storage(&declaration)?)) {
+        return Ok(vec![Violation::new("storage", refusal.message)]);
+    }
     let refusals = declaration.check_evolution(&stored.declaration);
     if !refusals.is_empty() {
         return Ok(refusals);

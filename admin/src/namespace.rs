@@ -182,6 +182,8 @@ impl StoredNamespace {
     ) -> Result<T> {
         self.as_owner(|| {
             let lock = self.sidecar.lock_commits()?;
+            // It may have been migrated while someone sat in an editor.
+            self.sidecar.require_storage(&self.declaration)?;
             // A command that was killed may have left half a copy.
             self.sidecar.sweep(&lock)?;
             work(&lock)

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use mixprops_schema::Storage;
+
 use crate::paths::{folder_of, quoted};
 
 /// A failure of a store. No variant holds a value from a record.
@@ -52,6 +54,19 @@ pub enum StoreError {
         path: PathBuf,
         /// The version in the file.
         found: u64,
+    },
+    /// A migration has left the records in another store than the declaration names.
+    #[error(
+        "the records of {name} are in `{storage}` storage, not in `{declared}`. Declare \
+         `storage: \"{storage}\"`, or move them with `mixprops migrate`"
+    )]
+    Misplaced {
+        /// The namespace.
+        name: String,
+        /// Where they are.
+        storage: Storage,
+        /// Where they were looked for.
+        declared: Storage,
     },
     /// The history or its key cannot be trusted.
     #[error("{} {problem}", path.display())]

@@ -17,6 +17,7 @@ mod open;
 mod parallel;
 mod paths;
 mod purge;
+mod relocation;
 mod sidecar;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -38,6 +39,7 @@ pub use model::{
 pub use open::{Stores, inspect, inspect_locked};
 pub use paths::quoted;
 pub use purge::Purge;
+pub use relocation::Relocation;
 pub use sidecar::{
     Acknowledgement, Author, Authorship, CommitLock, CopyKind, Daemon, FileContent, Owner,
     RecordFile, Refusal, RestoreRequest, Sidecar, Vault,

@@ -11,10 +11,11 @@ use crate::file::{self, FileStore};
 use crate::journal;
 use crate::memory::MemoryStore;
 use crate::model::Retention;
+use crate::relocation::{Mover, Relocation};
 use crate::sidecar::{CommitLock, Owner, RecordFile, Sidecar, StateFolder};
 #[cfg(feature = "sqlite")]
 use crate::sqlite::{self, Database, SqliteStore};
-use crate::store::{Inspection, Store};
+use crate::store::{Inspection, Scope, Store};
 use crate::timing::{LOCK_WAIT, SHORT_LOCK_WAIT};
 
 /// The state folder of one daemon, and what its stores share.
@@ -54,12 +55,18 @@ impl Stores {
     }
 
     /// The sidecar that a namespace has now, which may be under a former name. It fails if a later
-    /// release wrote the namespace.
+    /// release wrote the namespace, or a migration moved it to another storage.
     pub fn existing_sidecar(&self, declaration: &Declaration) -> Result<Option<Sidecar>> {
         for name in [&declaration.name].into_iter().chain(&declaration.aliases) {
             let sidecar = self.sidecar(name);
             if sidecar.exists()? {
-                return check_format(&sidecar).map(|()| Some(sidecar));
+                check_format(&sidecar)?;
+                sidecar.require_storage(declaration)?;
+                // The store in use is whole, and can be served meanwhile.
+                if let Err(error) = self.settle(&sidecar) {
+                    tracing::warn!("cannot clear up after the migration of {name}: {error}");
+                }
+                return Ok(Some(sidecar));
             }
         }
         Ok(None)
@@ -106,6 +113,42 @@ impl Stores {
             ))),
             #[cfg(not(feature = "sqlite"))]
             None => Err(no_sqlite(declaration)),
+        }
+    }
+
+    /// Repairs whatever a crash left of a namespace, as a daemon that starts and stops would, but
+    /// takes no hand edit in.
+    pub fn bring_to_rest(&self, declaration: &Arc<Declaration>) -> Result<()> {
+        let sidecar = self.sidecar(&declaration.name);
+        check_format(&sidecar)?;
+        sidecar.require_storage(declaration)?;
+        self.settle(&sidecar)?;
+        let mut store = self.open(declaration, None)?;
+        let ledger = store.load()?.ledger;
+        store
+            .maintain(&ledger, Scope::All, self.folder.host.clock.now())
+            .map(drop)
+    }
+
+    /// Moves a namespace that is [at rest](Self::bring_to_rest) to another store.
+    pub fn relocate(&self, lock: &CommitLock, relocation: Relocation<'_>) -> Result<()> {
+        let sidecar = self.sidecar(&relocation.declaration.name);
+        self.mover(&sidecar)
+            .run(lock, &self.folder.service, relocation)
+    }
+
+    fn settle(&self, sidecar: &Sidecar) -> Result<()> {
+        match sidecar.placement()?.and_then(|it| it.unused) {
+            Some(_) => self.mover(sidecar).settle(&sidecar.lock_commits()?),
+            None => Ok(()),
+        }
+    }
+
+    fn mover<'a>(&'a self, sidecar: &'a Sidecar) -> Mover<'a> {
+        Mover {
+            sidecar,
+            #[cfg(feature = "sqlite")]
+            database: &self.database,
         }
     }
 

@@ -7,6 +7,7 @@ mod fixture;
 mod footprint;
 mod live;
 mod merging;
+mod moving;
 mod peers;
 mod reading;
 mod writing;
@@ -17,7 +18,7 @@ fn main() {
     if footprint::run_as_child() {
         return;
     }
-    let sections: [(&str, fn()); 9] = [
+    let sections: [(&str, fn()); 10] = [
         (
             "set: one writer, against a bare replace of the file",
             writing::one_writer,
@@ -45,6 +46,10 @@ fn main() {
         (
             "merge: a stale save at 10,000 records, against a hand edit and a set",
             merging::stale_save,
+        ),
+        (
+            "moving: export and migrate at 100,000 records, against 10,000",
+            moving::export_and_migrate,
         ),
         (
             "memory: a process with 100,000 records, against the file's size",

@@ -14,6 +14,7 @@ mod fmt;
 mod get;
 mod list;
 mod log;
+mod migrate;
 mod purge;
 mod restore;
 mod serve;
@@ -93,6 +94,7 @@ enum Command {
     Edit(edit::Edit),
     Restore(restore::Restore),
     Purge(purge::Purge),
+    Migrate(migrate::Migrate),
     Check(check::Check),
     Fmt(fmt::Fmt),
     Convert(convert::Convert),
@@ -119,6 +121,7 @@ impl Command {
             Self::Edit(command) => command.run(globals, output),
             Self::Restore(command) => command.run(globals, output),
             Self::Purge(command) => command.run(globals, output),
+            Self::Migrate(command) => command.run(globals, output),
             Self::Check(command) => command.run(globals, output),
             Self::Fmt(command) => command.run(output),
             Self::Convert(command) => command.run(output),

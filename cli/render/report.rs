@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
-use mixprops_admin::{Diff, Effect, Purged, StoredNamespace, Verification, counted};
+use mixprops_admin::{Diff, Effect, Migrated, Purged, StoredNamespace, Verification, counted};
 use serde::Serialize;
 
 use super::output::{GOOD, Output, escaped, paint};
@@ -78,6 +78,40 @@ pub(crate) fn purged(output: &mut Output, purged: &Purged) -> Result<(), Failure
         }
     });
     print(output, purged, text)
+}
+
+pub(crate) fn migrated(output: &mut Output, migrated: &Migrated) -> Result<(), Failure> {
+    let text = fmt::from_fn(|f| {
+        let Migrated {
+            service,
+            namespace,
+            from,
+            to,
+            nseq,
+            ..
+        } = migrated;
+        if migrated.changed {
+            let (records, events) = (
+                counted(migrated.records, "record"),
+                counted(migrated.events, "event"),
+            );
+            writeln!(
+                f,
+                "Moved {service}.{namespace} from {from} to {to}: {records}, and {events} up to nseq {nseq}"
+            )?;
+        } else {
+            writeln!(f, "{service}.{namespace} is in {to} storage already")?;
+        }
+        if let Some(kept) = &migrated.kept {
+            writeln!(f, "The old file is kept as {}", kept.display())?;
+        }
+        migrated
+            .warnings
+            .iter()
+            .try_for_each(|it| writeln!(f, "Warning: {it}"))?;
+        write!(f, "Its daemon must declare `storage: \"{to}\"` for it")
+    });
+    print(output, migrated, text)
 }
 
 pub(crate) fn verification(output: &mut Output, result: &Verification) -> Result<(), Failure> {

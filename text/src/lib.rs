@@ -20,7 +20,7 @@ mod tests;
 mod toml;
 mod writes;
 
-pub use carry::carry_comments;
+pub use carry::{carry_comments, translate_comments};
 pub use diagnostic::{Diagnostic, Severity, in_text_order};
 pub use format::Format;
 pub use layout::Layout;

@@ -26,7 +26,7 @@ pub(crate) fn is_unfinished(name: &str) -> bool {
 }
 
 /// Writes and syncs the file `aside`, which is to replace `path`. On failure none is left.
-pub(super) fn write_new(
+pub(crate) fn write_new(
     disk: &dyn Disk,
     path: &Path,
     aside: &Path,
@@ -42,7 +42,7 @@ pub(super) fn write_new(
 }
 
 /// The dotfile `.<name>.<tag><suffix>` beside `path`.
-pub(super) fn beside(path: &Path, tag: &str, suffix: &str) -> PathBuf {
+pub(crate) fn beside(path: &Path, tag: &str, suffix: &str) -> PathBuf {
     folder_of(path).join(format!(".{}.{tag}{suffix}", name_of(path)))
 }
 

@@ -8,6 +8,7 @@ mod live;
 mod load;
 mod recovery;
 mod store;
+pub(crate) mod transfer;
 mod trust;
 mod writing;
 

@@ -32,6 +32,15 @@ impl Past<'_> {
             horizon,
         }
     }
+
+    /// That of a history whose first text, with this `line`, is written at `nseq`.
+    pub(crate) fn of_first_text(line: Option<Revision>, nseq: u64) -> Self {
+        Self {
+            trail: Vec::new(),
+            marks: vec![Mark::exact(line, nseq)],
+            horizon: nseq,
+        }
+    }
 }
 
 impl<'a> Outline<'a> {
@@ -108,7 +117,9 @@ impl<'a> Outline<'a> {
             if bytes <= budget && now.since(at) <= BASE_LIFETIME {
                 break;
             }
-            (horizon, expired, bytes) = (nseq, expired + 1, bytes - item.len() - MARK_BYTES);
+            // After a migration, the events reach back further than the texts.
+            horizon = horizon.max(nseq);
+            (expired, bytes) = (expired + 1, bytes - item.len() - MARK_BYTES);
         }
         trail.drain(..expired);
 

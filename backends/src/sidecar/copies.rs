@@ -22,6 +22,8 @@ pub enum CopyKind {
     Merged,
     /// What a restore replaced.
     BeforeRestore,
+    /// The file that a migration moved the records out of.
+    BeforeMigrate,
     /// A draft that did not go in.
     Draft,
 }
@@ -32,6 +34,7 @@ impl CopyKind {
             Self::BeforeEdit => "before-edit-",
             Self::Merged => "merged-",
             Self::BeforeRestore => "before-restore-",
+            Self::BeforeMigrate => "before-migrate-",
             Self::Draft => "draft-",
         }
     }

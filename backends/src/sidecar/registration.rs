@@ -53,7 +53,7 @@ impl Sidecar {
         )
     }
 
-    pub(super) fn register(
+    pub(crate) fn register(
         &self,
         lock: &CommitLock,
         service: &str,

@@ -4,6 +4,7 @@ mod connection;
 mod database;
 mod store;
 mod tables;
+mod transfer;
 
 pub(crate) use connection::{check_format, scrub};
 pub(crate) use database::Database;

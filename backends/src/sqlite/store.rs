@@ -43,7 +43,7 @@ struct Loaded {
 
 /// While it is there, a database that is lost does not pass for a first start.
 #[derive(Serialize, Deserialize)]
-struct InDatabase {}
+pub(super) struct InDatabase {}
 
 impl Note for InDatabase {
     const FILE: &str = "in-database.mix";

@@ -73,7 +73,11 @@ impl Comparison {
         let is_file = |storage| matches!(storage, Storage::Mix | Storage::Toml);
         if old != new && !(is_file(old) && is_file(new)) {
             let message = format!("the records are in `{old}` storage, and would be left behind");
-            let hint = "copy them into a namespace with a new name";
+            let hint = if [old, new].contains(&Storage::Memory) {
+                "copy them into a namespace with a new name".to_owned()
+            } else {
+                format!("move them first, with `mixprops migrate NS --to {new}`")
+            };
             self.refuse("storage".into(), message, hint);
         }
     }

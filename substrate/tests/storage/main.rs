@@ -14,6 +14,7 @@ mod limits;
 mod matrix;
 mod migration;
 mod model;
+mod relocation;
 mod rig;
 mod sidecar;
 mod sim;

@@ -5,6 +5,7 @@ mod edit;
 mod export;
 mod history;
 mod inspect;
+mod migrate;
 mod restore;
 mod root;
 

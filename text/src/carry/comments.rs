@@ -112,6 +112,21 @@ pub(super) fn texts(text: &RecordText) -> impl Iterator<Item = &str> {
     spans(text).map(|span| text.as_str()[span].trim_end())
 }
 
+/// The text with `#` for the `--` that may start a Mix comment; `None` if there is none.
+pub(super) fn without_dashes(text: &RecordText) -> Option<RecordText> {
+    let (source, mut respelt, mut copied) = (text.as_str(), String::new(), 0);
+    for span in spans(text).filter(|span| source[span.start..].starts_with("--")) {
+        respelt.extend([&source[copied..span.start], "#"]);
+        copied = span.start + "--".len();
+    }
+    let respelt = (copied > 0).then(|| respelt + &source[copied..])?;
+    Some(
+        RecordText::parse(text.format(), respelt.into_bytes())
+            .ok()?
+            .0,
+    )
+}
+
 fn spans(text: &RecordText) -> impl Iterator<Item = Range<usize>> {
     let mut revisions = revision_lines(text.as_str()).peekable();
     let spans = text.comments().into_iter();

@@ -7,9 +7,9 @@ mod comments;
 mod marks;
 mod rewrite;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use crate::RecordText;
+use crate::{Format, RecordText};
 use comments::{Anchor, Comment, Commented};
 use rewrite::Rewrite;
 
@@ -21,9 +21,26 @@ use rewrite::Rewrite;
 /// `ours` has it, and revision lines are not carried. If the result would not read as the same
 /// values, or the formats differ, `ours` is left as it is.
 pub fn carry_comments(base: &RecordText, theirs: &RecordText, ours: &mut RecordText) {
+    if base.format() == ours.format() && theirs.format() == ours.format() {
+        carry(base, theirs, ours);
+    }
+}
+
+/// The same from a `base` and `theirs` in either format. Returns how many comments of `theirs` are
+/// not in `ours` afterwards.
+pub fn translate_comments(base: &RecordText, theirs: &RecordText, ours: &mut RecordText) -> usize {
+    let respelt = (ours.format() == Format::Toml).then(|| comments::without_dashes(theirs));
+    let theirs = respelt.as_ref().and_then(Option::as_ref).unwrap_or(theirs);
+    carry(base, theirs, ours);
+    let carried: HashSet<_> = comments::texts(ours).collect();
+    comments::texts(theirs)
+        .filter(|it| !carried.contains(it))
+        .count()
+}
+
+fn carry(base: &RecordText, theirs: &RecordText, ours: &mut RecordText) {
     let format = ours.format();
-    let is_one_format = base.format() == format && theirs.format() == format;
-    if !is_one_format || comments::texts(base).eq(comments::texts(theirs)) {
+    if comments::texts(base).eq(comments::texts(theirs)) {
         return;
     }
     let carried = merge(

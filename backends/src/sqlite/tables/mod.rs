@@ -6,13 +6,14 @@
 
 mod mask;
 mod read;
+mod transfer;
 mod trim;
 
 use rusqlite::params;
 
 use super::connection::{Connection, FORMAT};
 use crate::error::Result;
-use crate::model::{AuditKey, Digest, NewHistory, Transition, encode};
+use crate::model::{AuditKey, Digest, Event, NewHistory, Transition, encode};
 
 /// One namespace's part of the database.
 pub(super) struct Tables {
@@ -109,12 +110,7 @@ impl Tables {
         keeps_tombstones: bool,
     ) -> Result<Digest> {
         for Transition { event, record, .. } in transitions {
-            let body = encode(event)?;
-            tip = key.link(tip, body.as_bytes());
-            db.run(
-                &self.insert_event,
-                params![event.nseq.cast_signed(), body, tip.as_bytes()],
-            )?;
+            tip = self.add_event(db, key, tip, event)?;
             if record.is_none() && !keeps_tombstones {
                 db.run(&self.delete_record, [&event.key])?;
                 continue;
@@ -127,6 +123,19 @@ impl Tables {
             )?;
         }
         Ok(tip)
+    }
+
+    fn add_event(
+        &self,
+        db: &Connection,
+        key: &AuditKey,
+        tip: Digest,
+        event: &Event,
+    ) -> Result<Digest> {
+        let body = encode(event)?;
+        let tip = key.link(tip, body.as_bytes());
+        let row = params![event.nseq.cast_signed(), body, tip.as_bytes()];
+        db.run(&self.insert_event, row).map(|()| tip)
     }
 
     /// Replaces the history and the records by those of `new`.
