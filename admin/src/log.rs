@@ -1,7 +1,7 @@
 //! A namespace's history, with old and new values.
 
 use mixdata::Map;
-use mixprops_backends::{AuditKey, Content, Event, History, Rewind};
+use mixprops_backends::{AuditKey, Content, Event, History, Rewind, Undo};
 use mixprops_schema::Schema;
 
 use crate::changes::FieldDiff;
@@ -24,16 +24,42 @@ pub struct LogEntry {
 }
 
 /// Some of a history.
-#[derive(Clone, Debug)]
-pub struct Log {
-    /// Newest first.
-    pub entries: Vec<LogEntry>,
+pub struct Log<'n> {
+    schema: &'n Schema,
+    history: History,
+    period: Period,
     /// Says so if the period reaches back further than the events that are kept.
     pub warning: Option<String>,
 }
 
+impl Log<'_> {
+    /// Newest first. Each is made as it is asked for, since it has its whole record twice.
+    pub fn entries(&self) -> impl Iterator<Item = LogEntry> {
+        let History {
+            ledger,
+            events,
+            audit_key,
+            ..
+        } = &self.history;
+        let mut rewind = Rewind::new(ledger);
+        events.iter().rev().filter_map(move |event| {
+            if !self.period.contains(event) {
+                rewind.undo(&mut Undo::from(event));
+                return None;
+            }
+            let mut event = event.clone();
+            rewind.undo_whole(&mut event);
+            Some(entry(self.schema, audit_key, event))
+        })
+    }
+}
+
 /// The events of a `period` that are still kept: all of them, or those of one `key`.
-pub fn log(namespace: &StoredNamespace, key: Option<&str>, period: Period) -> Result<Log> {
+pub fn log<'n>(
+    namespace: &'n StoredNamespace,
+    key: Option<&str>,
+    period: Period,
+) -> Result<Log<'n>> {
     let (key, view) = (
         key.map(|key| namespace.stored_key(key)),
         View::read(namespace, usize::MAX)?,
@@ -44,21 +70,16 @@ pub fn log(namespace: &StoredNamespace, key: Option<&str>, period: Period) -> Re
     let is_cut = ends.any(|end| end.is_forgotten(&view.history));
     let warning =
         is_cut.then(|| format!("earlier events are no longer kept: {}", beginning(&view)));
-    let History {
-        mut events,
-        ledger,
-        audit_key,
-        ..
-    } = view.history;
-    events.retain(|event| key.is_none_or(|key| key == event.key));
-    Rewind::new(&ledger).make_whole(&mut events);
-    events.retain(|event| period.contains(event));
-    let entries = events
-        .into_iter()
-        .rev()
-        .map(|event| entry(&namespace.declaration.schema, &audit_key, event))
-        .collect();
-    Ok(Log { entries, warning })
+    let (schema, mut history) = (&namespace.declaration.schema, view.history);
+    history
+        .events
+        .retain(|event| key.is_none_or(|key| key == event.key));
+    Ok(Log {
+        schema,
+        history,
+        period,
+        warning,
+    })
 }
 
 fn entry(schema: &Schema, audit_key: &AuditKey, mut event: Event) -> LogEntry {

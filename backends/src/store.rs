@@ -71,12 +71,13 @@ pub trait EditableStore {
     /// Where a `save` comes from, given the present records.
     fn trace(&self, save: &[u8], ledger: &Ledger) -> Result<Ancestry>;
 
-    /// Takes a save in, with the events that lead to it, and returns the report that is kept of it.
-    /// No save means that there is no file, which is fine without records.
+    /// Takes a save in, with the events that lead to it from `ledger`, and returns the report that
+    /// is kept of it. No save means that there is no file, which is fine without records.
     fn accept(
         &mut self,
         save: Option<Accepted>,
         transitions: &[Transition],
+        ledger: &Ledger,
     ) -> Result<Option<SaveReport>>;
 
     /// Whether someone has written to a file after it was displaced, and closed it.

@@ -45,17 +45,15 @@ impl Log {
         }
         let (since, until) = (self.since.map(|it| it.start), self.until.map(|it| it.end));
         let namespace = globals.open(&self.target)?;
-        let mixprops_admin::Log { entries, warning } =
-            mixprops_admin::log(&namespace, self.key.as_deref(), Period { since, until })?;
-        warning.iter().for_each(|warning| output.warn(warning));
-        if entries.is_empty() && !output.is_json() {
+        let log = mixprops_admin::log(&namespace, self.key.as_deref(), Period { since, until })?;
+        log.warning.iter().for_each(|warning| output.warn(warning));
+        let mut entries = log.entries().peekable();
+        if entries.peek().is_none() && !output.is_json() {
             let of = self.target.record(self.key.as_deref().unwrap_or_default());
             let when = since.or(until).map_or("", |_| " in that period");
             output.line(format_args!("{of} has no events{when}"))?;
         }
-        entries
-            .iter()
-            .try_for_each(|entry| history::entry(output, &namespace, entry))?;
+        entries.try_for_each(|entry| history::entry(output, &namespace, &entry))?;
         Ok(Exit::Fine)
     }
 }

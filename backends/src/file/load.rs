@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::journal::{Checkpoint, Intent, Journal, Past, Snapshot};
 use crate::model::{AuditKey, Content, Ledger, NewHistory, Origin, Retention, Transition, encode};
 use crate::parallel::both;
-use crate::sidecar::{CommitLock, FileContent, RecordFile};
+use crate::sidecar::{CommitLock, FileContent, RecordFile, Vault};
 use crate::store::{History, Standing};
 
 /// A store's files, between two commits.
@@ -125,13 +125,11 @@ impl Repair<'_> {
         let (declaration, key) = (self.file.declaration(), chain.key);
         let (sidecar, outline) = (self.file.sidecar(), &chain.outline);
         let now = sidecar.host().clock.timestamp();
-        let mut snapshot =
-            Snapshot::following(outline, declaration, ledger, self.retention, key, now)?;
-        let lingering = self
-            .displaced
-            .intents()
-            .map(|it| outline.swaps.get(&it.staged).unwrap_or(it));
-        snapshot.checkpoint.lingering = lingering.cloned().collect();
+        let lingering = self.displaced.intents();
+        let lingering = lingering.map(|it| outline.swaps.get(&it.staged).unwrap_or(it));
+        let (retention, lingering) = (self.retention, lingering.cloned().collect());
+        let snapshot =
+            Snapshot::following(outline, declaration, ledger, retention, key, now, lingering)?;
         Journal::create(self.lock, sidecar, key, snapshot)
     }
 
@@ -144,6 +142,26 @@ impl Repair<'_> {
         }
         Ok(journal)
     }
+}
+
+/// Gives the records the values of fields that have stopped being secret. The next events may edit
+/// those, so the journal must have them.
+pub(super) fn reveal_former_secrets(
+    file: &RecordFile,
+    chain: &Chain<'_>,
+    ledger: &mut Ledger,
+) -> Result<()> {
+    let (declaration, schema) = (file.declaration(), &file.declaration().schema);
+    let masked = ledger.records().filter(|(_, record)| record.is_masked());
+    let mut masked = masked
+        .map(|(key, it)| (key.to_owned(), it.content.clone()))
+        .collect();
+    Vault::unmask(file.sidecar(), declaration, chain.key, &mut masked)?;
+    for (key, content) in masked.into_iter().filter(|(_, it)| !it.is_masked()) {
+        let content = Content::of(schema, content.fields).masked(&key, schema, chain.key);
+        ledger.reveal(&key, content);
+    }
+    Ok(())
 }
 
 /// The usual start: the records with their secrets, and the text that they are from, if the file

@@ -11,13 +11,15 @@ use super::ancestry::{Tracer, at_a_glance, line_of};
 use super::displaced::DisplacedFiles;
 use super::evidence::{Chain, Evidence};
 use super::live::Pages;
-use super::load::{Repair, known_records};
+use super::load::{Repair, known_records, reveal_former_secrets};
 use super::trust::Trusted;
 use super::writing::{Loaded, Writing, accepted_text};
 use crate::disk::{Appends, discard};
 use crate::error::{IoContext, Result, StoreError};
 use crate::journal::Journal;
-use crate::model::{Ancestry, Descent, Digest, Ledger, Origin, Retention, SaveReport, Transition};
+use crate::model::{
+    Ancestry, Descent, Digest, Ledger, Origin, Retention, Rewind, SaveReport, Transition,
+};
 use crate::sidecar::{
     Acknowledgement, CommitLock, CopyKind, Owner, RecordFile, Vault, is_operators_to_fix,
 };
@@ -96,7 +98,8 @@ impl FileStore {
         let declaration = file.declaration();
         let must_rewrite = matches!(self.phase, Phase::JournalFailed)
             || outline.is_outdated()
-            || outline.has_other_secrets(&declaration.schema);
+            || outline.has_new_secret(&declaration.schema)
+            || outline.has_former_secret(&declaration.schema);
         let known = if must_rewrite || self.pages == Pages::Suspect {
             None
         } else {
@@ -108,9 +111,13 @@ impl FileStore {
         self.displaced.recover(outline, chain.key)?;
         if outline.has_new_secret(&declaration.schema) {
             history.ledger.withhold_reasons();
-            for event in &mut history.events {
-                event.mask(&declaration.schema, chain.key);
+            let mut rewind = Rewind::new(&history.ledger);
+            for event in history.events.iter_mut().rev() {
+                rewind.mask(event, &declaration.schema, chain.key);
             }
+        }
+        if outline.has_former_secret(&declaration.schema) {
+            reveal_former_secrets(&file, chain, &mut history.ledger)?;
         }
         let journal = if must_rewrite {
             self.repair(lock).rewrite(chain, &history.ledger)?
@@ -447,6 +454,7 @@ impl EditableStore for FileStore {
         &mut self,
         save: Option<Accepted>,
         transitions: &[Transition],
+        ledger: &Ledger,
     ) -> Result<Option<SaveReport>> {
         let is_known = save.as_ref().map(|save| save.hash) == self.accepted_hash();
         let is_late = save
@@ -457,7 +465,7 @@ impl EditableStore for FileStore {
             self.schedule_copy();
             return Ok(None);
         }
-        self.write(transitions, |writing| writing.take_in(save))
+        self.write(transitions, |writing| writing.take_in(save, ledger))
     }
 
     fn has_late_save(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What a commit writes: the text of a daemon's write or of a merge, and what is kept beside it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use mixprops_schema::StaleSaves;
 use mixprops_text::{RecordText, RecordWrite, Revision};
@@ -12,7 +13,7 @@ use crate::disk::{Appends, MAX_FILE_BYTES};
 use crate::error::{Result, StoreError};
 use crate::journal::Journal;
 use crate::model::{
-    Descent, Digest, Intake, Issuer, Mark, SaveOutcome, SaveReport, Transition, Verb,
+    Descent, Digest, Intake, Issuer, Ledger, Mark, SaveOutcome, SaveReport, Transition, Verb,
 };
 use crate::paths::name_of;
 use crate::sidecar::{CommitLock, CopyKind, Keep, RecordFile, Vault};
@@ -93,7 +94,11 @@ impl Writing<'_> {
     }
 
     /// Makes `save` the accepted text or, if it was merged, puts that in its place.
-    pub(super) fn take_in(mut self, save: Option<Accepted>) -> Result<Option<SaveReport>> {
+    pub(super) fn take_in(
+        mut self,
+        save: Option<Accepted>,
+        ledger: &Ledger,
+    ) -> Result<Option<SaveReport>> {
         let Some(mut save) = save else {
             self.commit(None).append(None)?;
             (self.loaded.accepted_hash, self.loaded.text) = (None, None);
@@ -117,11 +122,20 @@ impl Writing<'_> {
             report,
         } = save;
         let (merged, departures) = merged.map(|it| (it.text, it.departures)).unzip();
-        let mut mark = Mark {
-            departures: departures.unwrap_or_default(),
-            ..Mark::exact(line, self.nseq())
-        };
-        mark.mask(&self.file.declaration().schema, self.loaded.journal.key());
+        let mut mark = Mark::exact(line, self.nseq());
+        if let Some(departures) = departures {
+            let steps = self.transitions.iter();
+            let steps = steps.filter(|it| departures.records.contains_key(&*it.event.key));
+            let changed: HashMap<_, _> = steps
+                .map(|it| (&*it.event.key, it.record.as_ref()))
+                .collect();
+            let record = |key: &str| {
+                let record = changed.get(key).copied().unwrap_or_else(|| ledger.get(key));
+                record.map(|it| &it.content)
+            };
+            let (schema, key) = (&self.file.declaration().schema, self.loaded.journal.key());
+            mark = mark.departing(departures, record, schema, key);
+        }
         let orphaned_at =
             (descent == Descent::Orphan).then(|| self.file.sidecar().host().clock.timestamp());
         let is_late = displaced.is_some();

@@ -178,15 +178,11 @@ impl<'a> Outline<'a> {
             .any(|label| !self.checkpoint.secrets.contains(label))
     }
 
-    /// A field that is no longer secret must leave the list, for it may become so again.
-    pub(crate) fn has_other_secrets(&self, schema: &Schema) -> bool {
-        let labels = schema.secret_labels();
-        self.has_new_secret(schema)
-            || !self
-                .checkpoint
-                .secrets
-                .iter()
-                .all(|label| labels.contains(label))
+    /// Whether it masks a field that is no longer secret. That must leave the list, for it may become
+    /// so again.
+    pub(crate) fn has_former_secret(&self, schema: &Schema) -> bool {
+        let (labels, masked) = (schema.secret_labels(), &self.checkpoint.secrets);
+        !masked.iter().all(|label| labels.contains(label))
     }
 
     /// The intent that a crash left without an outcome.

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use mixprops_schema::Declaration;
 
-use super::entry::{Buried, Checkpoint, Head};
+use super::entry::{Buried, Checkpoint, Head, Intent};
 use super::frame::{FORMAT, Tip};
 use super::outline::Outline;
 use super::trail::{MARK_BYTES, Past};
 use crate::clock::Timestamp;
 use crate::error::Result;
-use crate::model::{AuditKey, Event, Ledger, Retention, Undo, decode, encode};
+use crate::model::{AuditKey, Event, Ledger, Retention, Rewind, Undo, decode, encode};
 
 /// What a new journal begins with.
 pub(crate) struct Snapshot<'a> {
@@ -32,6 +32,7 @@ impl<'a> Snapshot<'a> {
         retention: Retention,
         key: &AuditKey,
         now: Timestamp,
+        mut lingering: Vec<Intent>,
     ) -> Result<Self> {
         let kept = retention.select(old.events.iter().rev(), declaration.replay_window.events);
         let dropped = old.events.len() - kept.len();
@@ -39,16 +40,22 @@ impl<'a> Snapshot<'a> {
         let history = fates.filter_map(|(&event, is_kept)| is_kept.then_some(Cow::from(event)));
         let mut history = Vec::from_iter(history);
         let mut past = old.past(dropped, retention.trail_bytes, now, ledger)?;
-        if old.has_new_secret(&declaration.schema) {
-            for item in &mut history {
+        let schema = &declaration.schema;
+        if old.has_new_secret(schema) {
+            let mut rewind = Rewind::new(ledger);
+            for item in history.iter_mut().rev() {
                 let mut event: Event = decode(old.path, item)?;
-                event.mask(&declaration.schema, key);
+                rewind.mask(&mut event, schema, key);
                 *item = encode(&event)?.into();
             }
-            for item in &mut past.trail {
+            for item in past.trail.iter_mut().rev() {
                 let mut event: Undo = decode(old.path, item)?;
-                event.mask(&declaration.schema, key);
+                rewind.mask_undo(&mut event, schema, key);
                 *item = encode(&event)?.into();
+            }
+            let left = lingering.iter_mut().filter_map(|it| it.left.as_deref_mut());
+            for mark in past.marks.iter_mut().chain(left) {
+                old.mask(mark, ledger, schema, key)?;
             }
         }
         Ok(Self {
@@ -58,6 +65,7 @@ impl<'a> Snapshot<'a> {
             past,
             checkpoint: Checkpoint {
                 file: old.file,
+                lingering,
                 follows: old.checkpoint.follows,
                 lineage: old.lineage.clone(),
                 ..Checkpoint::default()
@@ -79,15 +87,13 @@ impl<'a> Snapshot<'a> {
             encode(&Buried { version, key, at })
         });
         let tombstones = tombstones.collect::<Result<Vec<_>>>()?;
-        let (mut marks, mut lingering) = (self.past.marks, self.checkpoint.lingering);
-        let left = lingering.iter_mut().filter_map(|it| it.left.as_deref_mut());
-        marks
-            .iter_mut()
-            .chain(left)
-            .for_each(|mark| mark.mask(schema, key));
-        let marks = marks.iter().map(encode).collect::<Result<Vec<_>>>()?;
+        let marks = self
+            .past
+            .marks
+            .iter()
+            .map(encode)
+            .collect::<Result<Vec<_>>>()?;
         let checkpoint = Head::Checkpoint(Box::new(Checkpoint {
-            lingering,
             horizon: self.past.horizon,
             nseq: ledger.nseq,
             audit_epoch: ledger.audit_epoch,

@@ -3,13 +3,15 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::mem::take;
 
+use mixprops_schema::Schema;
 use mixprops_text::Revision;
 
 use super::outline::Outline;
 use crate::clock::Timestamp;
 use crate::error::Result;
-use crate::model::{Base, Event, Ledger, Mark, Rewind, Undo, Verb, decode, encode};
+use crate::model::{AuditKey, Base, Event, Ledger, Mark, Rewind, Undo, Verb, decode, encode};
 use crate::timing::BASE_LIFETIME;
 
 /// About what the mark of a daemon's write takes.
@@ -68,8 +70,12 @@ impl<'a> Outline<'a> {
             }
         }
         mark.ahead.iter().for_each(|event| rewind.redo(event));
+        let variants = Vec::from_iter(mark.variants.into_iter().map(|(key, variant)| {
+            let former = variant.of(rewind.at(&key).content.take().unwrap_or_default());
+            (key, former)
+        }));
         let mut records = rewind.records;
-        for (key, mut former) in mark.departures.records {
+        for (key, mut former) in mark.departures.records.into_iter().chain(variants) {
             let was_deleted_since = records.get(&key).is_some_and(|it| it.is_deleted);
             former.is_deleted |= was_deleted_since && former.content.is_some();
             records.insert(key, former);
@@ -80,6 +86,27 @@ impl<'a> Outline<'a> {
             earlier_writes: mark.departures.writes,
             ..Base::default()
         })
+    }
+
+    /// Masks in `mark` what has become secret. That takes its records whole.
+    pub(super) fn mask(
+        &self,
+        mark: &mut Mark,
+        ledger: &Ledger,
+        schema: &Schema,
+        audit_key: &AuditKey,
+    ) -> Result<()> {
+        if !mark.variants.is_empty() || !mark.ahead.is_empty() {
+            let mut text = self.base(mark.clone(), ledger)?.records;
+            let ahead = take(&mut mark.ahead).into_iter().map(|event| event.key);
+            let keys = take(&mut mark.variants).into_keys().chain(ahead);
+            let records = keys.filter_map(|key| text.remove_entry(&key));
+            mark.departures.records.extend(records);
+        }
+        for (key, former) in &mut mark.departures.records {
+            former.mask(key, schema, audit_key);
+        }
+        Ok(())
     }
 
     /// The mark of a text that had these `events`, which never counted. Those of a hand edit are

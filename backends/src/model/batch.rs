@@ -230,14 +230,21 @@ impl<'a> Batch<'a> {
             content: Content::of(schema, fields),
         });
         // An event costs what changed, however large the rest of its record is.
-        let is_told = |name: &str| {
-            change != Change::Updated || changed.binary_search_by(|it| (**it).cmp(name)).is_ok()
+        let (old_content, new_content, paths) = match [old.as_deref(), record.as_ref()] {
+            [Some(old), Some(new)] => {
+                let versions = [&old.content, &new.content];
+                let ([old, new], paths) =
+                    Content::parts(versions, &changed, key, schema, audit_key);
+                (Some(old), Some(new), paths)
+            }
+            versions => {
+                let [old, new] =
+                    versions.map(|it| Some(it?.content.masked(key, schema, audit_key)));
+                (old, new, None)
+            }
         };
-        let told = |record: &Record| record.content.masked_part(is_told, key, schema, audit_key);
-        let (old_content, new) = (
-            old.as_deref().map(told),
-            record.as_ref().map(|new| new.with_content(told(new))),
-        );
+        let new = record.as_ref().zip(new_content);
+        let new = new.map(|(record, content)| record.with_content(content));
         let event = Event {
             nseq: last_nseq + 1,
             audit_epoch: last_epoch + u64::from(verb == Verb::Reconcile),
@@ -257,7 +264,7 @@ impl<'a> Batch<'a> {
             audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
             old: old_content,
             new,
-            paths: None,
+            paths,
         };
         let (record, position) = (record.map(Arc::new), self.transitions.len());
         self.overtaken

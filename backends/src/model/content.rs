@@ -1,6 +1,6 @@
 //! The fields of a record, with and without their secrets.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use mixdata::{Map, Path, Segment, Value};
@@ -10,6 +10,7 @@ use mixprops_schema::{
 use serde::{Deserialize, Serialize};
 
 use super::digest::{AuditKey, Digest};
+use super::edits::{Edits, Move, field_of};
 
 /// The fields of a record, without its primary key. A secret may be known only by its mask.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +23,10 @@ pub struct Content {
     /// The masks inside `fields`, and where they are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     inner: Vec<(Path, Digest)>,
+    /// In the part that an event has, these stand for large fields: they make them from the other
+    /// version's. `inner` then has only the masks that they put in.
+    #[serde(default, skip_serializing_if = "Edits::is_empty")]
+    edits: Edits,
     /// The places that are secret by what the daemon's own struct makes of the whole record.
     #[serde(skip)]
     pub hidden: Vec<Path>,
@@ -81,6 +86,21 @@ impl Content {
         whole_fields.chain(self.inner.iter().cloned())
     }
 
+    /// The mask of the field `name`, if all of it is masked.
+    pub(super) fn mask_of(&self, name: &str) -> Option<Digest> {
+        self.masks.get(name).copied()
+    }
+
+    /// Where the masks inside fields are.
+    pub(super) fn inner_places(&self) -> impl Iterator<Item = &[Segment]> {
+        self.inner.iter().map(|(path, _)| path.segments())
+    }
+
+    /// Whether it takes another version of the record to know some of its fields.
+    pub(crate) fn has_edits(&self) -> bool {
+        !self.edits.is_empty()
+    }
+
     /// The value at `path`, unless it is masked.
     pub fn at(&self, path: &Path) -> Option<&Value> {
         let is_masked = self.inner.iter().any(|(place, _)| place == path);
@@ -93,18 +113,19 @@ impl Content {
     }
 
     /// The same of only the fields that are `wanted`.
-    pub(super) fn masked_part(
+    fn masked_part(
         &self,
         wanted: impl Fn(&str) -> bool,
         key: &str,
         schema: &Schema,
         audit_key: &AuditKey,
     ) -> Self {
+        debug_assert!(!self.has_edits(), "only a whole value shows its secrets");
         let mut part = Self {
             fields: Map::with_capacity(self.fields.len()),
             masks: self.masks.clone(),
             inner: self.inner.clone(),
-            hidden: Vec::new(),
+            ..Self::default()
         };
         part.masks.retain(|name, _| wanted(name));
         part.inner.retain(|(path, _)| wanted(field_of(path)));
@@ -143,6 +164,43 @@ impl Content {
             }
         }
         part
+    }
+
+    /// What a history keeps of two `versions` that differ in the fields `changed`, which are sorted:
+    /// of each, the masked part that makes it from the other. If the parts do not show the public
+    /// places that changed, those come too.
+    pub(super) fn parts(
+        versions: [&Self; 2],
+        changed: &[String],
+        key: &str,
+        schema: &Schema,
+        audit_key: &AuditKey,
+    ) -> ([Self; 2], Option<Vec<Path>>) {
+        let is_changed = |name: &str| changed.binary_search_by(|it| (**it).cmp(name)).is_ok();
+        let [mut old, mut new] =
+            versions.map(|it| it.masked_part(is_changed, key, schema, audit_key));
+        let mut edited = HashSet::new();
+        for name in changed {
+            if let (Some(before), Some(after)) = (old.fields.get(name), new.fields.get(name))
+                && Edits::add_between([&mut old.edits, &mut new.edits], name, [before, after])
+            {
+                edited.insert(name.as_str());
+            }
+        }
+        if edited.is_empty() {
+            return ([old, new], None);
+        }
+        let paths = old.public_paths(&new, changed);
+        let abridge = |part: &mut Self, away: &Edits| {
+            let moved = away.mover();
+            part.fields.retain(|name, _| !edited.contains(name));
+            part.inner
+                .retain(|(path, _)| !edited.contains(field_of(path)) || moved(path).is_none());
+            part.inner.shrink_to_fit();
+        };
+        abridge(&mut old, &new.edits);
+        abridge(&mut new, &old.edits);
+        ([old, new], Some(paths))
     }
 
     /// Gives each mask the value that `find` has for it, if that is the value that it stands for.
@@ -230,9 +288,10 @@ impl Content {
         self.clone().without_masks(|_| Some(MASK.into()))
     }
 
-    /// Makes the fields with these `names` as `other` has them, or unset.
-    pub(crate) fn take_over(&mut self, names: &[String], other: &Self) {
-        for name in names {
+    /// Makes the fields with these `names` as `other` has them or edits them, or else unset.
+    pub fn take_over(&mut self, names: &[String], other: &Self) {
+        let edited: BTreeSet<_> = other.edits.fields().collect();
+        for name in names.iter().filter(|it| !edited.contains(it.as_str())) {
             match other.fields.get(name) {
                 Some(value) => self.fields.insert(name, value.clone()),
                 None => self.fields.remove(name),
@@ -242,10 +301,28 @@ impl Content {
                 None => self.masks.remove(name),
             };
         }
-        let is_taken = |(path, _): &(Path, _)| names.iter().any(|name| name == field_of(path));
-        self.inner.retain(|it| !is_taken(it));
-        self.inner
-            .extend(other.inner.iter().filter(|it| is_taken(it)).cloned());
+        let is_taken = |path: &Path| names.iter().any(|name| name == field_of(path));
+        let moved = other.edits.mover();
+        self.inner.retain_mut(|(path, _)| {
+            if !edited.contains(field_of(path)) {
+                return !is_taken(path);
+            }
+            match moved(path) {
+                Some(Move::To(place)) => *path = place,
+                Some(Move::Stays) => {}
+                None => return false,
+            }
+            true
+        });
+        let added = other.inner.iter().filter(|(path, _)| is_taken(path));
+        self.inner.extend(added.cloned());
+        // An edit leads into a mask only where a value has stopped being secret. The field is then
+        // unknown, so it gets a mask that no value has.
+        for name in other.edits.apply(&mut self.fields) {
+            self.fields.remove(name);
+            self.inner.retain(|(path, _)| field_of(path) != name);
+            self.masks.insert(name.to_owned(), Digest::default());
+        }
     }
 
     /// The names of the fields that differ in `new`, sorted.
@@ -264,58 +341,6 @@ impl Content {
         names.sort_unstable();
         names
     }
-
-    /// The innermost places at which the fields `names` differ in `new`. Both must be masked. A list
-    /// whose length changes is one place.
-    pub fn differences(&self, new: &Self, names: &[String]) -> Vec<Difference> {
-        let secrets: HashSet<_> = self
-            .masks()
-            .chain(new.masks())
-            .map(|(path, _)| path)
-            .collect();
-        let [compared, shown] = [|it: &Self| it.clone().with_stand_ins(), Self::shown]
-            .map(|view| [self, new].map(view));
-        let mut open = Vec::from_iter(names.iter().rev().map(Path::from));
-        let mut found = Vec::new();
-        while let Some(path) = open.pop() {
-            let [old, new] = compared
-                .each_ref()
-                .map(|it| value_at(it, path.segments()).unwrap_or(&Value::Nil));
-            let secret = secrets.contains(&path);
-            match (old, new) {
-                _ if same_value(old, new) => {}
-                (Value::Map(old), Value::Map(new)) if !secret => {
-                    let keys = new
-                        .keys()
-                        .chain(old.keys().filter(|key| !new.contains_key(key)));
-                    open.extend(keys.rev().map(|key| path.clone().key(key)));
-                }
-                (Value::List(old), Value::List(new))
-                    if !secret
-                        && old.len() == new.len()
-                        && old.iter().any(|it| it.as_map().is_some()) =>
-                {
-                    open.extend((0..old.len()).rev().map(|index| path.clone().index(index)));
-                }
-                _ => {
-                    let [old, new] =
-                        shown
-                            .each_ref()
-                            .map(|it| match value_at(it, path.segments()) {
-                                Some(_) if secret => MASK.into(),
-                                value => value.cloned().unwrap_or_default(),
-                            });
-                    found.push(Difference {
-                        path,
-                        secret,
-                        old,
-                        new,
-                    });
-                }
-            }
-        }
-        found
-    }
 }
 
 /// Whether `value` is, or holds, what stands in for the secret with this mask.
@@ -326,13 +351,6 @@ pub fn holds_stand_in(value: &Value, mask: Digest) -> bool {
 
 fn stand_in(mask: Digest) -> Value {
     mask.to_string().into()
-}
-
-fn field_of(path: &Path) -> &str {
-    match path.segments().first() {
-        Some(Segment::Key(name)) => name,
-        _ => "",
-    }
 }
 
 /// Names only, since a value may be a secret.

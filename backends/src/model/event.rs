@@ -82,19 +82,16 @@ pub struct Event {
     pub changed: Vec<String>,
     /// The specification's digest.
     pub audit_digest: Digest,
-    /// The fields before. Of an update, only those that are `changed` need be here.
+    /// The fields before. Of an update, only what it takes to make them from those afterwards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old: Option<Content>,
     /// The record afterwards, likewise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new: Option<Record>,
-    /// What [`public_paths`](Self::public_paths) gave, if its values have since been dropped.
-    #[serde(skip)]
+    /// What [`public_paths`](Self::public_paths) gives, if its values do not show that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paths: Option<Vec<Path>>,
 }
-
-/// An event that changes more places than this names only their fields.
-const MOST_PATHS: usize = 256;
 
 impl Event {
     /// The `nseq` of the last event of its transaction or hand edit.
@@ -107,34 +104,12 @@ impl Event {
         let (Some(new), None) = (&self.new, &self.paths) else {
             return self.paths.clone().unwrap_or_default();
         };
-        let differences = self
-            .old
-            .as_ref()
-            .unwrap_or(&Content::default())
-            .differences(&new.content, &self.changed);
-        let mut paths = Vec::from_iter(
-            differences
-                .into_iter()
-                .filter(|it| !it.secret)
-                .map(|it| it.path),
-        );
-        if paths.len() > MOST_PATHS {
-            paths = paths
-                .iter()
-                .map(|it| it.segments()[..1].iter().cloned().collect())
-                .collect();
-            paths.dedup();
-        }
-        paths
+        let nothing = &Content::default();
+        let old = self.old.as_ref().unwrap_or(nothing);
+        old.public_paths(&new.content, &self.changed)
     }
 
-    /// Masks the fields that have become secret since it was written.
-    pub(crate) fn mask(&mut self, schema: &Schema, audit_key: &AuditKey) {
-        self.mask_values(schema, audit_key);
-        self.new.iter_mut().for_each(Record::withhold_reason);
-    }
-
-    /// Masks every secret among its values.
+    /// Masks every secret among its values, which must be [whole](super::Rewind::undo_whole).
     pub fn mask_values(&mut self, schema: &Schema, audit_key: &AuditKey) {
         let new = self.new.as_mut().map(|record| &mut record.content);
         for content in self.old.iter_mut().chain(new) {

@@ -20,6 +20,9 @@ pub(crate) struct Mark {
     pub(crate) nseq: u64,
     #[serde(default, skip_serializing_if = "Departures::is_empty")]
     pub(crate) departures: Departures,
+    /// The departures at keys where the history has a record too, by what differs from that.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) variants: BTreeMap<String, Variant>,
     /// Events that the text has, though their commit was aborted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) ahead: Vec<Event>,
@@ -35,14 +38,53 @@ impl Mark {
         }
     }
 
-    /// Makes it fit for a history.
-    pub(crate) fn mask(&mut self, schema: &Schema, audit_key: &AuditKey) {
-        for (key, former) in &mut self.departures.records {
-            former.content = (former.content.take()).map(|it| it.masked(key, schema, audit_key));
+    /// That of a text with these `departures` from the records at `nseq`, which `record` gives. It
+    /// is fit for a history.
+    pub(crate) fn departing<'r>(
+        mut self,
+        departures: Departures,
+        record: impl Fn(&str) -> Option<&'r Content>,
+        schema: &Schema,
+        audit_key: &AuditKey,
+    ) -> Self {
+        self.departures.writes = departures.writes;
+        for (key, mut former) in departures.records {
+            if let Some((content, there)) = former.content.as_ref().zip(record(&key)) {
+                let changed = there.changed_fields(&key, &content.fields, audit_key);
+                let ([_, part], _) =
+                    Content::parts([there, content], &changed, &key, schema, audit_key);
+                let is_deleted = former.is_deleted;
+                let variant = Variant {
+                    changed,
+                    part,
+                    is_deleted,
+                };
+                self.variants.insert(key, variant);
+            } else {
+                former.mask(&key, schema, audit_key);
+                self.departures.records.insert(key, former);
+            }
         }
-        self.ahead
-            .iter_mut()
-            .for_each(|event| event.mask(schema, audit_key));
+        self
+    }
+}
+
+/// A [`Former`] that is told by how it differs from another record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Variant {
+    changed: Vec<String>,
+    part: Content,
+    is_deleted: bool,
+}
+
+impl Variant {
+    /// What it makes of that `record`.
+    pub(crate) fn of(&self, mut record: Content) -> Former {
+        record.take_over(&self.changed, &self.part);
+        Former {
+            content: Some(record),
+            is_deleted: self.is_deleted,
+        }
     }
 }
 
@@ -68,6 +110,16 @@ pub struct Former {
     pub content: Option<Content>,
     /// Whether that record has been deleted since. One that has its key now is another.
     pub is_deleted: bool,
+}
+
+impl Former {
+    /// Makes it fit for a history.
+    pub(crate) fn mask(&mut self, key: &str, schema: &Schema, audit_key: &AuditKey) {
+        self.content = self
+            .content
+            .take()
+            .map(|it| it.masked(key, schema, audit_key));
+    }
 }
 
 /// A save that a commit takes in. From then on it is the base of those with the same origin.

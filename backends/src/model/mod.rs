@@ -3,7 +3,9 @@
 mod ancestry;
 mod batch;
 mod content;
+mod contrast;
 mod digest;
+mod edits;
 mod encoding;
 mod event;
 mod ledger;
@@ -18,6 +20,7 @@ pub use ancestry::{Ancestry, Base, Descent};
 pub use batch::{Batch, Origin};
 pub use content::{Content, Difference, holds_stand_in};
 pub use digest::{AuditKey, Digest};
+pub use edits::is_within;
 pub(crate) use encoding::{decode, encode};
 pub use event::{Change, Event, Transition, Verb};
 pub use ledger::{Ledger, Tombstone};

@@ -10,6 +10,7 @@ use super::digest::AuditKey;
 use super::event::{Change, Event, Verb};
 use super::ledger::Ledger;
 use super::lineage::Former;
+use super::record::Record;
 use crate::clock::Timestamp;
 
 /// As much of an event as it takes to undo it. A stored event reads as one too.
@@ -49,10 +50,6 @@ impl Undo {
     pub(crate) fn is_idle(&self) -> bool {
         self.change == Change::Updated && self.changed.is_empty()
     }
-
-    pub(crate) fn mask(&mut self, schema: &Schema, audit_key: &AuditKey) {
-        self.old = (self.old.take()).map(|old| old.masked(&self.key, schema, audit_key));
-    }
 }
 
 /// The records at an earlier place in a history, as far as they are not the present ones.
@@ -83,8 +80,8 @@ impl<'l> Rewind<'l> {
         }
     }
 
-    /// Makes the change of an event that is not in the history.
-    pub(crate) fn redo(&mut self, event: &Event) {
+    /// Makes the change of an event that is undone, or is not in the history.
+    pub fn redo(&mut self, event: &Event) {
         let former = self.at(&event.key);
         match (event.change, &event.new) {
             (Change::Updated, Some(new)) => former
@@ -100,21 +97,53 @@ impl<'l> Rewind<'l> {
         }
     }
 
-    /// Gives each of the last `events` of a history its whole record, before and after.
-    pub fn make_whole(mut self, events: &mut [Event]) {
-        for event in events.iter_mut().rev() {
-            let mut undo = Undo::from(&*event);
-            if let (Change::Updated, Some(new)) = (event.change, &mut event.new) {
-                let mut whole = self.at(&event.key).content.clone().unwrap_or_default();
-                whole.take_over(&event.changed, &new.content);
-                new.content = whole;
-            }
-            self.undo(&mut undo);
-            event.old.clone_from(&self.at(&event.key).content);
+    /// Takes back the last event that is not undone yet, and gives it its whole record, before and after.
+    pub fn undo_whole(&mut self, event: &mut Event) {
+        self.undo(&mut Undo::from(&*event));
+        event.old.clone_from(&self.at(&event.key).content);
+        event.paths = None;
+        if let (Change::Updated, Some(new)) = (event.change, &mut event.new) {
+            let mut whole = event.old.clone().unwrap_or_default();
+            whole.take_over(&event.changed, &new.content);
+            new.content = whole;
         }
     }
 
-    fn at(&mut self, key: &str) -> &mut Former {
+    /// Takes back the last event that is not undone yet, and masks in it what has become secret. An
+    /// edit may lie inside a new secret, so that takes the whole record.
+    pub(crate) fn mask(&mut self, event: &mut Event, schema: &Schema, audit_key: &AuditKey) {
+        event.new.iter_mut().for_each(Record::withhold_reason);
+        if !event.old.as_ref().is_some_and(Content::has_edits) {
+            self.undo(&mut Undo::from(&*event));
+            return event.mask_values(schema, audit_key);
+        }
+        self.undo_whole(event);
+        if let (Some(old), Some(Record { content: new, .. })) = (&mut event.old, &mut event.new) {
+            ([*old, *new], event.paths) =
+                Content::parts([old, new], &event.changed, &event.key, schema, audit_key);
+        }
+    }
+
+    /// The same for what is left of an event.
+    pub(crate) fn mask_undo(&mut self, event: &mut Undo, schema: &Schema, audit_key: &AuditKey) {
+        let has_edits = event.old.as_ref().is_some_and(Content::has_edits);
+        let new = has_edits.then(|| self.at(&event.key).content.clone());
+        self.undo(&mut event.clone());
+        let (key, changed) = (&event.key, &event.changed);
+        event.old = match new.flatten().as_ref().zip(self.at(key).content.as_ref()) {
+            Some((new, old)) => {
+                let ([old, _], _) = Content::parts([old, new], changed, key, schema, audit_key);
+                Some(old)
+            }
+            None => {
+                let old = event.old.as_ref().filter(|_| !has_edits);
+                old.map(|old| old.masked(key, schema, audit_key))
+            }
+        };
+    }
+
+    /// What `key` holds at this place.
+    pub fn at(&mut self, key: &str) -> &mut Former {
         self.records
             .entry(key.to_owned())
             .or_insert_with(|| Former {

@@ -163,7 +163,7 @@ impl Vault {
         transitions: &[Transition],
     ) -> Result<String> {
         let keeps_former = !self.declaration.tombstone_lifetime().is_zero();
-        let (mut lines, mut unread) = (String::new(), BTreeMap::new());
+        let (mut lines, mut unread) = (String::new(), Vec::new());
         for Transition { event, old, record } in transitions {
             let former = event
                 .old
@@ -183,22 +183,18 @@ impl Vault {
                     match whole.content.at(&path) {
                         Some(value) => push_line(&mut lines, mask, event.at, value)?,
                         // The file was edited while the daemon was down.
-                        None => {
-                            _ = unread
-                                .entry(event.key.clone())
-                                .or_insert_with(|| told.clone())
-                        }
+                        None => unread.push((&event.key, &whole.content, path, mask)),
                     }
                 }
             }
         }
-        let mut found = unread.clone();
+        let mut found = BTreeMap::new();
+        for &(key, content, ..) in &unread {
+            found.entry(key.clone()).or_insert_with(|| content.clone());
+        }
         Self::unmask(&self.sidecar, &self.declaration, audit_key, &mut found)?;
-        for (told, found) in unread.values().zip(found.values()) {
-            for (mask, value) in told
-                .masks()
-                .filter_map(|(path, mask)| Some((mask, found.at(&path)?)))
-            {
+        for (key, _, path, mask) in unread {
+            if let Some(value) = found[key].at(&path) {
                 push_line(&mut lines, mask, self.now(), value)?;
             }
         }

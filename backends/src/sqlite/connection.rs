@@ -80,6 +80,8 @@ impl Connection {
             ("journal_mode", "WAL"),
             ("synchronous", "FULL"),
             ("secure_delete", "ON"),
+            // Or the log would keep the size of the largest transaction.
+            ("journal_size_limit", "8388608"),
         ] {
             connection.named(connection.inner.pragma_update(None, pragma, value))?;
         }

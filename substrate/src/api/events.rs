@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mixdata::{Map, Segment, Value};
-use mixprops_backends::{Change, Event, Lifecycle, Timestamp, Verb};
+use mixprops_backends::{Change, Event, Lifecycle, Record, Timestamp, Verb};
 use mixprops_schema::{Declaration, SubscribePayload};
 use serde::{Deserialize, Serialize};
 
@@ -159,12 +159,21 @@ pub enum ServiceEvent {
 }
 
 impl RecordEvent {
-    /// A stored event as watchers get it.
+    /// An event with its whole record, as watchers get it.
     #[doc(hidden)]
     pub fn of(event: &Event, service: &str, declaration: &Declaration) -> Self {
-        let fields_changed = public_changes(event, declaration);
         let inline = declaration.subscribe_payload == SubscribePayload::Full;
         let payload = event.new.as_ref().filter(|_| inline);
+        Self::with_payload(event, payload, service, declaration)
+    }
+
+    pub(crate) fn with_payload(
+        event: &Event,
+        payload: Option<&Record>,
+        service: &str,
+        declaration: &Declaration,
+    ) -> Self {
+        let fields_changed = public_changes(event, declaration);
         Self {
             namespace: declaration.name.clone(),
             key: event.key.clone(),

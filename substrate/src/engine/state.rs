@@ -1,15 +1,15 @@
 //! What readers and watchers see of a namespace.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use mixdata::{Map, Value};
 use mixprops_backends::{
-    AuditKey, Change, Content, Event, History, Ledger, Lifecycle, Rewind, Timestamp, Transition,
-    Verb,
+    AuditKey, Change, Content, History, Ledger, Lifecycle, Timestamp, Transition, Verb,
 };
-use mixprops_schema::{Declaration, DeleteMode, Field, LifecycleMode, Schema, SubscribePayload};
+use mixprops_schema::{Declaration, DeleteMode, Field, LifecycleMode, Schema};
 
+use super::log::{Log, Logged};
 use super::unique::UniqueIndex;
 use crate::api::{Error, Outage, Result};
 
@@ -28,7 +28,7 @@ pub(crate) struct State {
     /// `None` until the store has been loaded.
     pub(crate) audit_key: Option<AuditKey>,
     /// The replay window and the whole of the last commit, with no gap.
-    log: VecDeque<Arc<Event>>,
+    log: Log,
     /// Built when a write first needs it, so that opening does not pay for it.
     unique: OnceLock<UniqueIndex>,
     /// The keys whose saga an earlier process began and did not end.
@@ -44,7 +44,7 @@ impl State {
         Self {
             ledger: Ledger::new(declaration),
             audit_key: None,
-            log: VecDeque::new(),
+            log: Log::default(),
             unique: OnceLock::new(),
             interrupted: HashSet::new(),
             outage: None,
@@ -70,43 +70,23 @@ impl State {
     ) {
         // The replay window may have been widened since the history was thinned.
         loaded.events.drain(..loaded.before_last_gap());
+        self.log = Log::of(loaded.events, &loaded.ledger, declaration);
         loaded.ledger.inherit_secrets(&self.ledger);
         loaded.ledger.expire_tombstones(now);
-        loaded
-            .events
-            .iter_mut()
-            .for_each(|it| it.paths = Some(it.public_paths()));
-        if declaration.subscribe_payload == SubscribePayload::Full {
-            Rewind::new(&loaded.ledger).make_whole(&mut loaded.events);
-        }
         (self.ledger, self.is_last_good) = (loaded.ledger, false);
         if self.audit_key.is_none() && declaration.lifecycle == LifecycleMode::Saga {
             self.interrupted = self.open_sagas().collect();
         }
         self.audit_key = Some(loaded.audit_key);
-        self.log = loaded
-            .events
-            .into_iter()
-            .map(|event| slimmed(event, declaration))
-            .collect();
         self.unique.take();
     }
 
     /// Moves on by one commit.
     pub(super) fn apply(&mut self, transitions: Vec<Transition>, declaration: &Declaration) {
         // Trimmed first: a live watcher gets all of a commit, however large.
-        let excess =
-            (self.log.len() + transitions.len()).saturating_sub(declaration.replay_window.events);
-        self.log.drain(..excess.min(self.log.len()));
-        self.log.shrink_to(self.log.len().saturating_mul(4).max(64));
-        for Transition {
-            mut event, record, ..
-        } in transitions
-        {
-            event.paths = Some(event.public_paths());
-            if declaration.subscribe_payload == SubscribePayload::Full {
-                event.new = record.as_deref().cloned();
-            }
+        let window = declaration.replay_window.events;
+        self.log.trim(window.saturating_sub(transitions.len()));
+        for Transition { event, record, .. } in transitions {
             if let Some(unique) = self.unique.get_mut() {
                 unique.replace(
                     &declaration.schema,
@@ -118,8 +98,8 @@ impl State {
             if (event.verb, event.change) != (Verb::Reconcile, Change::Updated) {
                 self.interrupted.remove(&event.key);
             }
-            self.ledger.apply(&event, record);
-            self.log.push_back(slimmed(event, declaration));
+            self.ledger.apply(&event, record.clone());
+            self.log.push(event, record.as_ref(), declaration);
         }
     }
 
@@ -131,17 +111,17 @@ impl State {
     }
 
     /// The event that follows `nseq`; `None` if there is none yet.
-    pub(crate) fn event_after(&self, nseq: u64) -> Option<Result<&Arc<Event>>> {
+    pub(crate) fn event_after(&self, nseq: u64) -> Option<Result<&Arc<Logged>>> {
         if nseq == self.ledger.nseq {
             return None;
         }
         // A watcher is ahead only if the history was replaced, and then it has lost its place too.
         let behind = self.ledger.nseq.checked_sub(nseq);
-        let position = behind.and_then(|behind| (self.log.len() as u64).checked_sub(behind));
-        let oldest = self.ledger.nseq + 1 - self.log.len() as u64;
+        let position = behind.and_then(|behind| (self.log.events.len() as u64).checked_sub(behind));
+        let oldest = self.ledger.nseq + 1 - self.log.events.len() as u64;
         Some(
             position
-                .map(|at| &self.log[at as usize])
+                .map(|at| &self.log.events[at as usize])
                 .ok_or_else(|| Error::outside_window(nseq, oldest)),
         )
     }
@@ -154,11 +134,13 @@ impl State {
         declaration: &Declaration,
     ) -> Option<impl Iterator<Item = &str>> {
         let later = self.ledger.nseq.checked_sub(since);
-        let is_logged = later.is_some_and(|later| later <= self.log.len() as u64);
+        let is_logged = later.is_some_and(|later| later <= self.log.events.len() as u64);
         let later = self
             .log
+            .events
             .iter()
             .rev()
+            .map(|it| &it.event)
             .take_while(move |event| event.nseq > since);
         let deletions = later.filter(|event| event.change == Change::Deleted);
         (is_logged || declaration.delete_mode != DeleteMode::Hard)
@@ -171,17 +153,20 @@ impl State {
         since: u64,
         declaration: &Declaration,
         now: Timestamp,
-    ) -> Result<impl Iterator<Item = &Arc<Event>>> {
+    ) -> Result<impl Iterator<Item = &Arc<Logged>>> {
         let window = declaration.replay_window;
-        let newest = self.log.iter().rev().take(window.events);
+        let newest = self.log.events.iter().rev().take(window.events);
         let kept = newest
-            .take_while(|event| now.since(event.at) <= window.age)
+            .take_while(|it| now.since(it.event.at) <= window.age)
             .count() as u64;
         let wanted = self.ledger.nseq.saturating_sub(since);
         if wanted > kept {
             return Err(Error::outside_window(since, self.ledger.nseq + 1 - kept));
         }
-        Ok(self.log.range(self.log.len() - wanted as usize..))
+        Ok(self
+            .log
+            .events
+            .range(self.log.events.len() - wanted as usize..))
     }
 
     pub(super) fn reveal(&mut self, schema: &Schema, records: Vec<(String, Map)>) {
@@ -223,17 +208,4 @@ impl State {
         self.unique
             .get_or_init(|| UniqueIndex::of(schema, &self.ledger))
     }
-}
-
-/// The event without the values that no watcher is sent.
-fn slimmed(mut event: Event, declaration: &Declaration) -> Arc<Event> {
-    event.old = None;
-    if let Some(new) = event
-        .new
-        .as_mut()
-        .filter(|_| declaration.subscribe_payload != SubscribePayload::Full)
-    {
-        new.content = Content::default();
-    }
-    Arc::new(event)
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use mixprops_backends::Event;
 use mixprops_schema::{ConformanceLevel, Declaration, SchemaPublic};
 
+use crate::api::{AuditEvent, RecordEvent};
 use crate::auth::{AuthPolicy, Peer};
-use crate::engine::{Phase, Published, Rules};
+use crate::engine::{Logged, Phase, Published, Rules};
 use crate::hooks::Hooks;
 use crate::watch::{Feed, Next, Signal};
 
@@ -20,7 +20,20 @@ pub(crate) struct Hosted {
 }
 
 /// Gives an event, of a service with this name, the shape that a watcher gets.
-pub(crate) type Present<T> = fn(&Event, &str, &Declaration) -> T;
+pub(crate) type Present<T> = fn(&Logged, &str, &Declaration) -> T;
+
+pub(crate) fn to_watcher(logged: &Logged, service: &str, declaration: &Declaration) -> RecordEvent {
+    RecordEvent::with_payload(
+        &logged.event,
+        logged.record().as_deref(),
+        service,
+        declaration,
+    )
+}
+
+pub(crate) fn to_auditor(logged: &Logged, service: &str, declaration: &Declaration) -> AuditEvent {
+    AuditEvent::of(&logged.event, service, declaration)
+}
 
 impl Hosted {
     pub(crate) fn rules(&self) -> &Rules {
@@ -63,11 +76,11 @@ impl<T> Feed<T> for LogFeed<T> {
     fn next(&mut self) -> Next<T> {
         let (state, rules) = (self.hosted.published().read(), self.hosted.rules());
         match state.event_after(self.nseq) {
-            Some(Ok(event)) => {
-                let event = event.clone();
+            Some(Ok(logged)) => {
+                let logged = logged.clone();
                 drop(state);
-                self.nseq = event.nseq;
-                Next::Event((self.present)(&event, &rules.service, &rules.declaration))
+                self.nseq = logged.event.nseq;
+                Next::Event((self.present)(&logged, &rules.service, &rules.declaration))
             }
             Some(Err(error)) => Next::Lost(error),
             None if state.phase == Phase::Closed => Next::Closed,

@@ -8,7 +8,7 @@ use mixprops_schema::{
     LIFECYCLE_FIELD, LifecycleMode, agree, enclosing_secret, inner_secrets, parse_path,
 };
 
-use super::{Namespace, Present};
+use super::{Namespace, Present, to_auditor, to_watcher};
 use crate::api::{
     AuditEvent, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, Selection, project,
 };
@@ -89,13 +89,13 @@ impl Namespace {
     /// Every change from now on, by a write or by hand; with `since`, every one after that `nseq`.
     pub fn watch(&self, since: Option<u64>) -> Result<Watch<RecordEvent>> {
         self.admit(Capability::Read, L2)?;
-        self.follow(since, RecordEvent::of)
+        self.follow(since, to_watcher)
     }
 
     /// As [`watch`](Self::watch), with the digest of each change.
     pub fn audit(&self, since: Option<u64>) -> Result<Watch<AuditEvent>> {
         self.admit(Capability::Audit, L5)?;
-        self.follow(since, AuditEvent::of)
+        self.follow(since, to_auditor)
     }
 
     fn follow<T: 'static>(&self, since: Option<u64>, present: Present<T>) -> Result<Watch<T>> {

@@ -3,10 +3,10 @@
 use mixprops_schema::ConformanceLevel::{self, L2, L5};
 
 use super::Service;
-use crate::api::{AuditEvent, RecordEvent, Result, ServiceEvent};
+use crate::api::{AuditEvent, Result, ServiceEvent};
 use crate::auth::Capability;
 use crate::flat::PathFeed;
-use crate::namespace::{Namespace, Present};
+use crate::namespace::{Namespace, Present, to_auditor, to_watcher};
 use crate::watch::{Feed, Watch};
 
 impl Service {
@@ -14,7 +14,7 @@ impl Service {
     pub fn watch_all(&self) -> Result<Watch<ServiceEvent>> {
         self.admit(L2)?;
         let present = |event: &_, service: &_, declaration: &_| {
-            ServiceEvent::Record(Box::new(RecordEvent::of(event, service, declaration)))
+            ServiceEvent::Record(Box::new(to_watcher(event, service, declaration)))
         };
         let readable = self
             .namespaces()
@@ -38,7 +38,7 @@ impl Service {
             .namespaces()
             .filter(|namespace| namespace.admit(Capability::AuditAll, L5).is_ok());
         Ok(Watch::new(
-            audited.map(|namespace| live_feed(namespace, AuditEvent::of)),
+            audited.map(|namespace| live_feed(namespace, to_auditor)),
         ))
     }
 }

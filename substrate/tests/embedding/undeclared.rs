@@ -141,7 +141,9 @@ impl Site {
     fn last_change(&self) -> String {
         log(&self.stored(), None, Default::default())
             .unwrap()
-            .entries[0]
+            .entries()
+            .next()
+            .unwrap()
             .fields
             .iter()
             .map(ToString::to_string)
@@ -246,7 +248,8 @@ fn no_secret_alias_or_ignored_key_is_shown_or_journalled() {
     .unwrap();
     let log = log(&site.stored(), None, Default::default())
         .unwrap()
-        .entries;
+        .entries()
+        .collect::<Vec<_>>();
     for text in [
         told,
         format!("{fields:?}"),

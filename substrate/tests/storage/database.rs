@@ -106,8 +106,8 @@ fn a_daemon_can_keep_a_shorter_history() {
     assert_eq!(
         log(&stored, None, Default::default())
             .unwrap()
-            .entries
-            .len(),
+            .entries()
+            .count(),
         3
     );
 }

@@ -35,7 +35,7 @@ fn flooded(storage: Storage) -> (Rig, StoredNamespace) {
 fn the_last_changes_outlast_any_number_of_equal_sets() {
     for &storage in DURABLE_STORES {
         let (mut rig, stored) = flooded(storage);
-        let entries = log(&stored, None, Period::default()).unwrap().entries;
+        let entries = Vec::from_iter(log(&stored, None, Period::default()).unwrap().entries());
         let changes = entries.iter().filter(|it| !it.fields.is_empty());
         let numbers = Vec::from_iter(changes.map(|it| it.event.nseq));
         let expected = Vec::from_iter((4..12).rev().map(|change| change * 21 + 1));

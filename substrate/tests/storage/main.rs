@@ -10,6 +10,7 @@ mod editor_model;
 mod equal_sets;
 mod every_store;
 mod former_secrets;
+mod large_records;
 mod limits;
 mod matrix;
 mod migration;

@@ -52,14 +52,9 @@ fn versions_tombstones_sagas_and_history_move_in_every_direction() {
             accounts.get("doomed").unwrap(),
         );
         let events = |rig: &Rig| {
-            let entries = log(
-                &stored(&Host::real(), rig.folder()),
-                None,
-                Period::default(),
-            )
-            .unwrap()
-            .entries;
-            Vec::from_iter(entries.into_iter().map(|it| it.event))
+            let stored = stored(&Host::real(), rig.folder());
+            let log = log(&stored, None, Period::default()).unwrap();
+            Vec::from_iter(log.entries().map(|it| it.event))
         };
         let history = events(&rig);
         rig.stop();

@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::{Chain, Tables};
 use crate::error::Result;
-use crate::model::encode;
+use crate::model::{Rewind, encode};
 use crate::sqlite::connection::Connection;
 
 impl Tables {
@@ -40,9 +40,13 @@ impl Tables {
             "UPDATE {} SET body = ?2, mac = ?3 WHERE nseq = ?1",
             self.events
         );
+        let mut ledger = self.ledger(db, declaration)?;
+        let (mut events, mut rewind) = (self.last_events(db, usize::MAX)?, Rewind::new(&ledger));
+        for event in events.iter_mut().rev() {
+            rewind.mask(event, &declaration.schema, &chain.key);
+        }
         let mut tip = chain.anchor;
-        for mut event in self.last_events(db, usize::MAX)? {
-            event.mask(&declaration.schema, &chain.key);
+        for event in events {
             let body = encode(&event)?;
             tip = chain.key.link(tip, body.as_bytes());
             db.run(
@@ -50,7 +54,6 @@ impl Tables {
                 params![event.nseq.cast_signed(), body, tip.as_bytes()],
             )?;
         }
-        let mut ledger = self.ledger(db, declaration)?;
         ledger.withhold_reasons();
         let rewrite = format!("UPDATE {} SET body = ?2 WHERE key = ?1", self.records);
         let mut sagas = ledger

@@ -272,7 +272,7 @@ impl Ingest<'_> {
                     && is_starting
                     && !store.file().is_elsewhere()
                     && !rules.declaration.schema.is_undeclared();
-                let report = store.accept(save, &transitions)?;
+                let report = store.accept(save, &transitions, &published.read().ledger)?;
                 let file = store.file();
                 let told = report.map(|it| {
                     rules
