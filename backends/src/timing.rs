@@ -47,6 +47,8 @@ pub const NOTIFICATION_BURST: Duration = Duration::from_micros(100);
 pub const COMMIT_GATHER: Duration = Duration::from_millis(2);
 /// Ends a wait for a key in a cycle that we cannot see, as through a thread that a hook started.
 pub const KEY_WAIT: Duration = Duration::from_secs(300);
+/// How often to note the progress of `after_reconcile`. A crash repeats the hooks since.
+pub const TOLD_GAP: Duration = Duration::from_secs(1);
 /// How often to look for the exit of a hook whose pipes say nothing.
 pub const HOOK_POLL: Duration = Duration::from_millis(5);
 /// The longest pause between two looks for what is left of a hook that was cut off.

@@ -130,7 +130,7 @@ async fn supervise(service: Service, mut stop: StopSignals, outages: Arc<Notify>
     finish_hooks(service).await;
 }
 
-/// No later start would run the hooks of the hand edits that have gone in.
+/// So that the hand edits that have gone in need not wait for the next start to take effect.
 async fn finish_hooks(service: Service) {
     runtime::blocking(move || service.settle()).await;
 }

@@ -11,7 +11,7 @@ use crate::MASK;
 const SEARCHED_BYTES: usize = 16 << 10;
 /// A shorter spelling counts only where it stands alone. To mask the `e` in `failed` would make
 /// the text unreadable, and give the secret away.
-const DISTINCTIVE_BYTES: usize = 4;
+const DISTINCTIVE_BYTES: usize = 3;
 
 /// How much of a text has any bearing on what is shown of it.
 pub const SCRUBBED_BYTES: usize = 2 * SEARCHED_BYTES;

@@ -150,7 +150,10 @@ fn a_hook_can_ask_its_own_daemon_with_no_flags() {
     let json = |file| serde_json::from_str::<Value>(&sandbox.read(file)).unwrap();
     assert_eq!(json("got")["key"], "a");
     let (input, environment) = (json("input"), sandbox.read("env"));
+    let actor = format!("operator:uid-{}", rustix::process::getuid().as_raw());
     for (name, value) in [
+        ("actor", json!(actor)),
+        ("cause", json!("a $new site")),
         ("socket", json!(sandbox.path("other.sock"))),
         ("state_dir", json!(sandbox.path("state"))),
     ] {
@@ -163,6 +166,25 @@ fn a_hook_can_ask_its_own_daemon_with_no_flags() {
         assert!(environment.lines().any(|it| it == line), "{environment}");
     }
     assert!(!environment.contains("NOTIFY_SOCKET"), "{environment}");
+}
+
+#[test]
+fn after_reconcile_runs_again_after_a_kill_and_not_after_a_stop() {
+    let sandbox = with_hook(
+        "",
+        "after_reconcile",
+        &format!("echo $$ > hook; {WAIT}; echo >> ended"),
+    );
+    sandbox.write("state/sites.mix", "a: {}\nb: {}\n");
+    let daemon = sandbox.serve("web.mix");
+    let hook = process_in(&sandbox, "hook");
+    daemon.kill();
+    wait_for("it to die", || (!is_running(hook)).then_some(()));
+    sandbox.write("go", "");
+    for _ in 0..2 {
+        sandbox.serve("web.mix").stop();
+        assert_eq!(sandbox.read("ended").lines().count(), 2);
+    }
 }
 
 #[test]
@@ -182,7 +204,7 @@ fn a_hooks_output_has_the_secrets_of_other_records_masked() {
 #[test]
 fn a_program_that_cannot_be_run_fails_the_check_and_is_warned_of_at_the_start() {
     let hooks = r#"
-        before_set: ["./absent"],
+        check: ["./absent"],
         after_set: ["./plain"],
         before_delete: ["plain"],
         after_delete: ["true --quiet"],

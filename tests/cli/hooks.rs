@@ -211,7 +211,7 @@ async fn signals_are_still_heard_after_a_quit() {
 }
 
 #[test]
-fn no_hook_runs_without_the_socket_and_the_log_says_what_is_lost() {
+fn no_hook_runs_without_the_socket_and_the_log_says_what_is_left() {
     let sandbox = saga();
     sandbox.write("state/sites.mix", "a: { port: 1 }\n");
     let failed = sandbox

@@ -80,7 +80,30 @@ impl Note for Remarks {
     const FILE: &str = "remarks.mix";
 }
 
+/// How far `after_reconcile` has come.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Told {
+    pub(super) audit_epoch: u64,
+}
+
+impl Note for Told {
+    const FILE: &str = "told.mix";
+    const HEADING: &str = "# after_reconcile has run for the hand edits up to this epoch.\n";
+}
+
 impl Sidecar {
+    /// The audit epoch up to which `after_reconcile` has run. A note that cannot be read vouches
+    /// for no edit.
+    pub fn told(&self) -> Option<u64> {
+        match self.note::<Told>() {
+            Ok(note) => note.map(|it| it.audit_epoch),
+            Err(error) => {
+                tracing::warn!("{error}, so after_reconcile runs again for earlier edits");
+                Some(0)
+            }
+        }
+    }
+
     /// The daemon's last remarks. Damaged ones say nothing.
     pub fn remarks(&self) -> Result<Vec<String>> {
         Ok(void_if_damaged(self.note::<Remarks>())?

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::authorship::Authorship;
 use super::folder::Sidecar;
 use super::locks::{CommitLock, claim, ensure_file};
-use super::notes::{Acknowledgement, Note, Refusal, Remarks, RestoreRequest};
+use super::notes::{Acknowledgement, Note, Refusal, Remarks, RestoreRequest, Told};
 use super::record_file::refuse_bootstrap;
 use crate::disk::{Host, Lock, discard, ensure_folder};
 use crate::error::{IoContext, Result, StoreError};
@@ -180,6 +180,12 @@ impl Owner {
         self.show(Some(&Remarks(remarks.to_vec())).filter(|_| !remarks.is_empty()));
     }
 
+    /// Notes the audit epoch up to which `after_reconcile` has run, or that there is no such hook.
+    /// After a failure the next start repeats some hooks.
+    pub fn note_told(&self, audit_epoch: Option<u64>) {
+        self.show(audit_epoch.map(|audit_epoch| Told { audit_epoch }).as_ref());
+    }
+
     fn show<N: Note>(&self, note: Option<&N>) {
         let shown = self.is_in_place().and_then(|is_ours| match note {
             _ if !is_ours => Ok(()),
@@ -187,7 +193,7 @@ impl Owner {
             None => self.sidecar.remove_note::<N>(),
         });
         if let Err(error) = shown {
-            tracing::debug!("no note for `mixprops status`: {error}");
+            tracing::debug!("{} is out of date: {error}", N::FILE);
         }
     }
 

@@ -129,6 +129,12 @@ impl Engine {
             .flatten()
     }
 
+    /// Notes how far `after_reconcile` has come. `told` is asked under the lock, so that no note
+    /// replaces a later one.
+    pub(crate) fn note_told(&self, told: impl FnOnce() -> Option<u64>) {
+        self.with_writer(|writer| writer.note_told(told()));
+    }
+
     /// Checks everything, and does all the work that was put off.
     pub(crate) fn settle(&self) {
         self.with_writer(Writer::settle);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mixdata::Map;
-use mixprops_backends::{History, Record, Transition};
-use parking_lot::{RwLock, RwLockReadGuard};
+use mixprops_backends::{Content, Event, History, Origin, Record, Transition};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::rules::Rules;
 use super::state::{Phase, State};
@@ -28,7 +28,9 @@ pub(crate) enum Notice<'a> {
 /// A record that a hand edit changed.
 pub(crate) struct Reconciled {
     pub(crate) key: String,
-    pub(crate) old: Option<Arc<Record>>,
+    pub(crate) audit_epoch: u64,
+    pub(crate) origin: Origin,
+    pub(crate) old: Option<Content>,
     pub(crate) new: Option<Arc<Record>>,
 }
 
@@ -40,12 +42,31 @@ pub(crate) struct Snapshot {
     pub(crate) records: Vec<(Arc<str>, Arc<Record>)>,
 }
 
+impl Reconciled {
+    pub(super) fn of(event: &Event, old: Option<Content>, new: Option<Arc<Record>>) -> Self {
+        Self {
+            key: event.key.clone(),
+            audit_epoch: event.audit_epoch,
+            origin: Origin {
+                actor: event.actor.clone(),
+                cause: event.cause.clone(),
+                ..Origin::default()
+            },
+            old,
+            new,
+        }
+    }
+}
+
 type Listener = Box<dyn Fn(Notice<'_>) + Send + Sync>;
 
 pub(crate) struct Published {
     pub(super) rules: Arc<Rules>,
     state: RwLock<State>,
     listener: Listener,
+    /// The audit epoch up to which hand edits have been queued for `after_reconcile`, if there is
+    /// such a hook.
+    pub(super) queued_epoch: Mutex<Option<u64>>,
 }
 
 impl Published {
@@ -55,6 +76,7 @@ impl Published {
             rules,
             state,
             listener,
+            queued_epoch: Mutex::default(),
         }
     }
 
@@ -162,8 +184,8 @@ impl Published {
         self.state.write().ledger.expire_tombstones(now);
     }
 
-    /// Takes writes from now on. The hooks of the `reconciled` records must find it doing so.
-    pub(super) fn serve(&self, reconciled: Vec<Reconciled>) {
+    /// Takes writes from now on. The hooks of a hand edit, if there is one, must find it doing so.
+    pub(super) fn serve(&self, edit: Option<Vec<Reconciled>>) {
         let was_serving = self.read().is_serving();
         if !was_serving {
             let mut state = self.state.write();
@@ -176,8 +198,8 @@ impl Published {
             }
             self.tell_flat();
         }
-        if !was_serving || !reconciled.is_empty() {
-            self.tell(Notice::FollowUp(reconciled));
+        if !was_serving || edit.is_some() {
+            self.tell(Notice::FollowUp(edit.unwrap_or_default()));
         }
     }
 

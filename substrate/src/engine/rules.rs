@@ -22,6 +22,7 @@ pub(crate) struct Rules {
     pub(crate) declaration: Arc<Declaration>,
     pub(crate) validators: Validators,
     pub(crate) migration: Option<Migration>,
+    pub(crate) has_after_reconcile: bool,
     pub(crate) clock: Arc<dyn Clock>,
 }
 

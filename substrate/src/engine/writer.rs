@@ -184,6 +184,12 @@ impl Writer {
         self.maintain_and_merge(Scope::Due, Occasion::Background)
     }
 
+    pub(super) fn note_told(&mut self, audit_epoch: Option<u64>) {
+        if let Some(owner) = self.store.owner().filter(|_| audit_epoch.is_some()) {
+            owner.note_told(audit_epoch);
+        }
+    }
+
     /// Checks everything, and does all the work that was put off.
     pub(super) fn settle(&mut self) {
         // A failure becomes the namespace's outage.

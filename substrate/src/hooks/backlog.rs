@@ -1,8 +1,10 @@
 //! The work for the hooks that no caller waits for: `after_reconcile`, and the replay of sagas.
 
 use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
 
 use mixprops_backends::Lifecycle;
+use mixprops_backends::timing::TOLD_GAP;
 use parking_lot::{Condvar, Mutex};
 
 use crate::engine::{Basis, Reconciled};
@@ -19,6 +21,12 @@ struct Waiting {
     has_worker: bool,
     /// Each with the last `nseq` of the commit that took it in.
     reconciled: VecDeque<(u64, Reconciled)>,
+    /// The audit epochs of the edits whose hook is running.
+    running: Vec<u64>,
+    /// That of the last edit that was added.
+    last_epoch: Option<u64>,
+    /// When the progress was last noted.
+    noted_at: Option<Instant>,
     wants_replay: bool,
     /// What a hook returned for a version whose completion could not be committed yet.
     results: HashMap<String, (Basis, Lifecycle)>,
@@ -48,7 +56,10 @@ impl Backlog {
         spawn: impl FnOnce() -> bool,
     ) {
         let mut waiting = self.waiting.lock();
-        waiting.reconciled.extend(edits);
+        for (nseq, edit) in edits {
+            waiting.last_epoch = Some(edit.audit_epoch);
+            waiting.reconciled.push_back((nseq, edit));
+        }
         waiting.wants_replay |= wants_replay;
         let has_work = waiting.wants_replay || !waiting.reconciled.is_empty();
         if has_work && waiting.is_started && !waiting.has_worker {
@@ -96,12 +107,47 @@ impl Backlog {
 
     /// The oldest hand edit of `key`, up to `nseq`, that `after_reconcile` has not been told of.
     pub(super) fn take_edit(&self, key: &str, nseq: u64) -> Option<Reconciled> {
-        let reconciled = &mut self.waiting.lock().reconciled;
+        let Waiting {
+            reconciled,
+            running,
+            ..
+        } = &mut *self.waiting.lock();
         let mut due = reconciled
             .iter()
             .take_while(|(taken_in, _)| *taken_in <= nseq);
         let position = due.position(|(_, edit)| edit.key == key)?;
-        reconciled.remove(position).map(|(_, edit)| edit)
+        let (_, edit) = reconciled.remove(position)?;
+        running.push(edit.audit_epoch);
+        Some(edit)
+    }
+
+    /// The hook has run for `edit`. Returns whether it is time to note the progress.
+    pub(super) fn finish_edit(&self, edit: &Reconciled, now: Instant) -> bool {
+        let mut waiting = self.waiting.lock();
+        if let Some(at) = waiting
+            .running
+            .iter()
+            .position(|&it| it == edit.audit_epoch)
+        {
+            waiting.running.swap_remove(at);
+        }
+        let is_done = waiting.reconciled.is_empty();
+        let is_due = is_done || waiting.noted_at.is_none_or(|at| at + TOLD_GAP <= now);
+        if is_due {
+            waiting.noted_at = Some(now);
+        }
+        is_due
+    }
+
+    /// The audit epoch up to which `after_reconcile` has run, if it has had any work.
+    pub(super) fn told(&self) -> Option<u64> {
+        let waiting = self.waiting.lock();
+        let next = waiting
+            .reconciled
+            .front()
+            .map(|(_, edit)| &edit.audit_epoch);
+        let unfinished = waiting.running.iter().chain(next).min();
+        unfinished.map(|epoch| epoch - 1).or(waiting.last_epoch)
     }
 
     pub(super) fn keep_result(&self, key: &str, basis: Basis, lifecycle: Lifecycle) {

@@ -98,7 +98,11 @@ impl Program {
             ("new", call.new.clone().into()),
         ]);
         // No hook of a key runs beside another.
-        self.run_for(&format!("key {}", call.key.key()), &input, None)
+        self.run_for(
+            &format!("key {}", call.key.key()),
+            &input,
+            Some(call.origin),
+        )
     }
 
     /// Runs it with `input`, a struct or a map, as JSON on its standard input, for

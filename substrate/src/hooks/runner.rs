@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::thread;
 
 use mixdata::Value;
-use mixprops_backends::Record;
+use mixprops_backends::{Origin, Record};
 use mixprops_schema::LifecycleMode;
 
 use super::backlog::{Backlog, Job};
 use super::key_locks::{KeyGuard, KeyLocks};
 use super::saga::Saga;
-use super::table::{HookTable, Stage};
+use super::table::{Change, HookTable, Stage};
 use crate::api::{Error, Result};
 use crate::auth::Peer;
 use crate::engine::{
@@ -73,7 +73,7 @@ impl Hooks {
                 }
                 written
                     .iter()
-                    .try_for_each(|it| self.run_before(&keys[&it.key], it))?;
+                    .try_for_each(|it| self.run_before(&keys[&it.key], it, &request.origin))?;
                 request.shown = Some(rehearsed.bases());
             }
             if let Applied::Done(committed) = self.engine.submit(request.clone())? {
@@ -81,7 +81,7 @@ impl Hooks {
             }
         };
         if needs_locks {
-            self.follow(&mut committed.written, keys)?;
+            self.follow(&mut committed.written, keys, &request.origin)?;
         }
         Ok(committed)
     }
@@ -96,12 +96,17 @@ impl Hooks {
         keys.into_iter().map(lock).collect()
     }
 
-    fn run_before(&self, key: &KeyGuard<'_>, written: &Written) -> Result<(), Refusal> {
+    fn run_before(
+        &self,
+        key: &KeyGuard<'_>,
+        written: &Written,
+        origin: &Origin,
+    ) -> Result<(), Refusal> {
         let stage = match written.new {
             Some(_) => Stage::BeforeSet,
             None => Stage::BeforeDelete,
         };
-        self.run(stage, key, written.records())
+        self.run(stage, key, Change::of(written.records(), origin))
             .map_err(|failure| match written.step {
                 Some(step) => Refusal::of_step(Some(step), failure.into()),
                 None => Error::from(failure)
@@ -111,7 +116,12 @@ impl Hooks {
     }
 
     /// Runs the `after` hooks and sagas of durable events, and lets each key go when it is done.
-    fn follow(&self, events: &mut [Written], mut keys: HeldKeys<'_>) -> Result<()> {
+    fn follow(
+        &self,
+        events: &mut [Written],
+        mut keys: HeldKeys<'_>,
+        origin: &Origin,
+    ) -> Result<()> {
         let last_nseq =
             HashMap::<_, _>::from_iter(events.iter().map(|it| (it.key.clone(), it.nseq)));
         keys.retain(|key, _| last_nseq.contains_key(key));
@@ -125,14 +135,15 @@ impl Hooks {
             if self.is_saga() && stage == Stage::AfterSet {
                 // A version that the transaction itself replaced has nothing to provision.
                 match is_last
-                    .then(|| self.saga(key, |saga| saga.run(written)))
+                    .then(|| self.saga(key, origin, |saga| saga.run(written)))
                     .transpose()
                 {
                     Ok(completion) => written.completion = completion,
                     Err(error) => outcome = outcome.and(Err(error)),
                 }
             } else if self.table.has(stage) {
-                let failure = self.run_after(stage, key, written.nseq, written.records());
+                let change = Change::of(written.records(), origin);
+                let failure = self.run_after(stage, key, written.nseq, change);
                 written.warning = failure.map(|failure| failure.to_string());
             }
             if is_last {
@@ -150,14 +161,8 @@ impl Hooks {
 
     /// Queues `after_reconcile` for these records, and then the replay of every open saga.
     pub(crate) fn follow_up(self: &Arc<Self>, reconciled: Vec<Reconciled>) {
-        let (nseq, is_wanted) = (
-            self.engine.published.read().ledger.nseq,
-            self.table.has(Stage::AfterReconcile),
-        );
-        let edits = reconciled
-            .into_iter()
-            .filter(|_| is_wanted)
-            .map(|edit| (nseq, edit));
+        let nseq = self.engine.published.read().ledger.nseq;
+        let edits = reconciled.into_iter().map(|edit| (nseq, edit));
         self.backlog.add(edits, self.is_saga(), || {
             let (hooks, worker) = (
                 self.clone(),
@@ -184,11 +189,12 @@ impl Hooks {
 
     /// Closes the engine, and starts no more hooks.
     pub(crate) fn close(&self) {
+        self.engine.note_told(|| self.backlog.told());
         self.engine.close();
         if let untold @ 1.. = self.backlog.abandon() {
             let name = &self.engine.rules.qualified;
             tracing::warn!(
-                "{name} closed before after_reconcile had run for {untold} of its records"
+                "{name} closed before after_reconcile had run for {untold} of its records; the next start runs it"
             );
         }
     }
@@ -218,9 +224,11 @@ impl Hooks {
         if keys.is_empty() || self.engine.catch_up().is_err() {
             return Ok(());
         }
+        let origin = &self.engine.rules.own_origin();
         // A saga whose hook is running has this lock, and is over by the time we get it.
-        keys.iter()
-            .try_for_each(|key| self.with_key(key, |key| self.saga(key, |saga| saga.replay())))
+        keys.iter().try_for_each(|key| {
+            self.with_key(key, |key| self.saga(key, origin, |saga| saga.replay()))
+        })
     }
 
     fn with_key(&self, key: &str, work: impl FnOnce(&KeyGuard<'_>)) -> Result<()> {
@@ -229,10 +237,15 @@ impl Hooks {
             .map(|key| work(&key))
     }
 
-    fn saga<T>(&self, key: &KeyGuard<'_>, work: impl FnOnce(Saga<'_>) -> T) -> T {
+    fn saga<T>(&self, key: &KeyGuard<'_>, origin: &Origin, work: impl FnOnce(Saga<'_>) -> T) -> T {
         let after_set = &|nseq, old: Option<&Record>, new: &Record| {
-            self.run_after(Stage::AfterSet, key, nseq, [old, Some(new)])
-                .map(|failure| failure.reason)
+            self.run_after(
+                Stage::AfterSet,
+                key,
+                nseq,
+                Change::of([old, Some(new)], origin),
+            )
+            .map(|failure| failure.reason)
         };
         work(Saga {
             engine: &self.engine,
@@ -249,15 +262,26 @@ impl Hooks {
         stage: Stage,
         key: &KeyGuard<'_>,
         nseq: u64,
-        records: [Option<&Record>; 2],
+        change: Change<'_>,
     ) -> Option<HookFailure> {
         self.tell_of_edits(key, nseq);
-        self.run_logged(stage, key, records)
+        self.run_logged(stage, key, change)
     }
 
     fn tell_of_edits(&self, key: &KeyGuard<'_>, nseq: u64) {
-        while let Some(Reconciled { old, new, .. }) = self.backlog.take_edit(key.key(), nseq) {
-            self.run_logged(Stage::AfterReconcile, key, [old.as_deref(), new.as_deref()]);
+        while let Some(edit) = self.backlog.take_edit(key.key(), nseq) {
+            let contents = [edit.old.as_ref(), edit.new.as_ref().map(|it| &it.content)];
+            let (stored, origin) = (contents.map(|it| Some(&it?.fields)), &edit.origin);
+            // An edit that is told of late may have added a record that has gone again.
+            if stored.iter().any(Option::is_some) {
+                self.run_logged(Stage::AfterReconcile, key, Change { stored, origin });
+            }
+            if self
+                .backlog
+                .finish_edit(&edit, self.engine.rules.clock.now())
+            {
+                self.engine.note_told(|| self.backlog.told());
+            }
         }
     }
 
@@ -266,20 +290,15 @@ impl Hooks {
         &self,
         stage: Stage,
         key: &KeyGuard<'_>,
-        records: [Option<&Record>; 2],
+        change: Change<'_>,
     ) -> Option<HookFailure> {
-        let failure = self.run(stage, key, records).err()?;
+        let failure = self.run(stage, key, change).err()?;
         tracing::warn!("{} {:?}: {failure}", self.engine.rules.qualified, key.key());
         Some(failure)
     }
 
-    fn run(
-        &self,
-        stage: Stage,
-        key: &KeyGuard<'_>,
-        records: [Option<&Record>; 2],
-    ) -> Result<(), HookFailure> {
-        self.table.run(stage, &self.engine, key, records)
+    fn run(&self, stage: Stage, key: &KeyGuard<'_>, change: Change<'_>) -> Result<(), HookFailure> {
+        self.table.run(stage, &self.engine, key, change)
     }
 
     fn is_saga(&self) -> bool {

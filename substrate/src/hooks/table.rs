@@ -1,7 +1,7 @@
 //! A namespace's hooks, and one call of one.
 
 use mixdata::Map;
-use mixprops_backends::Record;
+use mixprops_backends::{Origin, Record};
 use mixprops_schema::Declaration;
 
 use super::key_locks::KeyGuard;
@@ -31,10 +31,25 @@ impl Stage {
     }
 }
 
+/// A change of one record: its stored fields before and after, and who made it.
+#[derive(Clone, Copy)]
+pub(super) struct Change<'a> {
+    pub(super) stored: [Option<&'a Map>; 2],
+    pub(super) origin: &'a Origin,
+}
+
+impl<'a> Change<'a> {
+    pub(super) fn of(records: [Option<&'a Record>; 2], origin: &'a Origin) -> Self {
+        let stored = records.map(|it| Some(&it?.content.fields));
+        Self { stored, origin }
+    }
+}
+
 /// The change that a hook runs for. The records have their primary key and their secrets.
 pub(crate) struct Invocation<'a> {
     pub(crate) declaration: &'a Declaration,
     pub(crate) key: &'a KeyGuard<'a>,
+    pub(crate) origin: &'a Origin,
     pub(crate) old: Option<Map>,
     pub(crate) new: Option<Map>,
 }
@@ -51,7 +66,7 @@ impl HookTable {
         self.0[stage as usize] = Some(Box::new(hook));
     }
 
-    pub(super) fn has(&self, stage: Stage) -> bool {
+    pub(crate) fn has(&self, stage: Stage) -> bool {
         self.0[stage as usize].is_some()
     }
 
@@ -59,27 +74,25 @@ impl HookTable {
         self.0.iter().all(Option::is_none)
     }
 
-    /// Runs a hook, if there is one, for a record before and after.
+    /// Runs a hook, if there is one.
     pub(super) fn run(
         &self,
         stage: Stage,
         engine: &Engine,
         key: &KeyGuard<'_>,
-        records: [Option<&Record>; 2],
+        Change { stored, origin }: Change<'_>,
     ) -> Result<(), HookFailure> {
         let Some(hook) = &self.0[stage as usize] else {
             return Ok(());
         };
         let declaration = &*engine.rules.declaration;
-        let (schema, stored) = (
-            &declaration.schema,
-            records.map(|it| Some(&it?.content.fields)),
-        );
+        let schema = &declaration.schema;
         let [old, new] =
             stored.map(|fields| Some(schema.with_key(key.key(), &schema.served(fields?))));
         let invocation = Invocation {
             declaration,
             key,
+            origin,
             old,
             new,
         };

@@ -42,8 +42,19 @@ impl HookCall<'_> {
         self.invocation.key.key()
     }
 
+    /// Who made the change, as in its event. In a replayed saga it is the daemon itself.
+    pub fn actor(&self) -> &str {
+        &self.invocation.origin.actor
+    }
+
+    /// Why, if a reason was given.
+    pub fn cause(&self) -> Option<&str> {
+        self.invocation.origin.cause.as_deref()
+    }
+
     /// The stored fields before, with the primary key. `None` for a new record and in a replayed
-    /// saga. After a hand edit made while the daemon was down, the secrets are missing.
+    /// saga. The secrets are missing after a hand edit that an earlier process took in, or that was
+    /// made while the daemon was down.
     pub fn old_fields(&self) -> Option<&Map> {
         self.invocation.old.as_ref()
     }

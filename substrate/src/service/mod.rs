@@ -215,8 +215,8 @@ impl Service {
     /// Finishes the commits in progress, ends every watch and gives up the state folder. The record
     /// files are left alone. Later calls on any handle fail as `unavailable`.
     ///
-    /// It waits for no hook, and an `after_reconcile` that has not begun never runs. To let those
-    /// run, call [`settle`](Self::settle) first.
+    /// It waits for no hook, and an `after_reconcile` that has not ended is left to the next start.
+    /// To let those run now, call [`settle`](Self::settle) first.
     pub fn close(&self) {
         self.shared.close();
     }

@@ -14,7 +14,7 @@ use super::{HookCall, NamespaceSpec, Service, ServiceBuilder, Shared};
 use crate::api::{Error, Result};
 use crate::engine::{Engine, Migration, Notice, Rules};
 use crate::flat::FlatTree;
-use crate::hooks::{HookTable, Hooks};
+use crate::hooks::{HookTable, Hooks, Stage};
 use crate::namespace::Hosted;
 use crate::watch::Signal;
 
@@ -172,6 +172,7 @@ impl ServiceBuilder {
             declaration: Arc::new(spec.declaration),
             validators: spec.validators,
             migration,
+            has_after_reconcile: table.has(Stage::AfterReconcile),
             clock: self.host.clock.clone(),
         };
         let watched = store

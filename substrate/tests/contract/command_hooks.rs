@@ -64,7 +64,12 @@ fn each_command_gets_its_change_as_json_and_runs_in_the_service_files_folder() {
     daemon.service.settle();
     let ann = serde_json::json!({"id": "a\"n\nn", "password": "hunter2"});
     let inputs = stages.map(|stage| {
-        serde_json::from_str::<Json>(&daemon.folder.read(&format!("{stage}.json"))).unwrap()
+        let mut input: Json =
+            serde_json::from_str(&daemon.folder.read(&format!("{stage}.json"))).unwrap();
+        for told_to_all in ["actor", "cause", "socket", "state_dir"] {
+            input.as_object_mut().unwrap().remove(told_to_all).unwrap();
+        }
+        input
     });
     assert_wire!(inputs, [
         {"namespace": "accounts", "key": "a\"n\nn", "old": null, "new": ann},

@@ -275,3 +275,31 @@ fn the_hook_of_a_write_never_overtakes_that_of_an_earlier_hand_edit() {
         assert_eq!(calls.take(), expected);
     }
 }
+
+#[test]
+fn a_hook_is_told_who_made_the_change_and_why_and_where_its_daemon_is() {
+    let (folder, calls) = (Folder::new(), Calls::default());
+    let (noted, state_dir) = (calls.clone(), folder.join("state"));
+    let hook = move |call: &mixprops::HookCall<'_>| {
+        assert_eq!(call.socket(), Some(state_dir.join("props.sock")));
+        noted.note(format!("{} {:?}", call.actor(), call.cause()));
+        Ok(())
+    };
+    let spec = accounts_on_disk()
+        .before_set(hook.clone())
+        .after_set(hook.clone());
+    let builder = folder.builder().register(spec.after_reconcile(hook));
+    let daemon = folder
+        .try_open(builder.socket(folder.join("state/props.sock")))
+        .unwrap();
+    let for_root = daemon.as_peer(root());
+    for_root
+        .set_with("ann", value!({}), &options().cause("hired"))
+        .unwrap();
+    assert_eq!(calls.take(), [r#"operator:uid-0 Some("hired")"#; 2]);
+    daemon.edit("ann: { quota: 1 }\n");
+    assert_eq!(
+        calls.take(),
+        [r#"daemon:reconciliation Some("external_edit_detected")"#]
+    );
+}

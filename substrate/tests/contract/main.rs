@@ -27,6 +27,7 @@ mod sagas;
 mod secrets;
 mod transactions;
 mod unique;
+mod untold_edits;
 mod validation;
 mod versions;
 mod watch;

@@ -21,4 +21,5 @@ mod sidecar;
 mod sim;
 mod simulated;
 mod stale;
+mod untold;
 mod upgrades;

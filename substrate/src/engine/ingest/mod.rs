@@ -4,6 +4,7 @@
 mod judging;
 mod last_good;
 mod refusing;
+mod untold;
 
 use std::time::Instant;
 
@@ -19,7 +20,7 @@ use mixprops_schema::ExternalEditPolicy;
 use mixprops_text::Layout;
 
 use super::migration::migrate;
-use super::published::{Published, Reconciled};
+use super::published::Published;
 use super::saves::{Found, SaveReader};
 use super::state::Phase;
 
@@ -139,7 +140,9 @@ impl Ingest<'_> {
         migrate(self.published, self.store)?;
         self.with_owner(|owner| owner.show_refusal(None));
         self.retire(notes)?;
-        self.published.serve(Vec::new());
+        let missed = self.with_missed(Vec::new())?;
+        self.published
+            .serve(Some(missed).filter(|it| !it.is_empty()));
         self.merge_late_saves()?;
         self.with_owner(Owner::show_serving);
         Ok(())
@@ -190,6 +193,7 @@ impl Ingest<'_> {
             return Ok(Some(history));
         }
         self.published.install(history);
+        self.load_told();
         Ok(None)
     }
 
@@ -296,15 +300,10 @@ impl Ingest<'_> {
                 "{}: took in a hand edit of {records}, up to nseq {nseq}",
                 rules.qualified
             );
-            let reconciled = transitions.iter().map(|it| Reconciled {
-                key: it.event.key.clone(),
-                old: it.old.clone(),
-                new: it.record.clone(),
-            });
-            let reconciled = reconciled.collect();
+            let reconciled = self.to_tell(&transitions);
             published.apply(transitions);
             migrate(published, self.store)?;
-            published.serve(reconciled);
+            published.serve(Some(self.with_missed(reconciled)?));
         }
         if must_create {
             self.create_file()?;
@@ -361,6 +360,7 @@ impl Ingest<'_> {
             save.as_ref().map(|it| &it.text),
             Origin::hand_edit(acknowledged_by),
         );
+        self.forget_told();
         self.store
             .begin_new_history(text, records.collect(), &origin)?;
         let rules = &self.published.rules;
@@ -369,17 +369,7 @@ impl Ingest<'_> {
             rules.qualified
         );
         self.deadline.get_or_insert(rules.clock.now() + WRITER_WAIT);
-        self.attempt()?;
-        let state = self.published.read();
-        let adopted = state.ledger.records().map(|(key, record)| Reconciled {
-            key: key.to_owned(),
-            old: None,
-            new: Some(record.clone()),
-        });
-        let adopted = adopted.collect();
-        drop(state);
-        self.published.tell(super::Notice::FollowUp(adopted));
-        Ok(())
+        self.attempt()
     }
 
     /// Whatever they were for is over.

@@ -73,6 +73,9 @@ const NEEDED: &[(&str, Plot, Twist)] = &[
 /// These stories have no migration. The tests in `migration` show the need.
 const NEEDED_TO_MIGRATE: &[&str] = &["content of reached", "name of reached"];
 
+/// Nor have they an `after_reconcile`. The tests in `untold` cut the power around these.
+const FOR_HOOKS: &[&str] = &["content of told", "name of told"];
+
 const NOT_NEEDED: &[&str] = &[
     // Each start writes these again if they differ. Until then the offline commands read them.
     "content of accepted",
@@ -106,6 +109,7 @@ fn subject(path: &str) -> &'static str {
         ("distrust", "distrust"),
         ("verdict", "verdict"),
         ("reached", "reached"),
+        ("told", "told"),
         ("accepted", "accepted"),
         ("vault", "vault"),
         ("merged", "merged"),
@@ -221,7 +225,7 @@ fn every_sync_is_accounted_for() {
     }
     unknown
         .retain(|role| !NEEDED.iter().any(|row| row.0 == role) && !NOT_NEEDED.contains(&&**role));
-    unknown.retain(|role| !NEEDED_TO_MIGRATE.contains(&&**role));
+    unknown.retain(|role| ![NEEDED_TO_MIGRATE, FOR_HOOKS].concat().contains(&&**role));
     assert_eq!(unknown, BTreeSet::new());
 }
 
