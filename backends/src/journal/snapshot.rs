@@ -41,6 +41,11 @@ impl<'a> Snapshot<'a> {
         let mut history = Vec::from_iter(history);
         let mut past = old.past(dropped, retention.trail_bytes, now, ledger)?;
         let schema = &declaration.schema;
+        // The mark of the last text with no line may have been moved, by way of the ledger's secrets.
+        let unlined = past.marks.iter_mut().filter(|mark| mark.line.is_none());
+        for (name, former) in unlined.flat_map(|mark| &mut mark.departures.records) {
+            former.mask(name, schema, key);
+        }
         if old.has_new_secret(schema) {
             let mut rewind = Rewind::new(ledger);
             for item in history.iter_mut().rev() {

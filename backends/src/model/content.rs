@@ -303,17 +303,19 @@ impl Content {
         }
         let is_taken = |path: &Path| names.iter().any(|name| name == field_of(path));
         let moved = other.edits.mover();
-        self.inner.retain_mut(|(path, _)| {
-            if !edited.contains(field_of(path)) {
-                return !is_taken(path);
+        let follow = |path: &mut Path| match moved(path) {
+            Some(Move::To(place)) => {
+                *path = place;
+                true
             }
-            match moved(path) {
-                Some(Move::To(place)) => *path = place,
-                Some(Move::Stays) => {}
-                None => return false,
-            }
-            true
-        });
+            stays => stays.is_some(),
+        };
+        self.hidden.retain_mut(follow);
+        self.inner
+            .retain_mut(|(path, _)| match edited.contains(field_of(path)) {
+                true => follow(path),
+                false => !is_taken(path),
+            });
         let added = other.inner.iter().filter(|(path, _)| is_taken(path));
         self.inner.extend(added.cloned());
         // An edit leads into a mask only where a value has stopped being secret. The field is then

@@ -468,3 +468,18 @@ fn a_hand_edit_larger_than_the_history_is_undone_whole() {
     let fields = |records: Records| Vec::from_iter(records.into_values().map(|it| it.1));
     assert_eq!(fields(records(&desk.accounts())), fields(before));
 }
+
+#[test]
+fn the_template_that_is_kept_for_good_has_its_secrets_masked() {
+    let retention = Retention {
+        trail_bytes: 1000,
+        ..keeping(2)
+    };
+    let desk = Desk::with(spec(Storage::Mix), retention);
+    desk.save(&format!("ann: {{ quota: 1, password: \"{SECRET}\" }}\n"));
+    for amount in 2..40 {
+        desk.set("ann", amount);
+        desk.service.settle();
+        assert!(!contains(desk.disk.image().read(JOURNAL).unwrap(), SECRET));
+    }
+}
