@@ -12,6 +12,7 @@ mod json;
 mod render;
 mod runtime;
 mod supervision;
+mod wait;
 mod when;
 
 use std::process::ExitCode;
@@ -23,7 +24,7 @@ use render::Output;
 
 fn main() -> ExitCode {
     inheritance::set_right();
-    let arguments = Arguments::parse();
+    let arguments = Arguments::parse_from(wait::spell_out(std::env::args_os()));
     let mut output = Output::new(arguments.globals.json);
     let outcome = arguments.run(&mut output);
     let outcome = outcome.and_then(|status| output.flush().map(|()| status));

@@ -6,6 +6,7 @@
 //! the owner of the namespace's sidecar.
 
 mod acknowledge;
+mod applied;
 mod author;
 mod changes;
 mod check;
@@ -16,9 +17,11 @@ mod export;
 mod forecast;
 mod log;
 mod migrate;
+mod monitor;
 mod namespace;
 mod owner;
 mod period;
+mod poll;
 mod purge;
 mod rebuild;
 mod repair;
@@ -29,6 +32,7 @@ mod verify;
 mod view;
 
 pub use acknowledge::{Consent, acknowledge};
+pub use applied::Applied;
 pub use author::{actor_of, author, login_uid, user_name};
 pub use changes::{FieldDiff, RecordDiff};
 pub use check::{check, check_file};
@@ -40,6 +44,7 @@ pub use forecast::forecast;
 pub use log::{Log, LogEntry, log};
 pub use migrate::{Migrated, MigrationStep, migrate};
 pub use mixprops_reconcile::counted;
+pub use monitor::{Answer, Checkup, monitor};
 pub use namespace::{Checks, StoredNamespace};
 pub use period::{Moment, Period};
 pub use purge::{Purged, purge};

@@ -3,16 +3,19 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use mixdata::Path;
 use mixprops_backends::RecordFile;
-use mixprops_backends::timing::DAEMON_WAIT;
+use mixprops_backends::timing::{DAEMON_WAIT, VERDICT_WAIT};
+use mixprops_text::Diagnostic;
 use serde::Serialize;
 
 use crate::changes::RecordDiff;
 use crate::error::{ErrorKind, Result};
 use crate::namespace::StoredNamespace;
-use crate::status::{Health, Status, poll};
+use crate::poll::poll;
+use crate::status::{Health, Status};
 
 /// Whether a command writes anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,6 +75,9 @@ pub struct Repair {
     status: Status,
     #[serde(flatten)]
     effect: Effect,
+    /// Whether the operator asked that the change be applied too.
+    #[serde(skip)]
+    is_awaited: bool,
 }
 
 impl Effect {
@@ -99,22 +105,63 @@ impl Effect {
                 && !self.is_dry_run
                 && (self.written || status.pending == 0)
         };
-        let is_final = |status: &Result<Status>| !status.as_ref().is_ok_and(is_awaited);
         let clock = &*namespace.sidecar.host().clock;
-        let status = poll(clock, DAEMON_WAIT, || Status::of(namespace), is_final)?;
+        let deadline = clock.now() + DAEMON_WAIT;
+        let is_judging = || {
+            let report = namespace.as_owner(|| Ok(namespace.sidecar.report()?));
+            report.is_ok_and(|it| it.is_some_and(|it| it.is_judging))
+        };
+        // In this order, so that a verdict in between is not missed.
+        let look = || {
+            (
+                clock.now() < deadline || is_judging(),
+                Status::of(namespace),
+            )
+        };
+        let (_, status) = poll(clock, VERDICT_WAIT, look, |(may_answer, status)| {
+            !(*may_answer && status.as_ref().is_ok_and(is_awaited))
+        });
+        let status = status?;
         if status.state == Health::Clean && self.requested_at_epoch == Some(status.audit_epoch) {
             return Err(ErrorKind::Invalid.because("the daemon's own checks refused those records, so nothing was restored; its log says why"));
         }
         Ok(Repair {
             status,
             effect: self,
+            is_awaited: false,
         })
     }
 }
 
 impl Repair {
-    /// False if the namespace is broken afterwards, a secret could not be brought back, or someone
-    /// else's save was displaced.
+    /// Waits until the daemon has taken the change in, and its `on_change` has run for that.
+    pub fn wait(&mut self, namespace: &StoredNamespace, patience: Duration) -> Result<()> {
+        let clock = &*namespace.sidecar.host().clock;
+        let is_pending = |status: &Status| status.state == Health::Edited && status.daemon_running;
+        let started = clock.now();
+        if is_pending(&self.status) {
+            let is_final = |status: &Result<Status>| !status.as_ref().is_ok_and(is_pending);
+            self.status = poll(clock, patience, || Status::of(namespace), is_final)?;
+        }
+        self.is_awaited = true;
+        match (self.status.state, &mut self.status.applied) {
+            (Health::Clean, Some(applied)) => {
+                applied.wait(namespace, patience.saturating_sub(clock.now() - started))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What the daemon has against the file that was just saved, if it refuses that.
+    pub fn objections(&self) -> &[Diagnostic] {
+        match self.status.state {
+            Health::Broken if self.effect.written => &self.status.mistakes,
+            _ => &[],
+        }
+    }
+
+    /// False if the namespace is broken afterwards, a secret could not be brought back, someone
+    /// else's save was displaced, or a [`wait`](Self::wait) was in vain.
     pub fn is_complete(&self) -> bool {
         let Effect {
             lost_secrets,
@@ -124,6 +171,7 @@ impl Repair {
         (self.status.state != Health::Broken || self.effect.is_dry_run)
             && lost_secrets.is_empty()
             && displaced.is_empty()
+            && (!self.is_awaited || self.status.is_settled())
     }
 }
 
@@ -145,7 +193,7 @@ impl fmt::Display for LostSecret {
 
 impl fmt::Display for Repair {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { status, effect } = self;
+        let Self { status, effect, .. } = self;
         effect
             .changes
             .iter()
@@ -176,6 +224,12 @@ impl fmt::Display for Repair {
                 write!(f, ": the daemon took that in, up to nseq {}", status.nseq)
             }
             None => Ok(()),
+        }?;
+        match &status.applied {
+            Some(applied) if self.is_awaited && status.state == Health::Clean => {
+                write!(f, "\n{applied}")
+            }
+            _ => Ok(()),
         }
     }
 }

@@ -1,22 +1,24 @@
 //! Whether each namespace's records and history agree, and what to do if not.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use mixprops_backends::timing::{LONGEST_STATUS_POLL, ORPHAN_WARNING, SHORTEST_STATUS_POLL};
-use mixprops_backends::{
-    Clock, Daemon, Descent, Host, RecordFile, Refusal, SaveOutcome, Sidecar, Vault,
-};
+use mixprops_backends::timing::ORPHAN_WARNING;
+use mixprops_backends::{Daemon, Descent, Host, RecordFile, Refusal, SaveOutcome, Sidecar, Vault};
 use mixprops_reconcile::{
     Judgement, Outcome, Problem, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
 };
 use mixprops_schema::ExternalEditPolicy;
+use mixprops_text::Diagnostic;
 use serde::Serialize;
 
+use crate::applied::Applied;
 use crate::error::{AdminError, ErrorKind, Result};
 use crate::namespace::{StoredNamespace, sidecars, unregistered};
 use crate::owner::as_owner_of;
+use crate::poll::poll;
 use crate::view::View;
 use mixprops_reconcile::counted;
 
@@ -65,6 +67,15 @@ pub struct Status {
     pub nseq: u64,
     /// How many records have been changed by hand so far.
     pub audit_epoch: u64,
+    /// How far its `on_change` hook has come, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied: Option<Applied>,
+    /// Why the running daemon's last write failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_error: Option<String>,
+    /// Whether a daemon runs that has not been able to tell those two things.
+    #[serde(skip)]
+    pub(crate) lacks_report: bool,
     /// What became of the last hand edit, if it met writes that its author had not seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_save: Option<LastSave>,
@@ -79,6 +90,9 @@ pub struct Status {
     /// What deserves a look, whatever the state.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The file's mistakes, if they are why it is broken.
+    #[serde(skip)]
+    pub(crate) mistakes: Vec<Diagnostic>,
 }
 
 /// A save that was merged with writes that its author had not seen, or that undid them.
@@ -115,50 +129,81 @@ impl LastSave {
 }
 
 /// The status of every namespace in a state folder, or of `only` one such as `maild.accounts`.
-/// It waits up to `patience` for all of them to be clean.
+/// It waits up to `patience` for all of them to be [settled](Status::is_settled).
 pub fn status(
     host: &Host,
     state_dir: &Path,
     only: Option<&str>,
     patience: Duration,
 ) -> Result<Vec<Status>> {
-    let look = || match only {
-        Some(name) => Ok(vec![Status::of(&StoredNamespace::open(
-            host, state_dir, name,
-        )?)?]),
-        None => sidecars(host, state_dir)?
-            .iter()
-            .map(Status::of_sidecar)
-            .collect(),
-    };
-    poll(&*host.clock, patience, look, |looked| match looked {
-        Ok(all) => all.iter().all(|status| status.state == Health::Clean),
-        // The daemon may be about to start for the first time, or be in a long commit.
-        Err(error) => !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Unavailable),
-    })
+    let mut survey = Survey::new(host, state_dir, only);
+    poll(
+        &*host.clock,
+        patience,
+        || survey.look(),
+        |looked| match looked {
+            Ok(all) => all.iter().all(Status::is_settled),
+            Err(error) => !may_pass(error),
+        },
+    )
 }
 
-/// Looks until the result `is_final`, or time is up.
-pub(crate) fn poll<T>(
-    clock: &dyn Clock,
-    patience: Duration,
-    mut look: impl FnMut() -> T,
-    is_final: impl Fn(&T) -> bool,
-) -> T {
-    let started = clock.now();
-    loop {
-        let (this_look, looked) = (clock.now(), look());
-        let left = patience.saturating_sub(clock.now() - started);
-        if is_final(&looked) || left.is_zero() {
-            return looked;
+/// Whether the daemon may be about to start for the first time, or be in a long commit.
+pub(crate) fn may_pass(error: &AdminError) -> bool {
+    matches!(error.kind, ErrorKind::NotFound | ErrorKind::Unavailable)
+}
+
+/// Repeated looks at a state folder.
+pub(crate) struct Survey<'a> {
+    host: &'a Host,
+    state_dir: &'a Path,
+    only: Option<&'a str>,
+    /// The `nseq` at which each namespace was first clean. Under a stream of writes `on_change` is
+    /// always a little behind, so this is what it must catch up with.
+    due: HashMap<String, u64>,
+}
+
+impl<'a> Survey<'a> {
+    pub(crate) fn new(host: &'a Host, state_dir: &'a Path, only: Option<&'a str>) -> Self {
+        Self {
+            host,
+            state_dir,
+            only,
+            due: HashMap::new(),
         }
-        // A look at a large file is costly, so leave the daemon the processor too.
-        let pause = (clock.now() - this_look).clamp(SHORTEST_STATUS_POLL, LONGEST_STATUS_POLL);
-        clock.sleep(pause.min(left));
+    }
+
+    pub(crate) fn look(&mut self) -> Result<Vec<Status>> {
+        let (host, state_dir) = (self.host, self.state_dir);
+        let mut all = match self.only {
+            Some(name) => vec![Status::of(&StoredNamespace::open(host, state_dir, name)?)?],
+            None => {
+                let sidecars = sidecars(host, state_dir)?;
+                sidecars
+                    .iter()
+                    .map(Status::of_sidecar)
+                    .collect::<Result<_>>()?
+            }
+        };
+        for status in all.iter_mut().filter(|it| it.state == Health::Clean) {
+            if let Some(applied) = &mut status.applied {
+                applied.due = *self
+                    .due
+                    .entry(status.namespace.clone())
+                    .or_insert(status.nseq);
+            }
+        }
+        Ok(all)
     }
 }
 
 impl Status {
+    /// Whether it is clean, and its `on_change` is up to date.
+    pub fn is_settled(&self) -> bool {
+        let is_applied = |applied: &Applied| applied.is_up_to_date() && !self.lacks_report;
+        self.state == Health::Clean && self.applied.as_ref().is_none_or(is_applied)
+    }
+
     pub(crate) fn of(namespace: &StoredNamespace) -> Result<Self> {
         let status = View::read(namespace, 0).and_then(|view| Self::of_view(&view));
         status.or_else(|error| Self::failed(&namespace.service, &namespace.sidecar, error))
@@ -199,11 +244,26 @@ impl Status {
             }
             Ok((namespace.sidecar.conflict_copies()?, found))
         })?;
+        // After the view: a daemon that serves has replaced the report of the one before it.
+        let (report, is_outdated) = namespace.as_owner(|| {
+            let sidecar = &namespace.sidecar;
+            Ok((sidecar.report()?, sidecar.is_report_outdated()?))
+        })?;
+        let daemon_running = view.daemon != Daemon::Down;
+        let lacks_report = daemon_running && (report.is_none() || is_outdated);
+        let report = report.unwrap_or_default();
         Ok(Self {
+            applied: report.on_change.map(|it| Applied::new(it, ledger.nseq)),
+            write_error: report.write_error.filter(|_| daemon_running),
+            lacks_report,
+            mistakes: match &judgement.outcome {
+                Outcome::Refuse(problem) => problem.findings().to_vec(),
+                _ => Vec::new(),
+            },
             service: namespace.service.clone(),
             namespace: namespace.declaration.name.clone(),
             state,
-            daemon_running: view.daemon != Daemon::Down,
+            daemon_running,
             records: ledger.len(),
             pending: judgement.divergence.changes.len(),
             nseq: ledger.nseq,

@@ -58,7 +58,21 @@ pub const LONGEST_HOOK_POLL: Duration = Duration::from_millis(200);
 pub const ORPHAN_WARNING: Duration = Duration::from_hours(7 * 24);
 /// How long a command gives a running daemon to take its change in.
 pub const DAEMON_WAIT: Duration = Duration::from_secs(3);
+/// The same once the daemon has begun to judge it.
+pub const VERDICT_WAIT: Duration = Duration::from_secs(60);
 /// The pause between two looks of a command that waits, if a look is quick.
 pub const SHORTEST_STATUS_POLL: Duration = Duration::from_millis(25);
 /// The same if a look is slow.
 pub const LONGEST_STATUS_POLL: Duration = Duration::from_secs(1);
+/// How long a daemon has to answer `status --check`. It looks for a ping at each slow check.
+pub const ANSWER_WAIT: Duration = Duration::from_secs(5);
+/// How long `status --check` gives a daemon that is busy to catch up with what it first saw.
+pub const CATCH_UP_WAIT: Duration = Duration::from_secs(5);
+
+/// The pause after `on_change` has failed. It doubles with each further failure.
+pub const SHORTEST_BACK_OFF: Duration = Duration::from_millis(500);
+/// The longest such pause.
+pub const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
+/// How long a caller waits for a change to be applied, unless it says. That leaves time for a run
+/// that is under way and for the next.
+pub const APPLY_WAIT: Duration = Duration::from_secs(60);

@@ -5,6 +5,7 @@ use crate::daemon::Daemon;
 use crate::failure::{Exit, Outcome};
 use crate::globals::{Globals, Qualified};
 use crate::render::Output;
+use crate::wait::Wait;
 
 /// Remove a record
 #[derive(Args)]
@@ -30,6 +31,9 @@ pub(crate) struct Delete {
     /// Why, for the audit trail
     #[arg(long, value_name = "TEXT")]
     cause: Option<String>,
+
+    #[command(flatten)]
+    wait: Wait,
 }
 
 impl Delete {
@@ -42,6 +46,7 @@ impl Delete {
         for warning in &reply.warnings {
             output.warn(warning);
         }
+        daemon.wait_applied(reply.nseq, self.wait.patience())?;
         if output.is_json() {
             return output.json(&reply).map(|()| Exit::Fine);
         }

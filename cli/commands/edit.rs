@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use mixprops_admin::{Draft, Effect, StoredNamespace, Submission, author};
 use mixprops_backends::Author;
+use mixprops_text::Diagnostic;
 
 use crate::editor::Desk;
 use crate::failure::{Failure, Outcome};
@@ -12,12 +13,14 @@ use crate::input::Input;
 use crate::render::diagnostics::{self, Role};
 use crate::render::report;
 use crate::render::{Output, escaped};
+use crate::wait::Wait;
 
 /// Edit a namespace's file safely, in $VISUAL or $EDITOR
 #[derive(Args)]
 #[command(after_help = "\
 You edit a private copy. It is checked before it goes in, and merged with what the daemon wrote
-meanwhile. A draft that does not go in is kept.
+meanwhile. A draft that does not go in is kept. If the daemon refuses the saved file, you are offered
+the editor again.
 
 Example:
   mixprops edit maild.accounts --cause 'more room for Ann'")]
@@ -33,6 +36,9 @@ pub(crate) struct Edit {
     /// Why, for the history
     #[arg(long, value_name = "TEXT")]
     cause: Option<String>,
+
+    #[command(flatten)]
+    wait: Wait,
 }
 
 impl Edit {
@@ -57,29 +63,44 @@ impl Edit {
                 folder.display()
             ));
         }
-        let desk = Desk::new(&draft)?;
-        match work_on(&mut draft, &desk, &namespace, &author, output) {
-            Ok(effect) => {
-                desk.remove();
-                if let Some(kept) = self.resume.as_deref().filter(|_| !output.is_json()) {
-                    let kept = kept.to_string_lossy();
-                    output.aside(format_args!(
-                        "You may now remove {} and its .base",
-                        escaped(&kept)
-                    ));
+        let schema = &namespace.declaration.schema;
+        let mut mistakes = mixprops_admin::check(schema, draft.format, &draft.text);
+        let mut resumed = self.resume.as_deref().filter(|_| !output.is_json());
+        loop {
+            let desk = Desk::new(&draft)?;
+            let effect = match work_on(&mut draft, mistakes, &desk, &namespace, &author, output) {
+                Ok(effect) => effect,
+                Err(failure) => {
+                    let kept = keep(draft, desk, &namespace);
+                    return Err(self.with_draft(failure, kept, globals));
                 }
-                report::conclude(output, &namespace, effect)
+            };
+            desk.remove();
+            if let Some(kept) = resumed.take().map(Path::to_string_lossy) {
+                let kept = escaped(&kept);
+                output.aside(format_args!("You may now remove {kept} and its .base"));
             }
-            Err(failure) => Err(match keep(draft, desk, &namespace) {
-                Some(kept) => failure
-                    .details([format!(
-                        "Your draft is kept. Go on with {}",
-                        self.resume_command(&kept, globals)
-                    )])
-                    .field("draft", &*kept.to_string_lossy()),
-                None => failure,
-            }),
+            let mut repair = effect.conclude(&namespace)?;
+            if let Some(patience) = self.wait.patience() {
+                repair.wait(&namespace, patience)?;
+            }
+            let exit = report::repair(output, &repair)?;
+            output.flush()?;
+            // Only the daemon can run its own checks, and only on the file itself.
+            mistakes = repair.objections().to_vec();
+            if mistakes.is_empty() || !can_ask(output) || !wants_editor_again() {
+                return Ok(exit);
+            }
+            draft = Draft::of(&namespace)?;
         }
+    }
+
+    fn with_draft(&self, failure: Failure, kept: Option<PathBuf>, globals: &Globals) -> Failure {
+        let Some(kept) = kept else { return failure };
+        let resume = self.resume_command(&kept, globals);
+        failure
+            .details([format!("Your draft is kept. Go on with {resume}")])
+            .field("draft", &*kept.to_string_lossy())
     }
 
     fn resume_command(&self, kept: &Path, globals: &Globals) -> String {
@@ -95,13 +116,12 @@ impl Edit {
 
 fn work_on(
     draft: &mut Draft,
+    mut mistakes: Vec<Diagnostic>,
     desk: &Desk,
     namespace: &StoredNamespace,
     author: &Author,
     output: &mut Output,
 ) -> Result<Effect, Failure> {
-    let mut mistakes =
-        mixprops_admin::check(&namespace.declaration.schema, draft.format, &draft.text);
     loop {
         let first = mistakes.iter().find(|mistake| mistake.is_error());
         match desk.edit(first.map(|mistake| mistake.line))? {
@@ -131,7 +151,7 @@ fn work_on(
 }
 
 fn wants_to_go_on(desk: &Desk, output: &mut Output) -> bool {
-    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) || output.is_json() {
+    if !can_ask(output) {
         return false;
     }
     // Ctrl-C here ends the process, so say first where the draft is.
@@ -140,6 +160,14 @@ fn wants_to_go_on(desk: &Desk, output: &mut Output) -> bool {
         "Nothing is saved yet. Your draft is in {}",
         escaped(&draft)
     ));
+    wants_editor_again()
+}
+
+fn can_ask(output: &Output) -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal() && !output.is_json()
+}
+
+fn wants_editor_again() -> bool {
     eprint!("Edit it again? [Y/n] ");
     let answer = io::stdin().lines().next().and_then(Result::ok);
     answer.is_some_and(|answer| !answer.trim().to_lowercase().starts_with(['n', 'q']))

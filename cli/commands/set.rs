@@ -5,6 +5,7 @@ use crate::daemon::{Daemon, WriteArguments};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::Globals;
 use crate::render::Output;
+use crate::wait::Wait;
 
 /// Create a record, or change some of its fields
 #[derive(Args)]
@@ -16,6 +17,9 @@ use crate::render::Output;
 pub(crate) struct Set {
     #[command(flatten)]
     write: WriteArguments,
+
+    #[command(flatten)]
+    wait: Wait,
 }
 
 impl Set {
@@ -33,6 +37,7 @@ impl Set {
         for warning in &reply.warnings {
             output.warn(warning);
         }
+        daemon.wait_applied(reply.nseq, self.wait.patience())?;
         if output.is_json() {
             return output
                 .json(&reply)

@@ -1,40 +1,40 @@
-use std::time::Duration;
-
 use clap::Args;
-use mixprops_admin::Health;
+use mixprops_admin::{Health, Status};
 use mixprops_backends::Host;
 use serde::Serialize;
 
+use crate::daemon::ask_socket;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::{Globals, Qualified};
 use crate::render::{self, Output};
+use crate::wait::Wait;
 
 /// Show whether each namespace is clean, edited, held or broken, and what to do about it
 #[derive(Args)]
 #[command(after_help = "\
-It exits 1 unless all are clean.
+It exits 1 unless all are clean. --wait waits for that too.
 
 Examples:
   mixprops status --state-dir state
+  mixprops status --check --state-dir state
   cp accounts.mix state/ && mixprops status maild.accounts --wait 5 --state-dir state")]
 pub(crate) struct ShowStatus {
     /// The namespace, such as maild.accounts [default: all in the state folder]
     #[arg(value_name = "NS")]
     target: Option<Qualified>,
 
-    /// Wait this long for all to be clean
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    wait: Option<Duration>,
+    #[command(flatten)]
+    wait: Wait,
+
+    /// For monitors: also exit 1 unless the daemon answers, its last write succeeded and on_change
+    /// is up to date
+    #[arg(long)]
+    check: bool,
 }
 
 #[derive(Serialize)]
-struct Reply<'s> {
-    namespaces: &'s [mixprops_admin::Status],
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse().ok().map(Duration::try_from_secs_f64);
-    (parsed.and_then(Result::ok)).ok_or("give a number of seconds, such as 5 or 0.5")
+struct Reply<'s, T> {
+    namespaces: &'s [T],
 }
 
 impl ShowStatus {
@@ -48,18 +48,30 @@ impl ShowStatus {
             })?;
         let only = self.target.filter(|target| !target.is_all());
         let only = only.map(|target| target.to_string());
-        let namespaces = &mixprops_admin::status(
-            &Host::real(),
-            &state_dir,
-            only.as_deref(),
-            self.wait.unwrap_or_default(),
-        )?;
+        let (host, only, patience) = (Host::real(), only.as_deref(), self.wait.patience());
+        if self.check {
+            let ask = |service: &str| ask_socket(globals, service);
+            let namespaces = &mixprops_admin::monitor(&host, &state_dir, only, patience, ask)?;
+            if output.is_json() {
+                output.json(&Reply { namespaces })?;
+            } else {
+                render::status::print_checkups(output, namespaces)?;
+            }
+            return Ok(Exit::fine_if(
+                namespaces.iter().all(|it| it.problems.is_empty()),
+            ));
+        }
+        let namespaces =
+            &mixprops_admin::status(&host, &state_dir, only, patience.unwrap_or_default())?;
         if output.is_json() {
             output.json(&Reply { namespaces })?;
         } else {
             render::status::print(output, namespaces)?;
         }
-        let is_clean = |status: &mixprops_admin::Status| status.state == Health::Clean;
-        Ok(Exit::fine_if(namespaces.iter().all(is_clean)))
+        let is_fine = |status: &Status| match patience {
+            Some(_) => status.is_settled(),
+            None => status.state == Health::Clean,
+        };
+        Ok(Exit::fine_if(namespaces.iter().all(is_fine)))
     }
 }

@@ -1,6 +1,8 @@
 //! Talking to a running daemon about one namespace.
 
+mod applied;
 mod assignments;
+mod probe;
 mod refusal;
 mod stream;
 
@@ -13,6 +15,7 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::{Builder, Runtime};
 
 pub(crate) use assignments::WriteArguments;
+pub(crate) use probe::ask_socket;
 pub(crate) use stream::StreamArguments;
 
 use crate::failure::Failure;
@@ -29,10 +32,7 @@ pub(crate) struct Daemon<'a> {
 
 impl<'a> Daemon<'a> {
     pub(crate) fn connect(globals: &'a Globals, target: &'a Qualified) -> Result<Self, Failure> {
-        let runtime = Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(Failure::new)?;
+        let runtime = runtime().map_err(Failure::new)?;
         let socket = globals.socket_of(&target.service);
         let client = runtime.block_on(Client::connect(&socket));
         let client = client.map_err(|error| refusal::unreachable(globals, &socket, error))?;
@@ -89,6 +89,10 @@ impl<'a> Daemon<'a> {
     pub(crate) fn suggest(&self, command: &str) -> String {
         self.globals.suggest(&format!("{command} {}", self.target))
     }
+}
+
+fn runtime() -> std::io::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build()
 }
 
 /// The body of a get or a list.

@@ -3,7 +3,9 @@
 use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
-use mixprops_admin::{Diff, Effect, Migrated, Purged, StoredNamespace, Verification, counted};
+use mixprops_admin::{
+    Diff, Effect, Migrated, Purged, Repair, StoredNamespace, Verification, counted,
+};
 use serde::Serialize;
 
 use super::output::{GOOD, Output, escaped, paint};
@@ -35,8 +37,11 @@ pub(crate) fn conclude(
     namespace: &StoredNamespace,
     effect: Effect,
 ) -> Outcome {
-    let repair = effect.conclude(namespace)?;
-    print(output, &repair, &repair)?;
+    repair(output, &effect.conclude(namespace)?)
+}
+
+pub(crate) fn repair(output: &mut Output, repair: &Repair) -> Outcome {
+    print(output, repair, repair)?;
     Ok(Exit::fine_if(repair.is_complete()))
 }
 

@@ -1,6 +1,6 @@
 //! The table of `mixprops status`, and the advice under it.
 
-use mixprops_admin::{Health, Status};
+use mixprops_admin::{Checkup, Health, Status};
 
 use super::output::{ERROR, GOOD, Output, WARNING, escaped, paint};
 use super::table::Table;
@@ -8,13 +8,37 @@ use crate::failure::Failure;
 
 pub(crate) fn print(output: &mut Output, namespaces: &[Status]) -> Result<(), Failure> {
     table(namespaces).print(output)?;
-    namespaces
-        .iter()
-        .try_for_each(|status| advise(status, output))
+    for status in namespaces {
+        advise(status, output)?;
+        let write = status.write_error.iter();
+        let write = write.map(|error| format!("its last write failed: {error}"));
+        let applied = status.applied.iter().filter(|it| !it.is_up_to_date());
+        for text in write.chain(applied.map(ToString::to_string)) {
+            output.line(format_args!("\n{}: {}", name(status), escaped(&text)))?;
+        }
+    }
+    Ok(())
 }
 
-fn table(namespaces: &[Status]) -> Table {
-    let headings = "NAMESPACE STATE DAEMON RECORDS PENDING NSEQ EPOCH CONFLICTS";
+/// The verdict comes first, as many monitors show only that line.
+pub(crate) fn print_checkups(output: &mut Output, checkups: &[Checkup]) -> Result<(), Failure> {
+    if checkups.iter().all(|it| it.problems.is_empty()) {
+        output.line(paint(GOOD, "all is well"))?;
+    }
+    for Checkup { status, problems } in checkups {
+        for problem in problems {
+            let label = paint(ERROR, format_args!("{}:", name(status))).to_string();
+            output.line(format_args!("{label} {}", escaped(problem)))?;
+        }
+    }
+    output.line("")?;
+    let mut namespaces = checkups.iter().map(|it| &it.status);
+    table(namespaces.clone()).print(output)?;
+    namespaces.try_for_each(|status| advise(status, output))
+}
+
+fn table<'s>(namespaces: impl IntoIterator<Item = &'s Status>) -> Table {
+    let headings = "NAMESPACE STATE DAEMON RECORDS PENDING NSEQ APPLIED EPOCH CONFLICTS";
     let mut table = Table::new(headings.split(' '));
     let if_any = |count: usize| Some(count).filter(|&n| n > 0).map(|n| n.to_string());
     for status in namespaces {
@@ -25,6 +49,7 @@ fn table(namespaces: &[Status]) -> Table {
             status.records.to_string(),
             if_any(status.pending).unwrap_or_default(),
             status.nseq.to_string(),
+            String::from_iter(status.applied.iter().map(|it| it.nseq.to_string())),
             status.audit_epoch.to_string(),
             if_any(status.conflict_copies.len()).unwrap_or_default(),
         ]);

@@ -47,6 +47,7 @@
 //! | `tokio` | off | awaitable writes, such as `Typed::update_async` |
 
 mod api;
+mod applier;
 mod auth;
 mod engine;
 mod flat;

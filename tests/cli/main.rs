@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, in a fresh folder, with a cleared environment.
 
+mod applied;
 mod bounds;
 mod evolution;
 mod field_cases;
@@ -11,6 +12,7 @@ mod inheritance;
 mod kill;
 mod main_job;
 mod nested;
+mod nginx;
 mod operator;
 mod readme;
 mod serve;

@@ -75,7 +75,7 @@ impl Sidecar {
 }
 
 /// Whether someone holds `path` exclusively; `None` if it is not there.
-fn is_held(host: &Host, path: &Path) -> Result<Option<bool>> {
+pub(super) fn is_held(host: &Host, path: &Path) -> Result<Option<bool>> {
     let lock = host.disk.try_lock(path, LockKind::Shared).if_present();
     Ok(lock.at("lock", path)?.map(|lock| lock.is_none()))
 }

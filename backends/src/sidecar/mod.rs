@@ -7,9 +7,11 @@ mod locks;
 mod losses;
 mod notes;
 mod owner;
+mod ping;
 mod placement;
 mod record_file;
 mod registration;
+mod report;
 mod vault;
 
 pub use authorship::{Author, Authorship};
@@ -23,5 +25,6 @@ pub(crate) use owner::StateFolder;
 pub(crate) use placement::Placement;
 pub(crate) use record_file::is_operators_to_fix;
 pub use record_file::{FileContent, RecordFile};
+pub use report::{FailedRun, Progress, Report, Reporter};
 pub(crate) use vault::Keep;
 pub use vault::Vault;

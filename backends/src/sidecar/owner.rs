@@ -13,6 +13,7 @@ use super::folder::Sidecar;
 use super::locks::{CommitLock, claim, ensure_file};
 use super::notes::{Acknowledgement, Note, Refusal, Remarks, RestoreRequest, Told};
 use super::record_file::refuse_bootstrap;
+use super::report::Reporter;
 use crate::disk::{Host, Lock, discard, ensure_folder};
 use crate::error::{IoContext, Result, StoreError};
 use crate::timing::LOCK_WAIT;
@@ -74,6 +75,13 @@ pub struct Owner {
     /// On the sidecar's folder, while the daemon does not serve what the history has. Unlike a
     /// note, it needs no room on the disk and ends with the process.
     unready: Option<Lock>,
+    reporter: Arc<Reporter>,
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.reporter.follow(None);
+    }
 }
 
 impl Owner {
@@ -83,18 +91,29 @@ impl Owner {
         sidecar: Sidecar,
         declaration: Arc<Declaration>,
     ) -> Result<Self> {
-        let (host, path) = (sidecar.host(), sidecar.owner_lock_file());
-        ensure_folder(sidecar.disk(), sidecar.folder(), 0o700)?;
-        let unready = claim(host, sidecar.folder())?;
-        ensure_file(host, &path)?;
-        let lock = claim(host, &path)?.ok_or_else(|| StoreError::Owned(sidecar.folder().into()))?;
+        let (lock, unready) = Self::take_locks(&sidecar)?;
         Ok(Self {
+            reporter: Arc::new(Reporter::new(sidecar.clone())),
             folder,
             sidecar,
             declaration,
             lock,
             unready,
         })
+    }
+
+    fn take_locks(sidecar: &Sidecar) -> Result<(Lock, Option<Lock>)> {
+        let (host, path) = (sidecar.host(), sidecar.owner_lock_file());
+        ensure_folder(sidecar.disk(), sidecar.folder(), 0o700)?;
+        let unready = claim(host, sidecar.folder())?;
+        ensure_file(host, &path)?;
+        let lock = claim(host, &path)?.ok_or_else(|| StoreError::Owned(sidecar.folder().into()))?;
+        Ok((lock, unready))
+    }
+
+    /// Tells the operator's commands how writes and `on_change` fare, from any thread.
+    pub fn reporter(&self) -> &Arc<Reporter> {
+        &self.reporter
     }
 
     /// The sidecar that is held.
@@ -122,9 +141,9 @@ impl Owner {
         if !self.is_in_place()? {
             self.folder.reclaim()?;
             self.unready = None;
-            let (folder, sidecar) = (self.folder.clone(), self.sidecar.clone());
-            *self = Self::claim(folder, sidecar, self.declaration.clone())?;
+            (self.lock, self.unready) = Self::take_locks(&self.sidecar)?;
         }
+        self.reporter.follow(Some(&self.lock));
         let lock = self.lock_commits()?;
         self.sidecar
             .register(&lock, &self.folder.service, &self.declaration)?;

@@ -1,5 +1,7 @@
 //! The verbs of one namespace, with the library's own options and replies.
 
+use std::time::Duration;
+
 use mixdata::{Map, Path, Value};
 use mixprops::{
     AuditEvent, DeleteReply, Description, ExportOptions, ExportReply, GetOptions, GetReply,
@@ -108,6 +110,19 @@ impl RemoteNamespace {
     ) -> Result<DeleteReply, ClientError> {
         let request = self.write("delete", key, options);
         self.client.request(request).await
+    }
+
+    /// As [`mixprops::Namespace::wait_applied`].
+    pub async fn wait_applied(
+        &self,
+        nseq: Option<u64>,
+        timeout: Duration,
+    ) -> Result<(), ClientError> {
+        let request = self
+            .verb("wait")
+            .optional_header("nseq", nseq)
+            .header("timeout_ms", timeout.as_millis().min(u64::MAX.into()));
+        self.client.request::<Value>(request).await.map(drop)
     }
 
     /// The schema.

@@ -6,7 +6,7 @@ use mixprops::{Error, ErrorCode, Peer, Result, Service};
 
 use super::reply::{MAX_ECHO_BYTES, invalid, reply};
 use super::watches::{self, EventStream, Started};
-use super::{EventBodies, Message, meta, params, verbs};
+use super::{EventBodies, Message, meta, params, verbs, wait};
 
 const MAX_WATCHES: usize = 128;
 
@@ -27,6 +27,8 @@ pub(crate) type Handler = fn(&Service, &Message) -> Result<String>;
 pub(crate) enum Routed {
     Reply(String),
     Watch(String, EventStream),
+    /// The reply is the stream's only message. Waiting for it takes no thread.
+    Later(EventStream),
     /// The verb may take long, so it runs off the runtime, through [`Session::finish`].
     Defer(Handler, Lane),
     /// Stop serving, too.
@@ -91,11 +93,15 @@ impl Session {
             let lane = Lane::Record(namespace.into(), params::key(request).into());
             Ok(Routed::Defer(verb, lane))
         };
-        let watch = |start: &dyn Fn(&Service, &Message) -> Result<Started>| {
+        let require_room = || {
             if watches >= MAX_WATCHES {
                 let message = format!("the connection is at its limit of {MAX_WATCHES} watches");
                 return Err(Error::new(ErrorCode::Unavailable, message));
             }
+            Ok(())
+        };
+        let watch = |start: &dyn Fn(&Service, &Message) -> Result<Started>| {
+            require_room()?;
             start(service, request).map(|(body, feed)| Routed::Watch(reply(body), feed))
         };
         let own = command.strip_prefix(service.name());
@@ -111,6 +117,10 @@ impl Session {
             (_, "set") => write(verbs::set),
             (_, "delete") => write(verbs::delete),
             (_, "validate") => write(verbs::validate),
+            (_, "wait") => {
+                require_room()?;
+                wait::start(service, request).map(Routed::Later)
+            }
             (_, "watch") => {
                 watch(&|service, request| watches::watch(service, request, self.bodies.clone()))
             }

@@ -5,7 +5,7 @@ use mixprops::{Error, ErrorCode, Peer, Result, Service};
 use serde_json::json;
 
 /// Each command, the level that brings it, and what it does. `*` stands for the service's name.
-const COMMANDS: [(&str, ConformanceLevel, &str); 13] = [
+const COMMANDS: [(&str, ConformanceLevel, &str); 14] = [
     ("HELP", L0, "Lists the commands"),
     ("INFO", L0, "Names the service and its level"),
     ("QUIT", L0, "Stops the server; for its own user and root"),
@@ -22,6 +22,7 @@ const COMMANDS: [(&str, ConformanceLevel, &str); 13] = [
     ("*.props.set", L4, "Creates or changes a record"),
     ("*.props.delete", L4, "Removes a record"),
     ("*.props.validate", L4, "Checks a set without making it"),
+    ("*.props.wait", L4, "Waits until a change is applied"),
     (
         "*.props.audit.watch",
         L5,

@@ -8,6 +8,7 @@ mod meta;
 mod params;
 mod reply;
 mod verbs;
+mod wait;
 mod watches;
 
 pub(crate) use bodies::EventBodies;

@@ -46,7 +46,7 @@ fn read<T>(
     request.header(name).map(read).transpose()
 }
 
-fn number<T: FromStr>(request: &Message, name: &str) -> Result<Option<T>> {
+pub(super) fn number<T: FromStr>(request: &Message, name: &str) -> Result<Option<T>> {
     read(request, name, "a whole number, 0 or more", |text| {
         text.parse().ok()
     })

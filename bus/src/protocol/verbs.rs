@@ -78,7 +78,7 @@ pub(super) fn delete(service: &Service, request: &Message) -> Result<String> {
     Ok(json(&namespace.delete_with(key(request), &options)?))
 }
 
-fn written_namespace<'a>(request: &'a Message) -> Result<&'a str> {
+pub(super) fn written_namespace<'a>(request: &'a Message) -> Result<&'a str> {
     match params::target(request)? {
         Target::Namespace(name) => Ok(name),
         Target::Path(_) => Err(invalid(

@@ -88,6 +88,10 @@ impl Connection {
                     self.watches.push(feed);
                     reply
                 }
+                Routed::Later(reply) => {
+                    self.watches.push(reply);
+                    return Ok(());
+                }
                 Routed::Quit(reply) => {
                     self.stop.request();
                     reply

@@ -11,4 +11,5 @@ mod messages;
 mod support;
 mod typed;
 mod verbs;
+mod wait;
 mod watches;

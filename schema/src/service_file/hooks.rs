@@ -23,6 +23,8 @@ pub struct CommandHooks {
     pub after_delete: Option<Vec<String>>,
     /// Runs for each record of an accepted hand edit.
     pub after_reconcile: Option<Vec<String>>,
+    /// Puts the whole state into effect, at the start and after changes.
+    pub on_change: Option<Vec<String>>,
     /// How long each may run.
     pub timeout: Duration,
     /// Each hook that is set, with the program that it names.
@@ -40,6 +42,7 @@ impl Default for CommandHooks {
             before_delete: None,
             after_delete: None,
             after_reconcile: None,
+            on_change: None,
             timeout: DEFAULT_TIMEOUT,
             programs: Vec::new(),
         }
@@ -61,6 +64,7 @@ pub(super) fn read_hooks(value: &Value) -> Read<Option<CommandHooks>> {
             before_delete: command("before_delete"),
             after_delete: command("after_delete"),
             after_reconcile: command("after_reconcile"),
+            on_change: command("on_change"),
             timeout: settings.get("timeout_s").unwrap_or(DEFAULT_TIMEOUT),
             programs,
         };

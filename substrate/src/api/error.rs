@@ -130,6 +130,13 @@ impl Error {
         Self::new(ErrorCode::Unavailable, message)
     }
 
+    /// The end of a wait for `on_change` that has lasted for `timeout`.
+    #[doc(hidden)]
+    pub fn not_applied_within(timeout: std::time::Duration) -> Self {
+        let seconds = timeout.as_secs_f64();
+        Self::unavailable(format!("on_change has not finished within {seconds} s"))
+    }
+
     pub(crate) fn storage(error: StoreError) -> Self {
         Self::new(ErrorKind::of(&error).into(), error.to_string())
     }

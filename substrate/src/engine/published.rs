@@ -13,7 +13,7 @@ use crate::api::{Error, Outage, OutageKind, Result};
 
 /// What an engine tells its listener. Writes wait meanwhile.
 pub(crate) enum Notice<'a> {
-    /// There are new events, or there will be no more.
+    /// There are new events, or there will be no more; or there is more to read than there was.
     Advanced,
     /// The record of a flat singleton is now this, for this cause.
     Flat(Option<&'a Record>, Option<&'a str>),
@@ -61,7 +61,7 @@ impl Reconciled {
 type Listener = Box<dyn Fn(Notice<'_>) + Send + Sync>;
 
 pub(crate) struct Published {
-    pub(super) rules: Arc<Rules>,
+    pub(crate) rules: Arc<Rules>,
     state: RwLock<State>,
     listener: Listener,
     /// The audit epoch up to which hand edits have been queued for `after_reconcile`, if there is
@@ -138,7 +138,7 @@ impl Published {
         }
     }
 
-    pub(super) fn closed(&self) -> Error {
+    pub(crate) fn closed(&self) -> Error {
         Error::unavailable(format!("{} is closed", self.rules.qualified))
     }
 
@@ -197,6 +197,7 @@ impl Published {
                 self.tell(Notice::Outage(None));
             }
             self.tell_flat();
+            self.tell(Notice::Advanced);
         }
         if !was_serving || edit.is_some() {
             self.tell(Notice::FollowUp(edit.unwrap_or_default()));

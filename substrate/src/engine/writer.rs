@@ -138,6 +138,7 @@ impl Writer {
             match self.store.commit(&transitions) {
                 Ok(()) => {
                     published.apply(transitions);
+                    self.report_write(None);
                     self.remark();
                     self.maintain_later();
                     return Ok(with_losses(answers, &mut *self.store, &rules.qualified));
@@ -165,6 +166,10 @@ impl Writer {
         // At once: until the journal is rewritten, the page cache hides what was lost. A failure
         // becomes the namespace's outage.
         let _ = self.refresh(Occasion::Write);
+        // A record that the file cannot take is the caller's fault.
+        if !matches!(error, StoreError::Unstorable(_)) {
+            self.report_write(Some(&error));
+        }
         self.published
             .tell(Notice::WorkDue(self.published.rules.clock.now()));
         let has_set = requests.iter().any(Request::may_set);
@@ -173,6 +178,14 @@ impl Writer {
             self.published.tell(Notice::FollowUp(Vec::new()));
         }
         Error::storage(error)
+    }
+
+    /// Tells `status` how the last write went.
+    fn report_write(&mut self, error: Option<&StoreError>) {
+        if let Some(owner) = self.store.owner() {
+            let error = error.map(ToString::to_string);
+            owner.reporter().update(|it| it.write_error = error);
+        }
     }
 
     pub(super) fn attend(&mut self, have_files_changed: bool) -> Option<Instant> {

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use mixprops_backends::Reporter;
 use mixprops_schema::{ConformanceLevel, Declaration, SchemaPublic};
 
 use crate::api::{AuditEvent, RecordEvent};
+use crate::applier::Applier;
 use crate::auth::{AuthPolicy, Peer};
 use crate::engine::{Logged, Phase, Published, Rules};
 use crate::hooks::Hooks;
@@ -12,6 +14,10 @@ use crate::watch::{Feed, Next, Signal};
 
 pub(crate) struct Hosted {
     pub(crate) hooks: Arc<Hooks>,
+    /// Runs `on_change`, if it has one.
+    pub(crate) applier: Option<Arc<Applier>>,
+    /// Speaks to `status`, unless it is in memory.
+    pub(crate) reporter: Option<Arc<Reporter>>,
     pub(crate) auth: AuthPolicy,
     /// The lower of its own and its service's.
     pub(crate) level: ConformanceLevel,
@@ -42,6 +48,13 @@ impl Hosted {
 
     pub(crate) fn published(&self) -> &Published {
         &self.hooks.engine.published
+    }
+
+    /// Tries again what a failure left undone, and shows `status` that the daemon runs.
+    pub(crate) fn tend(&self) {
+        self.hooks.retry();
+        self.applier.iter().for_each(Applier::ensure_worker);
+        self.reporter.iter().for_each(|it| it.tend());
     }
 
     /// Whether `peer` must not learn that the namespace exists.

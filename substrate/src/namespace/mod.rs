@@ -1,5 +1,6 @@
 //! The verbs of one namespace.
 
+mod applied;
 mod apply;
 #[cfg(feature = "tokio")]
 mod awaitable;

@@ -161,7 +161,7 @@ impl Background {
             *slow_check_at = now + SLOW_CHECK;
             self.watcher.poll();
             for hosted in &self.namespaces {
-                hosted.hooks.retry();
+                hosted.tend();
             }
         }
         let (changed, next_change) = self.watcher.take_due(now);

@@ -89,7 +89,7 @@ impl ServiceBuilder {
         self
     }
 
-    /// Holds back `after_reconcile` and the replay of sagas until
+    /// Holds back `on_change`, `after_reconcile` and the replay of sagas until
     /// [`Service::start_hooks`](crate::Service::start_hooks), for hooks that need the daemon to be
     /// listening.
     pub fn defer_hooks(mut self) -> Self {

@@ -20,6 +20,7 @@ use mixprops_backends::Stores;
 use mixprops_schema::ConformanceLevel;
 
 use crate::api::{Error, ErrorCode, Result};
+use crate::applier::Applier;
 use crate::auth::{Peer, require_level};
 use crate::flat::FlatTree;
 use crate::hooks::Site;
@@ -178,6 +179,9 @@ impl Service {
     pub fn start_hooks(&self) {
         for hosted in &self.shared.namespaces {
             hosted.hooks.start();
+            if let Some(applier) = &hosted.applier {
+                applier.start(&hosted.hooks.engine.published);
+            }
         }
     }
 
@@ -192,6 +196,7 @@ impl Service {
         for hosted in &self.shared.namespaces {
             hosted.hooks.wait();
         }
+        self.shared.appliers().for_each(|it| it.settle());
     }
 
     /// Does on this thread the background work that is due by a simulated clock, and says when to
@@ -215,8 +220,9 @@ impl Service {
     /// Finishes the commits in progress, ends every watch and gives up the state folder. The record
     /// files are left alone. Later calls on any handle fail as `unavailable`.
     ///
-    /// It waits for no hook, and an `after_reconcile` that has not ended is left to the next start.
-    /// To let those run now, call [`settle`](Self::settle) first.
+    /// It waits for no hook but an `on_change` that is running. The hooks that are due, such as an
+    /// `after_reconcile` that has not ended, are left to the next start. To let those run now, call
+    /// [`settle`](Self::settle) first.
     pub fn close(&self) {
         self.shared.close();
     }
@@ -229,6 +235,10 @@ impl Service {
 }
 
 impl Shared {
+    fn appliers(&self) -> impl Iterator<Item = &Arc<Applier>> {
+        self.namespaces.iter().filter_map(|it| it.applier.as_ref())
+    }
+
     fn close(&self) {
         for hosted in &self.namespaces {
             hosted.hooks.close();
@@ -236,6 +246,7 @@ impl Shared {
         // Only now: a write that waits for an editor to close the file needs notifications.
         self.background.stop();
         self.flat.close();
+        self.appliers().for_each(|it| it.close());
         self.stores.release();
     }
 }

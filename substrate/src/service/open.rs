@@ -12,6 +12,7 @@ use super::background::{Background, Schedule};
 use super::builder::Driver;
 use super::{HookCall, NamespaceSpec, Service, ServiceBuilder, Shared};
 use crate::api::{Error, Result};
+use crate::applier::Applier;
 use crate::engine::{Engine, Migration, Notice, Rules};
 use crate::flat::FlatTree;
 use crate::hooks::{HookTable, Hooks, Stage};
@@ -146,7 +147,7 @@ impl ServiceBuilder {
         position: usize,
         spec: NamespaceSpec,
         earlier: Option<Declaration>,
-        store: Box<dyn Store>,
+        mut store: Box<dyn Store>,
         common: &Common,
         shared: &Weak<Shared>,
     ) -> Hosted {
@@ -183,7 +184,12 @@ impl ServiceBuilder {
             rules.declaration.conformance_level.min(self.level),
             Arc::<Signal>::default(),
         );
+        let reporter = store.owner().map(|owner| owner.reporter().clone());
+        let applier = spec
+            .on_change
+            .map(|hook| Arc::new(Applier::new(hook, reporter.clone())));
         let hooks = Arc::new_cyclic(|hooks: &Weak<Hooks>| {
+            let applier = applier.clone();
             let (hooks, signal, declaration) =
                 (hooks.clone(), signal.clone(), rules.declaration.clone());
             let (flat, schedule, on_outage) = (
@@ -192,7 +198,10 @@ impl ServiceBuilder {
                 self.on_outage.clone(),
             );
             let engine = Engine::new(rules, store, gate, move |notice| match notice {
-                Notice::Advanced => signal.raise(),
+                Notice::Advanced => {
+                    signal.raise();
+                    applier.iter().for_each(Applier::notice);
+                }
                 Notice::Flat(record, cause) => flat.mirror(&declaration, record, cause),
                 Notice::WorkDue(time) => schedule.set_due(position, time),
                 Notice::FollowUp(reconciled) => {
@@ -215,6 +224,8 @@ impl ServiceBuilder {
         });
         Hosted {
             hooks,
+            applier,
+            reporter,
             auth: spec.auth,
             level,
             signal,

@@ -73,6 +73,12 @@ impl ServiceBuilder {
                         program.run(&records.as_input(None), Some(origin))
                     }));
             }
+            if let Some(arguments) = namespace.hooks.on_change {
+                let program = programs.program("on_change", arguments);
+                spec.on_change = Some(Arc::new(move |records, nseq, origin| {
+                    program.run(&records.as_input(Some(nseq)), origin)
+                }));
+            }
             builder = builder.register(spec);
         }
         Ok(builder)

@@ -14,6 +14,7 @@ use mixprops_schema::{
 
 use super::HookCall;
 use crate::api::HookResult;
+use crate::applier::OnChange;
 use crate::auth::AuthPolicy;
 use crate::engine::{Migrate, Records, Validators};
 use crate::hooks::Stage;
@@ -42,6 +43,7 @@ pub struct NamespaceSpec {
     pub(super) auth: AuthPolicy,
     /// A later one for a stage takes the place of an earlier.
     pub(super) hooks: Vec<(Stage, Hook)>,
+    pub(super) on_change: Option<OnChange>,
     pub(super) validators: Validators,
     pub(super) migrate: Option<Migrate>,
 }
@@ -94,6 +96,7 @@ impl NamespaceSpec {
             declaration,
             auth: AuthPolicy::default(),
             hooks: Vec::new(),
+            on_change: None,
             validators: Validators::default(),
             migrate: None,
         }
@@ -239,6 +242,21 @@ impl NamespaceSpec {
         change: impl Fn(SchemaVersion, &mut Map) -> HookResult + Send + Sync + 'static,
     ) -> Self {
         self.migrate = Some(Arc::new(change));
+        self
+    }
+
+    /// Puts the records into effect, as by writing another program's configuration. It is given
+    /// them with their `nseq`, at every start and after changes, on a thread of its own and with no
+    /// lock held.
+    ///
+    /// One runs at a time, and the changes that arrive meanwhile share the next run. A failure
+    /// undoes nothing, and is retried with back-off. Make it idempotent. To wait for it, use
+    /// [`Namespace::wait_applied`](crate::Namespace::wait_applied).
+    pub fn on_change(
+        mut self,
+        hook: impl Fn(&Records<'_>, u64) -> HookResult + Send + Sync + 'static,
+    ) -> Self {
+        self.on_change = Some(Arc::new(move |records, nseq, _| hook(records, nseq)));
         self
     }
 

@@ -19,6 +19,7 @@ mod hooks;
 mod last_good;
 mod levels;
 mod migrations;
+mod on_change;
 mod reads;
 mod renames;
 mod rollbacks;

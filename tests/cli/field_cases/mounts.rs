@@ -48,9 +48,12 @@ fn a_full_disk_while_staging_changes_nothing_and_clears_by_itself() {
         assert_eq!(inside(site, "cat $FILE"), site.two());
         assert_eq!(site.get("zed")["error_code"], "not_found");
         assert_no_litter(site);
+        let checked = inside(site, "! ./mixprops status --check");
+        assert_mentions(&checked, &["last write failed", "No space left"]);
 
         inside(site, "rm state/ballast");
         site.set("ann quota=1");
+        inside(site, "./mixprops status --check");
         assert_eq!(site.history_since(2), ["updated ann"]);
     });
 }
@@ -94,6 +97,22 @@ fn a_full_disk_under_the_journal_loses_no_write_and_no_hand_edit() {
             ["hand-updated bob", "updated ann"]
         );
         inside(site, "./mixprops verify shop.accounts");
+    });
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn the_check_fails_when_the_daemon_cannot_even_report_a_failed_write() {
+    in_both_formats(|site| {
+        start_after(site, "cp two $FILE");
+        inside(
+            site,
+            "cd state/accounts.sidecar; mount --bind -o ro report.mix report.mix",
+        );
+        inside(site, "./mixprops status --check; chmod a-w $FILE");
+        site.refusal("storage_error");
+        let checked = inside(site, "! ./mixprops status --check --wait 0");
+        assert_mentions(&checked, &["cannot write report.mix"]);
     });
 }
 

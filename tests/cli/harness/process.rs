@@ -1,7 +1,7 @@
 //! Runs of the binary that go on while the test does. Each is killed, by its id, when dropped.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::net::UnixDatagram;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -195,6 +195,11 @@ impl Sandbox {
 
     /// What a terminal is sent by a run of the binary.
     pub(crate) fn on_terminal(&self, arguments: &str) -> String {
+        Self::at_terminal(self.command(arguments), "").stdout
+    }
+
+    /// Runs `command` at a terminal on which `typed` waits. All that is shown counts as output.
+    pub(crate) fn at_terminal(mut command: Command, typed: &str) -> Run {
         let screen =
             pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         pty::grantpt(&screen)
@@ -207,22 +212,27 @@ impl Sandbox {
         let open = || {
             rustix::fs::open(
                 &name,
-                OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC,
+                OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
                 Mode::empty(),
             )
             .unwrap()
         };
-        let mut child = self
-            .command(arguments)
+        let mut child = command
             .env("TERM", "xterm")
+            .stdin(open())
             .stdout(open())
             .stderr(open())
             .spawn()
             .unwrap();
-        let mut shown = Vec::new();
+        drop(command);
+        let (mut screen, mut shown) = (File::from(screen), Vec::new());
+        screen.write_all(typed.as_bytes()).unwrap();
         // Linux ends the stream with an error once the other side is closed.
-        let _ = File::from(screen).read_to_end(&mut shown);
-        child.wait().unwrap();
-        String::from_utf8(shown).unwrap().replace("\r\n", "\n")
+        let _ = screen.read_to_end(&mut shown);
+        Run {
+            status: child.wait().unwrap().code(),
+            stdout: String::from_utf8(shown).unwrap().replace("\r\n", "\n"),
+            stderr: String::new(),
+        }
     }
 }

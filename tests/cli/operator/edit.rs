@@ -2,8 +2,11 @@
 
 use std::fs;
 
+use mixprops::{Field, FieldType, Map, NamespaceSpec, Service, Violation};
+use mixprops_backends::timing::DAEMON_WAIT;
+
 use super::{FILE_FORMATS, Shop};
-use crate::harness::Run;
+use crate::harness::{Run, Sandbox};
 
 impl Shop {
     fn edit_with(&self, namespace: &str, editor: &str) -> Run {
@@ -157,4 +160,39 @@ fn a_save_that_keeps_the_time_still_counts() {
     let editor = "f() { cp -p $1 was; sed -i s/111/5/ $1; touch -r was $1; }; f";
     shop.edit_with("users", editor).succeeds();
     assert!(shop.text("users").contains("quota: 5,"));
+}
+
+#[test]
+fn a_file_that_the_daemon_refuses_is_explained_and_the_editor_offered_again() {
+    let sandbox = Sandbox::new();
+    let spec = NamespaceSpec::singleton("settings", [Field::new("port", FieldType::U64)]);
+    let spec = spec.validator(
+        |record| match record.get("port").and_then(|it| it.as_u64()) {
+            Some(22) => vec![Violation::new("port", "sshd has it")],
+            Some(25) => {
+                std::thread::sleep(DAEMON_WAIT + DAEMON_WAIT / 4);
+                vec![Violation::new("port", "smtpd has it")]
+            }
+            _ => Vec::new(),
+        },
+    );
+    let service = Service::builder("web", sandbox.path("state")).register(spec);
+    let settings = service.open().unwrap().namespace("settings").unwrap();
+    settings.set("", Map::from([("port", 80)])).unwrap();
+    let edit = |editor: &str, typed| {
+        let mut command = sandbox.command("edit web.settings");
+        command.env("EDITOR", editor);
+        Sandbox::at_terminal(command, typed)
+    };
+
+    // Each visit to the editor takes the port one step on.
+    let mended = edit("sed -i 's/: 22/: 81/; s/: 80/: 22/'", "y\n").succeeds();
+    assert!(mended.stdout.contains("sshd has it"), "{mended}");
+    assert_eq!(mended.stdout.matches("Edit it again?").count(), 1);
+    assert!(sandbox.read("state/settings.mix").contains("port: 81"));
+    assert_eq!(settings.outage(), None);
+
+    let declined = edit("sed -i 's/: 81/: 25/'", "n\n").exits(1);
+    assert!(declined.stdout.contains("smtpd has it"), "{declined}");
+    assert!(declined.stdout.contains("mixprops restore"), "{declined}");
 }

@@ -71,11 +71,16 @@ impl Ingest<'_> {
         let is_fault = |error: &StoreError| {
             !(is_open && matches!(error, StoreError::OpenForWriting(_) | StoreError::Changed))
         };
-        result.inspect_err(|error| {
-            if is_fault(error) {
-                self.fail(error);
-            }
-        })
+        if let Some(error) = result.as_ref().err().filter(|error| is_fault(error)) {
+            self.fail(error);
+        }
+        self.show_judging(false);
+        result
+    }
+
+    /// Lets a command that has saved the file wait for the verdict.
+    fn show_judging(&mut self, is_judging: bool) {
+        self.with_owner(|owner| owner.reporter().update(|it| it.is_judging = is_judging));
     }
 
     fn attempt(&mut self) -> Result<()> {
@@ -96,6 +101,7 @@ impl Ingest<'_> {
             Found::Unsettled => return Ok(()),
         };
         let was_read = file.is_some();
+        self.show_judging(was_read || notes.request.is_some());
         let ancestry = match (
             self.store.editable(),
             file.as_ref().and_then(FileContent::bytes),
