@@ -62,6 +62,13 @@ impl Failure {
         Self::with_exit(Exit::Usage, message)
     }
 
+    /// A record's saga ended with this `reason`.
+    pub(crate) fn of_provisioning(reason: &str) -> Self {
+        Self::new("the record is saved, but its provisioning failed")
+            .details(reason.lines())
+            .hint("mend the cause, then set the record again to retry")
+    }
+
     /// Whoever read our output has had enough, which is no fault.
     pub(crate) fn closed_pipe() -> Self {
         Self::with_exit(Exit::Fine, "")

@@ -49,6 +49,22 @@ impl FileFormat {
         }
     }
 
+    /// Mix and JSON read an integer past 64 bits as a float, which would lose its last digits.
+    pub(crate) fn read_exactly(self, bytes: &[u8]) -> Result<Value, Vec<Diagnostic>> {
+        let (value, text) = (self.read(bytes)?, String::from_utf8_lossy(bytes));
+        let long_integer = match self {
+            Self::Json => json::first_long_integer(&text),
+            Self::Mix => mixdata::first_rounded_integer(&text),
+            Self::Toml => None,
+        };
+        long_integer.map_or(Ok(value), |span| {
+            let error =
+                mixdata::Error::new("this integer needs more than 64 bits, and would be rounded");
+            let hint = "put it in double quotes to keep every digit, or end it in `.0`";
+            Err(vec![error.with_hint(hint).at(&text, span).into()])
+        })
+    }
+
     pub(crate) fn check(self, bytes: &[u8]) -> Vec<Diagnostic> {
         match self.of_records() {
             Some(format) => format.check(bytes),

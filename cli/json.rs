@@ -1,8 +1,9 @@
 //! JSON files and arguments, with diagnostics like those of the other formats.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use mixdata::{Value, is_unprintable};
+use mixdata::{Segment, Value, is_unprintable};
 use mixprops_schema::Violation;
 use mixprops_text::{Diagnostic, unrepresentable_in_json};
 use regex::Regex;
@@ -73,6 +74,55 @@ pub(crate) fn first_long_integer(text: &str) -> Option<Range<usize>> {
     };
     let long = tokens.find_iter(text).find(|token| is_long(token.as_str()));
     long.map(|token| token.range())
+}
+
+/// The `violations` as errors in a valid `text`, each at the key or item that its path leads to, or
+/// at its nearest ancestor.
+pub(crate) fn place_all(text: &str, violations: Vec<Violation>) -> Vec<Diagnostic> {
+    let paths = Vec::from_iter(violations.iter().map(Violation::unmasked_path));
+    let ancestors = paths
+        .iter()
+        .flat_map(|path| (1..=path.segments().len()).map(|length| &path.segments()[..length]));
+    let mut spans = HashMap::<&[Segment], _>::from_iter(ancestors.map(|steps| (steps, 0..0)));
+    let tokens = Regex::new(r#""(?:[^"\\]|\\.)*"|[\[\]{},]|[^\s\[\]{},:"]+"#)
+        .expect("it is a valid pattern");
+    // The last step stands for the entry or item that is being read.
+    let (mut at, mut starts_part) = (Vec::new(), false);
+    for token in tokens.find_iter(text) {
+        if std::mem::take(&mut starts_part) && !matches!(token.as_str(), "}" | "]") {
+            if let Some(Segment::Key(key)) = at.last_mut() {
+                *key = serde_json::from_str(token.as_str()).unwrap_or_default();
+            }
+            spans
+                .get_mut(at.as_slice())
+                .into_iter()
+                .for_each(|span| *span = token.range());
+        }
+        match token.as_str() {
+            "{" => at.push(Segment::Key(String::new())),
+            "[" => at.push(Segment::Index(0)),
+            "}" | "]" => drop(at.pop()),
+            "," if let Some(Segment::Index(index)) = at.last_mut() => *index += 1,
+            _ => {}
+        }
+        starts_part = matches!(token.as_str(), "{" | "[" | ",");
+    }
+    let placed = violations.into_iter().zip(&paths).map(|(violation, path)| {
+        let mut known = (1..=path.segments().len())
+            .rev()
+            .map(|length| spans[&path.segments()[..length]].clone());
+        let span = known.find(|span| !span.is_empty()).unwrap_or_default();
+        let Diagnostic {
+            line, column, span, ..
+        } = mixdata::Error::new("").at(text, span).into();
+        Diagnostic {
+            line,
+            column,
+            span,
+            ..violation.into()
+        }
+    });
+    placed.collect()
 }
 
 /// An indented file that reads as exactly `value`.

@@ -9,6 +9,7 @@ mod hook_programs;
 mod inheritance;
 mod input;
 mod json;
+mod records_file;
 mod render;
 mod runtime;
 mod supervision;

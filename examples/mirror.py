@@ -78,7 +78,7 @@ def with_defaults(value, field_type):
 
 
 def follow(namespace):
-    """Yields the records by key: once they are current, and then after each event."""
+    """Yields the records by key: once they are current, and then after each transaction."""
     record_type = {"kind": "struct", "fields": namespace.call("describe")["fields"]}
     records = {}
 
@@ -104,7 +104,11 @@ def follow(namespace):
         refresh(event["key"])
     while True:
         yield records
-        refresh(namespace.next_event()["key"])
+        while True:
+            event = namespace.next_event()
+            refresh(event["key"])
+            if event["nseq"] == event["transaction"]:
+                break
 
 
 def main():

@@ -17,11 +17,15 @@ pub(crate) struct Fixture {
 }
 
 impl Fixture {
-    /// A closed state folder with `count` accounts. It is under `target/`, since the system's
-    /// temporary folder may be in memory.
-    pub(crate) fn new(storage: Storage, count: usize) -> Self {
+    /// An empty folder. It is under `target/`, since the system's temporary folder may be in memory.
+    pub(crate) fn empty(storage: Storage) -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let fixture = Self { folder, storage };
+        Self { folder, storage }
+    }
+
+    /// A closed state folder with `count` accounts.
+    pub(crate) fn new(storage: Storage, count: usize) -> Self {
+        let fixture = Self::empty(storage);
         match mixprops_text::Format::of_storage(storage) {
             Some(format) => {
                 fs::write(fixture.file(), format.write(&records(count)).unwrap()).unwrap();

@@ -1,6 +1,7 @@
 //! The stores and the live path, each against a peer in the same run, on a real disk with every
 //! sync on.
 
+mod applying;
 #[path = "../common/mod.rs"]
 mod common;
 mod fixture;
@@ -18,7 +19,7 @@ fn main() {
     if footprint::run_as_child() {
         return;
     }
-    let sections: [(&str, fn()); 10] = [
+    let sections: &[(&str, fn())] = &[
         (
             "set: one writer, against a bare replace of the file",
             writing::one_writer,
@@ -30,6 +31,10 @@ fn main() {
         (
             "sqlite: one set, against plain SQLite",
             writing::sqlite_table,
+        ),
+        (
+            "apply: to an empty namespace, against plain SQLite in one transaction",
+            applying::to_an_empty_namespace,
         ),
         (
             "open: unchanged records, against serde_json into Value",

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use rusqlite::{Connection, params};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use crate::common::accounts::account;
+use crate::common::accounts::{Account, account};
 
 /// Writes a temporary file, syncs it, renames it and syncs the folder.
 pub(crate) fn bare_replace(path: &Path, bytes: &[u8]) {
@@ -87,7 +87,12 @@ impl PlainSqlite {
     pub(crate) fn set_quota(&self, n: usize, turn: usize) {
         let mut account = account(n);
         account.quota_mb = 10_000 + turn as u64;
-        let body = serde_json::to_string(&account).unwrap();
+        self.put_all(&[account]);
+    }
+
+    /// Writes the accounts in one transaction.
+    pub(crate) fn put_all(&self, accounts: &[Account]) {
+        let bodies = Vec::from_iter(accounts.iter().map(|it| serde_json::to_string(it).unwrap()));
         let mut connection = self.0.lock().unwrap();
         let transaction = connection.transaction().unwrap();
         for statement in [
@@ -96,7 +101,9 @@ impl PlainSqlite {
             "INSERT INTO events (key, body) VALUES (?1, ?2)",
         ] {
             let mut statement = transaction.prepare_cached(statement).unwrap();
-            statement.execute(params![account.email, body]).unwrap();
+            for (account, body) in accounts.iter().zip(&bodies) {
+                statement.execute(params![account.email, body]).unwrap();
+            }
         }
         transaction.commit().unwrap();
     }

@@ -40,7 +40,9 @@ mod client;
 mod protocol;
 mod transport;
 
-pub use client::{Client, ClientError, Events, RemoteNamespace, RemoteTyped, Request};
+pub use client::{
+    Client, ClientError, Events, RemoteNamespace, RemoteTransaction, RemoteTyped, Request,
+};
 #[doc(hidden)]
 pub use protocol::{MAX_MESSAGE_BYTES, Malformed, Message};
 pub use transport::Server;

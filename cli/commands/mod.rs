@@ -1,6 +1,7 @@
 //! One file for each command, with its arguments and its `run`.
 
 mod acknowledge;
+mod apply;
 mod audit;
 mod check;
 mod completions;
@@ -16,6 +17,7 @@ mod list;
 mod log;
 mod migrate;
 mod purge;
+mod rename;
 mod restore;
 mod serve;
 mod set;
@@ -83,6 +85,8 @@ enum Command {
     Set(set::Set),
     Validate(validate::Validate),
     Delete(delete::Delete),
+    Rename(rename::Rename),
+    Apply(apply::Apply),
     Describe(describe::Describe),
     Watch(watch::Watch),
     Audit(audit::Audit),
@@ -110,6 +114,8 @@ impl Command {
             Self::Set(command) => command.run(globals, output),
             Self::Validate(command) => command.run(globals, output),
             Self::Delete(command) => command.run(globals, output),
+            Self::Rename(command) => command.run(globals, output),
+            Self::Apply(command) => command.run(globals, output),
             Self::Describe(command) => command.run(globals, output),
             Self::Watch(command) => command.run(globals, output),
             Self::Audit(command) => command.run(globals, output),

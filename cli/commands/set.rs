@@ -43,7 +43,11 @@ impl Set {
                 .json(&reply)
                 .map(|()| Exit::fine_if(failure.is_none()));
         }
-        let what = if reply.created { "created" } else { "updated" };
+        let what = match (reply.created, reply.changed) {
+            (true, _) => "created",
+            (false, true) => "updated",
+            (false, false) => "unchanged",
+        };
         let outcome = match &reply.completion {
             None => format!("version {}, nseq {}", reply.version, reply.nseq),
             Some(end) => format!(
@@ -57,13 +61,8 @@ impl Set {
             "{what} {}: {outcome}",
             target.record(&reply.key)
         ))?;
-        match failure {
-            None => Ok(Exit::Fine),
-            Some(reason) => Err(
-                Failure::new("the record is saved, but its provisioning failed")
-                    .details(reason.lines())
-                    .hint("mend the cause, then set the record again to retry"),
-            ),
-        }
+        failure.map_or(Ok(Exit::Fine), |reason| {
+            Err(Failure::of_provisioning(reason))
+        })
     }
 }

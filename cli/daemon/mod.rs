@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use mixdata::{Map, Value};
 use mixprops::{Description, OutageKind, View};
-use mixprops_bus::{Client, ClientError, Request};
+use mixprops_bus::{Client, ClientError, RemoteNamespace, Request};
 use serde::de::DeserializeOwned;
 use tokio::runtime::{Builder, Runtime};
 
@@ -58,10 +58,15 @@ impl<'a> Daemon<'a> {
 
     /// Sends a request that changes a record.
     pub(crate) fn write<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
-        self.send(request).map_err(|error| match error {
-            ClientError::Closed => self.unknown_outcome(),
-            error => self.explain(error),
-        })
+        self.send(request)
+            .map_err(|error| self.explain_write(error))
+    }
+
+    /// Makes a call of the client's own on the namespace.
+    pub(crate) fn call<T>(&self, call: impl AsyncFnOnce(RemoteNamespace) -> T) -> T {
+        let Qualified { service, namespace } = self.target;
+        self.runtime
+            .block_on(call(self.client.namespace(service, namespace)))
     }
 
     /// The most of the schema that the caller may see.

@@ -41,7 +41,10 @@ impl Daemon<'_> {
         }
     }
 
-    pub(super) fn unknown_outcome(&self) -> Failure {
+    pub(crate) fn explain_write(&self, error: ClientError) -> Failure {
+        let ClientError::Closed = error else {
+            return self.explain(error);
+        };
         Failure::new(
             "the daemon went away before it replied, so the write may or may not have been made",
         )

@@ -67,6 +67,12 @@ pub(crate) fn show(
     Ok(())
 }
 
+/// The diagnostics as `--json` prints them, in one list.
+pub(crate) fn as_value(file: &str, diagnostics: &[Diagnostic]) -> mixdata::Value {
+    let list = Vec::from_iter(diagnostics.iter().map(|it| as_json(file, it)));
+    mixdata::to_value(&list).unwrap_or_default()
+}
+
 fn as_json<'f>(file: &'f str, diagnostic: &'f Diagnostic) -> JsonDiagnostic<'f> {
     let Diagnostic {
         line,

@@ -42,6 +42,7 @@ impl EventLine for RecordEvent {
         let secrets = self.secret_fields_changed_count;
         let secrets = (secrets > 0).then(|| format!("{secrets} secret"));
         line += &changes(self.fields_changed.iter().map(field).chain(secrets));
+        line += &note("renamed from ", &self.renamed_from);
         if let Some(lifecycle) = &self.lifecycle {
             line += &note("", &Some(lifecycle.name().to_owned()));
             line += &note("reason ", &lifecycle.reason().map(str::to_owned));

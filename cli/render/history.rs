@@ -28,10 +28,12 @@ pub(crate) fn entry(
 ) -> Result<(), Failure> {
     let event = &RecordEvent::of(&entry.event, &namespace.service, &namespace.declaration);
     let what = match (event.kind, entry.event.change) {
-        (EventKind::Completed, _) => "completed",
-        (_, Change::Created) => "added",
-        (_, Change::Deleted) => "removed",
-        _ => "changed",
+        (EventKind::Completed, _) => "completed".into(),
+        _ if let Some(from) = &event.renamed_from => format!("renamed from {}", Value::from(from)),
+        _ if let Some(to) = &entry.renamed_to => format!("renamed to {}", Value::from(to)),
+        (_, Change::Created) => "added".into(),
+        (_, Change::Deleted) => "removed".into(),
+        _ => "changed".into(),
     };
     let text = fmt::from_fn(|f| {
         let (key, is_by_hand) = (Value::from(&event.key), event.kind == EventKind::Reconciled);

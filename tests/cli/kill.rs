@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 
 use crate::harness::Sandbox;
 
-const STORES: [&str; 3] = ["mix", "toml", "sqlite"];
+pub(crate) const STORES: [&str; 3] = ["mix", "toml", "sqlite"];
 const WRITERS: [&str; 3] = ["ann", "bob", "cat"];
 /// Then the next round gets a new folder, so that first starts are killed too.
 const ROUNDS_IN_ONE_FOLDER: usize = 40;
@@ -41,8 +41,12 @@ struct Books {
     unchecked: Vec<Acknowledged>,
 }
 
-fn service_file() -> String {
-    let fields = r#"name: { type: "string" }, count: { type: "u64" }, pad: { type: "string" }"#;
+pub(crate) fn rounds() -> usize {
+    std::env::var("MIXPROPS_KILL_ROUNDS").map_or(5, |text| text.parse().unwrap())
+}
+
+/// A namespace on each store, with these `fields` and the key `name`.
+pub(crate) fn service_file(fields: &str) -> String {
     let namespace = |store| {
         format!(r#"{store}: {{ storage: "{store}", key: "name", fields: {{ {fields} }} }}"#)
     };
@@ -123,7 +127,8 @@ struct Tally {
 
 async fn kill_repeatedly(rounds: usize, rng: &mut Rng, tally: &mut Tally) {
     let sandbox = Sandbox::new();
-    sandbox.write("kill.service.mix", service_file());
+    let fields = r#"name: { type: "string" }, count: { type: "u64" }, pad: { type: "string" }"#;
+    sandbox.write("kill.service.mix", service_file(fields));
     let mut books = STORES.map(|_| Books::default());
     let mut snapshot = None;
     for round in 0..=rounds {
@@ -172,7 +177,7 @@ async fn kill_repeatedly(rounds: usize, rng: &mut Rng, tally: &mut Tally) {
 
 #[tokio::test]
 async fn a_killed_daemon_loses_no_acknowledged_write() {
-    let rounds = std::env::var("MIXPROPS_KILL_ROUNDS").map_or(5, |text| text.parse().unwrap());
+    let rounds = rounds();
     let (mut rng, mut tally) = (Rng::with_seed(9), Tally::default());
     while tally.kills_under_writes < rounds {
         let next = ROUNDS_IN_ONE_FOLDER.min(rounds - tally.kills_under_writes);

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, in a fresh folder, with a cleared environment.
 
 mod applied;
+mod apply;
 mod bounds;
 mod evolution;
 mod field_cases;
@@ -10,6 +11,7 @@ mod hook_processes;
 mod hooks;
 mod inheritance;
 mod kill;
+mod kill_transfers;
 mod main_job;
 mod nested;
 mod nginx;

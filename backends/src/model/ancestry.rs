@@ -1,10 +1,11 @@
 //! Where a save of the record file comes from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use mixprops_text::Revision;
 
 use super::content::Content;
+use super::event::Change;
 use super::lineage::Former;
 use super::undo::Undo;
 
@@ -50,4 +51,26 @@ pub struct Base {
     pub writes: Vec<Undo>,
     /// How many earlier writes the text lacks as well.
     pub earlier_writes: usize,
+}
+
+impl Base {
+    /// The present key of each record of the text that has been renamed, with its key there.
+    pub fn renames(&self) -> HashMap<&str, &str> {
+        let (mut renames, mut made_since, mut last_removed) =
+            (HashMap::new(), HashSet::new(), None);
+        for write in self.writes.iter().rev() {
+            let key = &*write.key;
+            match write.change {
+                Change::Deleted if made_since.contains(key) => last_removed = renames.remove(key),
+                Change::Deleted => last_removed = Some(key),
+                Change::Created => {
+                    made_since.insert(key);
+                    let source = last_removed.filter(|_| write.renamed_from.is_some());
+                    renames.extend(source.map(|source| (key, source)));
+                }
+                Change::Updated => {}
+            }
+        }
+        renames
+    }
 }

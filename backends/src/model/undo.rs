@@ -24,6 +24,9 @@ pub struct Undo {
     pub verb: Verb,
     /// What it did.
     pub change: Change,
+    /// The key that its record had until the event before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
     /// The fields that it changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
@@ -39,6 +42,7 @@ impl From<&Event> for Undo {
             key: event.key.clone(),
             verb: event.verb,
             change: event.change,
+            renamed_from: event.renamed_from.clone(),
             changed: event.changed.clone(),
             old: event.old.clone(),
         }

@@ -4,6 +4,7 @@ mod error;
 mod events;
 mod namespace;
 mod request;
+mod transaction;
 mod typed;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub use events::Events;
 pub use namespace::RemoteNamespace;
 pub use request::Request;
 use request::{outcome, parse};
+pub use transaction::RemoteTransaction;
 pub use typed::RemoteTyped;
 
 use crate::transport::{ENDPOINT, READ_BUFFER_BYTES, Socket};
@@ -46,7 +48,7 @@ pub struct Client {
 
 struct Call {
     id: u64,
-    text: String,
+    texts: Vec<String>,
     reply: oneshot::Sender<Utf8Bytes>,
 }
 
@@ -65,9 +67,9 @@ impl Client {
     /// Sends a request and returns the body of its reply, as a [`mixdata::Value`] or any other type.
     pub async fn request<T: DeserializeOwned>(&self, request: Request) -> Result<T, ClientError> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let text = request.into_text(id)?;
+        let texts = request.into_texts(id)?;
         let (reply, replied) = oneshot::channel();
-        let sent = self.calls.send(Call { id, text, reply }).await;
+        let sent = self.calls.send(Call { id, texts, reply }).await;
         sent.map_err(|_| ClientError::Closed)?;
         let text = replied.await.map_err(|_| ClientError::Closed)?;
         outcome(&parse(&text)?)
@@ -127,9 +129,11 @@ async fn carry(socket: Socket, mut queue: mpsc::Receiver<Call>) {
     let write = async {
         while let Some(call) = queue.recv().await {
             waiting.lock().insert(call.id, call.reply);
-            if sink.send(Frame::text(call.text)).await.is_err() {
-                // Replies that are already on their way can still be read.
-                return std::future::pending().await;
+            for text in call.texts {
+                if sink.send(Frame::text(text)).await.is_err() {
+                    // Replies that are already on their way can still be read.
+                    return std::future::pending().await;
+                }
             }
         }
         let _ = sink.close().await;

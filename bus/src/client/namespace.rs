@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use mixdata::{Map, Path, Value};
 use mixprops::{
-    AuditEvent, DeleteReply, Description, ExportOptions, ExportReply, GetOptions, GetReply,
-    ListOptions, ListReply, RecordEvent, SetReply, ValidateReply, View, WriteOptions,
+    ApplyOptions, ApplyReply, AuditEvent, DeleteReply, Description, ExportOptions, ExportReply,
+    GetOptions, GetReply, ListOptions, ListReply, Op, RecordEvent, SetReply, TransactOptions,
+    TransactReply, ValidateReply, View, WriteOptions,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -125,6 +126,45 @@ impl RemoteNamespace {
         self.client.request::<Value>(request).await.map(drop)
     }
 
+    /// Makes all of `ops` in one commit, or none. See [`mixprops::Namespace::transact`].
+    pub async fn transact(
+        &self,
+        ops: impl IntoIterator<Item = Op>,
+    ) -> Result<TransactReply, ClientError> {
+        self.transact_with(ops, &TransactOptions::default()).await
+    }
+
+    /// As [`transact`](Self::transact), with a cause or a condition, or as a dry run.
+    pub async fn transact_with(
+        &self,
+        ops: impl IntoIterator<Item = Op>,
+        options: &TransactOptions,
+    ) -> Result<TransactReply, ClientError> {
+        let request = self
+            .transaction("transact", options)
+            .body(&Op::to_body(ops));
+        self.client.request(request).await
+    }
+
+    /// Moves a record to a key that has none. In a file it keeps its place and its comments.
+    pub async fn rename(&self, key: &str, to: &str) -> Result<TransactReply, ClientError> {
+        self.transact([Op::rename(key, to)]).await
+    }
+
+    /// Makes the records as `entries` have them. See [`mixprops::Namespace::apply`].
+    pub async fn apply(
+        &self,
+        entries: impl Into<Map>,
+        options: &ApplyOptions,
+    ) -> Result<ApplyReply, ClientError> {
+        let request = self
+            .transaction("apply", &options.transaction)
+            .optional_header("prune", options.prune.then_some(true))
+            .optional_header("diff", options.diff.then_some(true))
+            .body(&entries.into().into());
+        self.client.request(request).await
+    }
+
     /// The schema.
     pub async fn describe(&self, view: View) -> Result<Description, ClientError> {
         let request = self.verb("describe").header("view", view);
@@ -170,6 +210,15 @@ impl RemoteNamespace {
         self.verb(verb)
             .header("key", key)
             .optional_header("field_path", field_path)
+    }
+
+    fn transaction(&self, verb: &str, options: &TransactOptions) -> Request {
+        self.verb(verb)
+            .optional_header("if_nseq", options.if_nseq)
+            .optional_header("read_at", options.read_at)
+            .optional_header("dry_run", options.dry_run.then_some(true))
+            .optional_header("cause", options.cause.as_ref())
+            .in_parts()
     }
 
     fn write(&self, verb: &str, key: &str, options: &WriteOptions) -> Request {

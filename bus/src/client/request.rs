@@ -6,7 +6,11 @@ use mixdata::Value;
 use serde::de::DeserializeOwned;
 
 use super::ClientError;
+use crate::protocol::parts::{MAX_JOINED_BYTES, MORE, too_large};
 use crate::protocol::{MAX_MESSAGE_BYTES, Message, json};
+
+/// Leaves room in a message for the headers.
+const PART_BYTES: usize = MAX_MESSAGE_BYTES / 2;
 
 /// A command with its headers and body. The client adds the `id`.
 #[derive(Clone, Debug)]
@@ -14,6 +18,7 @@ pub struct Request {
     message: Message<'static>,
     /// JSON would turn an infinity or NaN into null, which unsets a field.
     all_finite: bool,
+    may_split: bool,
 }
 
 impl Request {
@@ -22,6 +27,7 @@ impl Request {
         Self {
             message: Message::new().with("command", command.into()),
             all_finite: true,
+            may_split: false,
         }
     }
 
@@ -45,7 +51,42 @@ impl Request {
         Self {
             message: self.message.with_body(json(body)),
             all_finite: is_finite(body),
+            ..self
         }
+    }
+
+    /// Lets a body that is too large for one message go in parts.
+    pub(super) fn in_parts(self) -> Self {
+        Self {
+            may_split: true,
+            ..self
+        }
+    }
+
+    /// The messages to send, one after another.
+    pub(super) fn into_texts(self, id: u64) -> Result<Vec<String>, ClientError> {
+        let mut rest = self.message.body();
+        if !self.may_split || !self.all_finite || rest.len() <= PART_BYTES {
+            return self.into_text(id).map(|text| vec![text]);
+        }
+        if rest.len() > MAX_JOINED_BYTES {
+            return Err(ClientError::Invalid(too_large()));
+        }
+        let (mut texts, id) = (Vec::new(), id.to_string());
+        while !rest.is_empty() {
+            let part;
+            (part, rest) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
+            let headers = self.message.headers().filter(|_| texts.is_empty());
+            let head = headers.fold(Message::new(), |head, (name, value)| head.with(name, value));
+            let has_more = (!rest.is_empty()).to_string();
+            texts.push(
+                head.with("id", &id)
+                    .with(MORE, has_more)
+                    .with_body(part)
+                    .text(),
+            );
+        }
+        Ok(texts)
     }
 
     /// An oversized message would cost the connection, and with it other callers' requests.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use mixdata::Map;
 use mixprops::{
-    DeleteReply, ErrorCode, GetOptions, ListOptions, Property, RecordEvent, SetReply, View,
-    WriteOptions,
+    DeleteReply, ErrorCode, GetOptions, ListOptions, ListedRecord, Property, RecordEvent, SetReply,
+    View, WriteOptions,
 };
 use mixprops_schema::Codec;
 
@@ -18,8 +18,8 @@ use super::{ClientError, Events, RemoteNamespace};
 /// written. If it has a secret one, reading needs the capability for secrets.
 pub struct RemoteTyped<T> {
     namespace: RemoteNamespace,
-    codec: Arc<Codec<T>>,
-    cause: Option<String>,
+    pub(super) codec: Arc<Codec<T>>,
+    pub(super) cause: Option<String>,
 }
 
 impl RemoteNamespace {
@@ -65,19 +65,11 @@ impl<T: Property> RemoteTyped<T> {
 
     /// Every record, in key order.
     pub async fn list(&self) -> Result<Vec<T>, ClientError> {
-        let names = self.codec.paths_to_read();
-        let mut options = ListOptions::default().fields(names).limit(1000);
-        let mut records = Vec::new();
-        loop {
-            let page = self.namespace.list(&options).await?;
-            for listed in page.records {
-                records.push(self.codec.decode(&listed.key, &listed.fields)?);
-            }
-            match page.next_cursor {
-                Some(cursor) => options = options.cursor(cursor),
-                None => return Ok(records),
-            }
-        }
+        let (_, records) = self.read_all().await?;
+        let decoded = records
+            .iter()
+            .map(|it| Ok(self.codec.decode(&it.key, &it.fields)?));
+        decoded.collect()
     }
 
     /// Stores every field of `record` under its primary key.
@@ -144,7 +136,7 @@ impl<T: Property> RemoteTyped<T> {
     }
 
     /// The record at `key`, and the options of a write that is refused once that has changed.
-    async fn read(&self, key: &str) -> Result<Option<(Map, WriteOptions)>, ClientError> {
+    pub(super) async fn read(&self, key: &str) -> Result<Option<(Map, WriteOptions)>, ClientError> {
         let own_fields = GetOptions::default().fields(self.codec.paths_to_read());
         let reply = self.namespace.get_with(key, &own_fields).await;
         // The namespace was found when the handle was made, so only the record can be missing.
@@ -155,6 +147,21 @@ impl<T: Property> RemoteTyped<T> {
         options.read_at = Some(reply.nseq);
         let no_fields = || ClientError::Protocol("the daemon sent a record without fields".into());
         Ok(Some((reply.fields.ok_or_else(no_fields)?, options)))
+    }
+
+    /// Every record, and the `nseq` that the first page reflects.
+    pub(super) async fn read_all(&self) -> Result<(u64, Vec<ListedRecord>), ClientError> {
+        let names = self.codec.paths_to_read();
+        let mut options = ListOptions::default().fields(names).limit(1000);
+        let mut records = Vec::new();
+        loop {
+            let page = self.namespace.list(&options).await?;
+            records.extend(page.records);
+            match page.next_cursor {
+                Some(cursor) => options = options.cursor(cursor),
+                None => return Ok((page.nseq, records)),
+            }
+        }
     }
 
     async fn nseq(&self) -> Result<u64, ClientError> {
@@ -169,7 +176,10 @@ impl<T: Property> RemoteTyped<T> {
 }
 
 /// The reply, or `None` if the refusal has this code.
-fn unless<R>(code: ErrorCode, outcome: Result<R, ClientError>) -> Result<Option<R>, ClientError> {
+pub(super) fn unless<R>(
+    code: ErrorCode,
+    outcome: Result<R, ClientError>,
+) -> Result<Option<R>, ClientError> {
     match outcome {
         Err(error) if error.code() == Some(code) => Ok(None),
         outcome => outcome.map(Some),

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use mixprops::{Error, ErrorCode, Peer, Result, Service};
+use parking_lot::Mutex;
 
+use super::parts::{Part, Parts};
 use super::reply::{MAX_ECHO_BYTES, invalid, reply};
 use super::watches::{self, EventStream, Started};
 use super::{EventBodies, Message, meta, params, verbs, wait};
@@ -18,6 +20,7 @@ pub(crate) struct Session {
     service: Service,
     peer: Peer,
     bodies: Arc<EventBodies>,
+    parts: Mutex<Parts>,
 }
 
 /// A verb that gives the body of its reply.
@@ -31,6 +34,10 @@ pub(crate) enum Routed {
     Later(EventStream),
     /// The verb may take long, so it runs off the runtime, through [`Session::finish`].
     Defer(Handler, Lane),
+    /// It is a part of a request, and more are to come.
+    Held,
+    /// It was the last part of this request, which is to be dispatched in its place.
+    Joined(String),
     /// Stop serving, too.
     Quit(String),
 }
@@ -50,6 +57,7 @@ impl Session {
             service: service.as_peer(peer.clone()),
             peer,
             bodies,
+            parts: Mutex::default(),
         }
     }
 
@@ -82,7 +90,36 @@ impl Session {
         reply(request, self.service.name(), outcome)
     }
 
+    /// Such as `get`; empty for a command that is not of this service's properties.
+    fn verb_of<'c>(&self, command: &'c str) -> &'c str {
+        let own = command.strip_prefix(self.service.name());
+        own.and_then(|rest| rest.strip_prefix(".props."))
+            .unwrap_or_default()
+    }
+
+    fn admit_parts(&self, first: &Message) -> Result<()> {
+        required(first, "id")?;
+        if !matches!(
+            self.verb_of(required(first, "command")?),
+            "transact" | "apply"
+        ) {
+            return Err(invalid("only `transact` and `apply` may come in parts"));
+        }
+        self.service
+            .namespace(verbs::written_namespace(first)?)?
+            .admit_writing()
+    }
+
     fn route(&self, request: &Message, watches: usize) -> Result<Routed> {
+        match self
+            .parts
+            .lock()
+            .add(request, || self.admit_parts(request))?
+        {
+            Part::Unrelated => {}
+            Part::Held => return Ok(Routed::Held),
+            Part::Last(whole) => return Ok(Routed::Joined(whole)),
+        }
         let service = &self.service;
         let command = required(request, "command")?;
         required(request, "id")?;
@@ -104,9 +141,7 @@ impl Session {
             require_room()?;
             start(service, request).map(|(body, feed)| Routed::Watch(reply(body), feed))
         };
-        let own = command.strip_prefix(service.name());
-        let verb = own.and_then(|rest| rest.strip_prefix(".props."));
-        match (command, verb.unwrap_or_default()) {
+        match (command, self.verb_of(command)) {
             (_, "get") if request.body().len() > INLINE_BODY_BYTES => {
                 Ok(Routed::Defer(verbs::get, Lane::Reading))
             }
@@ -121,6 +156,8 @@ impl Session {
                 require_room()?;
                 wait::start(service, request).map(Routed::Later)
             }
+            (_, "transact") => write(verbs::transact),
+            (_, "apply") => write(verbs::apply),
             (_, "watch") => {
                 watch(&|service, request| watches::watch(service, request, self.bodies.clone()))
             }

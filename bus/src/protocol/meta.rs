@@ -5,7 +5,7 @@ use mixprops::{Error, ErrorCode, Peer, Result, Service};
 use serde_json::json;
 
 /// Each command, the level that brings it, and what it does. `*` stands for the service's name.
-const COMMANDS: [(&str, ConformanceLevel, &str); 14] = [
+const COMMANDS: &[(&str, ConformanceLevel, &str)] = &[
     ("HELP", L0, "Lists the commands"),
     ("INFO", L0, "Names the service and its level"),
     ("QUIT", L0, "Stops the server; for its own user and root"),
@@ -21,6 +21,8 @@ const COMMANDS: [(&str, ConformanceLevel, &str); 14] = [
     ("topic.subscribe", L2, "Follows the flat tree"),
     ("*.props.set", L4, "Creates or changes a record"),
     ("*.props.delete", L4, "Removes a record"),
+    ("*.props.transact", L4, "Makes several writes, all or none"),
+    ("*.props.apply", L4, "Makes the records as they are given"),
     ("*.props.validate", L4, "Checks a set without making it"),
     ("*.props.wait", L4, "Waits until a change is applied"),
     (

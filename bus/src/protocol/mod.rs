@@ -6,6 +6,7 @@ mod dispatch;
 mod message;
 mod meta;
 mod params;
+pub(crate) mod parts;
 mod reply;
 mod verbs;
 mod wait;

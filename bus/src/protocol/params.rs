@@ -3,12 +3,17 @@
 use std::str::FromStr;
 
 use mixdata::{Map, Path, Value};
-use mixprops::{ExportOptions, GetOptions, ListOptions, Result, View, WriteOptions};
+use mixprops::{
+    ApplyOptions, ExportOptions, GetOptions, ListOptions, Result, TransactOptions, View,
+    WriteOptions,
+};
 use mixprops_schema::MAX_RECORD_BYTES;
 use serde::Deserialize;
 
 use super::Message;
 use super::reply::invalid;
+
+const MAX_TRANSACTION_VALUES: usize = 8_000_000;
 
 /// What a request is about.
 pub(super) enum Target<'a> {
@@ -97,6 +102,22 @@ pub(super) fn export_options(request: &Message) -> Result<ExportOptions> {
     Ok(options)
 }
 
+pub(super) fn transact_options(request: &Message) -> Result<TransactOptions> {
+    let mut options = TransactOptions::default();
+    options.cause = request.header("cause").map(str::to_owned);
+    options.if_nseq = number(request, "if_nseq")?;
+    options.read_at = number(request, "read_at")?;
+    options.dry_run = flag(request, "dry_run")? == Some(true);
+    Ok(options)
+}
+
+pub(super) fn apply_options(request: &Message) -> Result<ApplyOptions> {
+    let mut options = ApplyOptions::from(transact_options(request)?);
+    options.prune = flag(request, "prune")? == Some(true);
+    options.diff = flag(request, "diff")? == Some(true);
+    Ok(options)
+}
+
 pub(super) fn get_options(request: &Message) -> Result<GetOptions> {
     let mut options = GetOptions::default();
     options.fields = fields(&mut query(request, &["fields"])?)?;
@@ -133,6 +154,19 @@ pub(super) fn written_value(request: &Message) -> Result<Value> {
     }
 }
 
+/// The body of a transact or an apply.
+pub(super) fn transaction_body(request: &Message) -> Result<Map> {
+    if count_values(request.body()) > MAX_TRANSACTION_VALUES {
+        return Err(invalid(format!(
+            "the transaction has more than the limit of {MAX_TRANSACTION_VALUES} values"
+        )));
+    }
+    match parse_body(request.body())? {
+        Some(Value::Map(body)) => Ok(body),
+        _ => Err(invalid("the body must be an object")),
+    }
+}
+
 /// The body of a read. An unknown member is refused: a misspelt filter would list everything.
 fn query(request: &Message, members: &[&str]) -> Result<Map> {
     let query = match body(request)? {
@@ -155,18 +189,27 @@ fn fields(query: &mut Map) -> Result<Option<Vec<String>>> {
     Deserialize::deserialize(&names).map_err(|_| invalid("`fields` must be an array of names"))
 }
 
+/// A body about one record, which within the limit cannot have more values than bytes.
 fn body(request: &Message) -> Result<Option<Value>> {
-    let text = request.body();
-    if text.trim_ascii().is_empty() {
-        return Ok(None);
-    }
-    // Tiny values take many times their text in memory, so count them before reading any. A record
-    // within the limit cannot have this many, even inside its strings.
-    let is_punctuation = |byte: &u8| matches!(byte, b',' | b'[' | b'{');
-    if text.bytes().filter(is_punctuation).count() > MAX_RECORD_BYTES {
+    if count_values(request.body()) > MAX_RECORD_BYTES {
         return Err(invalid(format!(
             "the body is larger than the limit of {MAX_RECORD_BYTES} bytes for a record"
         )));
+    }
+    parse_body(request.body())
+}
+
+/// Tiny values take many times their text in memory, so they are counted before any is read. The
+/// punctuation inside strings counts too.
+fn count_values(json: &str) -> usize {
+    json.bytes()
+        .filter(|byte| matches!(byte, b',' | b'[' | b'{'))
+        .count()
+}
+
+fn parse_body(text: &str) -> Result<Option<Value>> {
+    if text.trim_ascii().is_empty() {
+        return Ok(None);
     }
     serde_json::from_str(text).map(Some).map_err(|error| {
         let (line, column) = (error.line(), error.column());

@@ -3,7 +3,7 @@
 //! Arguments are read before the namespace is looked up, so that a faulty request cannot tell a
 //! stranger which namespaces exist.
 
-use mixprops::{Result, Service};
+use mixprops::{Op, Result, Service};
 
 use super::params::{self, Target, key};
 use super::reply::{MAX_REPLY_BODY_BYTES, invalid};
@@ -76,6 +76,23 @@ pub(super) fn delete(service: &Service, request: &Message) -> Result<String> {
     let (name, options) = (written_namespace(request)?, params::write_options(request)?);
     let namespace = service.namespace(name)?;
     Ok(json(&namespace.delete_with(key(request), &options)?))
+}
+
+pub(super) fn transact(service: &Service, request: &Message) -> Result<String> {
+    let (name, options) = (
+        written_namespace(request)?,
+        params::transact_options(request)?,
+    );
+    let ops = Op::of_body(params::transaction_body(request)?.into())?;
+    Ok(json(
+        &service.namespace(name)?.transact_with(ops, &options)?,
+    ))
+}
+
+pub(super) fn apply(service: &Service, request: &Message) -> Result<String> {
+    let (name, options) = (written_namespace(request)?, params::apply_options(request)?);
+    let entries = params::transaction_body(request)?;
+    Ok(json(&service.namespace(name)?.apply(entries, &options)?))
 }
 
 pub(super) fn written_namespace<'a>(request: &'a Message) -> Result<&'a str> {

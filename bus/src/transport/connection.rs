@@ -96,6 +96,8 @@ impl Connection {
                     self.stop.request();
                     reply
                 }
+                Routed::Held => return Ok(()),
+                Routed::Joined(whole) => return Box::pin(self.receive(Frame::text(whole))).await,
                 Routed::Defer(verb, lane) => {
                     self.jobs.add(verb, lane, text);
                     return Ok(());

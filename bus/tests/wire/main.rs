@@ -9,6 +9,7 @@ mod export;
 mod flat;
 mod messages;
 mod support;
+mod transactions;
 mod typed;
 mod verbs;
 mod wait;

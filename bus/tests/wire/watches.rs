@@ -52,7 +52,7 @@ fn a_watch_replays_then_is_caught_up_then_goes_live_in_the_same_shape() {
     assert_eq!(
         live.body,
         json!({"namespace": "accounts", "key": "a", "kind": "updated", "verb": "maild.props.set",
-               "nseq": 3, "version": 2, "audit_epoch": 0, "actor": actor, "cause": "why",
+               "nseq": 3, "transaction": 3, "version": 2, "audit_epoch": 0, "actor": actor, "cause": "why",
                "fields_changed": ["quota"], "paths_changed": ["quota"], "secret_fields_changed_count": 1})
     );
 }

@@ -1,7 +1,7 @@
 //! A save that was made from an earlier text: what the person changed, and the writes that they had
 //! not seen.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mixdata::{Map, Path, Value};
 use mixprops_backends::{
@@ -30,6 +30,8 @@ pub(crate) struct Rebased {
     pub(crate) lost: Vec<Violation>,
     /// How many of the values that the writes changed the save has, and how many it lacks.
     pub(crate) has_and_lacks: [usize; 2],
+    /// The present keys of the records that the person removed under former ones.
+    followed: HashSet<String>,
     clashes: Vec<Path>,
     /// The fields at which the person overrode a write, by key; `None` stands for a whole record.
     overridden: HashMap<String, Vec<Option<String>>>,
@@ -40,6 +42,10 @@ impl Rebased {
     /// the save stands as it is.
     pub(crate) fn of(schema: &Schema, audit_key: &AuditKey, base: &Base, saved: &Map) -> Self {
         let mut rebased = Self::default();
+        let was_in_base = |key: &str| base.records.get(key).is_some_and(|it| it.content.is_some());
+        let mut renames = base.renames();
+        renames.retain(|_, former| was_in_base(former) && !saved.contains_key(former));
+        rebased.followed = renames.into_keys().map(str::to_owned).collect();
         for (key, former) in &base.records {
             let ours = match saved.get(key) {
                 Some(Value::Map(fields)) if !schema.contradicts_key(key, fields) => {
@@ -83,7 +89,14 @@ impl Rebased {
 
         let at = layout.path(key, &Path::root());
         let mut merger = Merger::at(schema, &at);
-        let merged = if former.is_deleted {
+        let merged = if self.followed.contains(key) && (former.is_deleted || ours.is_none()) {
+            self.overridden
+                .entry(key.to_owned())
+                .or_default()
+                .push(None);
+            self.clashes.push(Path::from(key));
+            None
+        } else if former.is_deleted {
             theirs.cloned()
         } else {
             merger.value(versions)

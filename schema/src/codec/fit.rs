@@ -6,10 +6,7 @@ use mixdata::Path;
 
 use super::{Codec, CodecError, TypedRecord};
 use crate::shape::{Fallback, Unset, find};
-use crate::{
-    Cardinality, Description, Field, FieldType, Schema, UnknownFields, View, Violation, agree,
-    parse_path,
-};
+use crate::{Description, Field, FieldType, Schema, UnknownFields, View, Violation, agree};
 
 impl<T: TypedRecord> Codec<T> {
     /// `T` must have the primary key of the namespace, and may have just some of its other fields.
@@ -80,10 +77,10 @@ impl<T: TypedRecord> Codec<T> {
         namespace: &str,
         shown: Option<(View, Description)>,
     ) -> Result<Self, CodecError> {
-        let Some((view, description)) = shown else {
+        let Some((view, mut description)) = shown else {
             return Self::new(namespace, &Schema::of::<T>())?.for_served_records();
         };
-        let mut fields = description.fields;
+        let fields = &mut description.fields;
         for own in T::members().fields {
             match fields.iter_mut().find(|field| field.name == own.name) {
                 Some(field) if field.secret => adopt_defaults(field, &own),
@@ -91,15 +88,9 @@ impl<T: TypedRecord> Codec<T> {
                 _ => {}
             }
         }
-        let key = description.primary_key_field;
-        let cardinality = key.map_or_else(Cardinality::singleton, Cardinality::collection);
-        let mut schema = Schema::new(cardinality, fields);
-        let patterns = description
-            .secret_paths
-            .iter()
-            .filter_map(|it| parse_path(it));
-        patterns.for_each(|it| schema.add_secret(it));
-        Self::new(namespace, &schema)?.for_served_records()
+        // The struct's fields stand in for those of a daemon that declares none.
+        description.undeclared = false;
+        Self::new(namespace, &description.into_schema())?.for_served_records()
     }
 }
 

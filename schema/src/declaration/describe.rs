@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Declaration, LifecycleMode};
 use crate::choice::choice;
 use crate::redact::make_public;
-use crate::{Field, FieldType, LIFECYCLE_FIELD, SchemaVersion};
+use crate::{
+    Cardinality, Field, FieldType, LIFECYCLE_FIELD, Program, Schema, SchemaVersion, parse_path,
+};
 
 choice! {
     /// How much of a schema `describe` shows.
@@ -50,6 +52,22 @@ pub struct Description {
     /// Patterns of secret places that no field marks, such as `upstreams.*.token`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secret_paths: Vec<String>,
+}
+
+impl Description {
+    /// As much of the schema as it shows.
+    #[doc(hidden)]
+    pub fn into_schema(self) -> Schema {
+        let key = self.primary_key_field;
+        let cardinality = key.map_or_else(Cardinality::singleton, Cardinality::collection);
+        let mut schema = match self.undeclared {
+            true => Schema::undeclared(Program::default()),
+            false => Schema::new(cardinality, self.fields),
+        };
+        let patterns = self.secret_paths.iter().filter_map(|it| parse_path(it));
+        patterns.for_each(|it| schema.add_secret(it));
+        schema
+    }
 }
 
 impl Declaration {

@@ -118,8 +118,10 @@ impl Refusal {
             let key = Value::from(&key[..key.floor_char_boundary(MAX_KEY_BYTES)]);
             format!("op {op} ({key}): ")
         };
+        // The only op needs no name.
+        let named = |fault: &Violation| fault.op.filter(|_| steps.len() > 1);
         let told =
-            |fault: &Violation| format!("{}{fault}", fault.op.map(name_op).unwrap_or_default());
+            |fault: &Violation| format!("{}{fault}", named(fault).map(name_op).unwrap_or_default());
         lead.with_faults(faults.into_vec(), told).at_op(lead_step)
     }
 

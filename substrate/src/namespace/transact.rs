@@ -24,7 +24,7 @@ impl Namespace {
         ops: impl IntoIterator<Item = Op>,
         options: &TransactOptions,
     ) -> Result<TransactReply> {
-        self.admit(Capability::Write, L4)?;
+        self.admit_writing()?;
         let ops = Vec::from_iter(ops.into_iter().take(MAX_OPS + 1));
         if ops.len() > MAX_OPS {
             return Err(Error::invalid(format!(
@@ -62,6 +62,12 @@ impl Namespace {
     /// hooks and watchers it is a delete and a set, in one transaction.
     pub fn rename(&self, key: &str, to: &str) -> Result<TransactReply> {
         self.transact([Op::rename(key, to)])
+    }
+
+    /// Refuses a caller who may not write, before a large request of theirs is taken in.
+    #[doc(hidden)]
+    pub fn admit_writing(&self) -> Result<()> {
+        self.admit(Capability::Write, L4)
     }
 
     /// An op whose form is wrong becomes a step that fails, so that it is told of with the others.

@@ -40,6 +40,8 @@ struct Slot {
     /// The record as the writes so far leave it.
     fields: Option<Map>,
     is_written: bool,
+    /// Whether the condition on the whole namespace stands for its check.
+    is_listed: bool,
 }
 
 impl Slot {
@@ -78,6 +80,7 @@ impl<T: TypedRecord> Staged<T> {
             version,
             fields,
             is_written: false,
+            is_listed: self.options.if_nseq.is_some(),
         });
     }
 
@@ -86,7 +89,7 @@ impl<T: TypedRecord> Staged<T> {
         self.options.read_at = Some(nseq);
     }
 
-    /// Notes that every record has been read, as of `nseq`.
+    /// Notes that every record is about to be noted as read, as of `nseq`.
     pub fn note_listing(&mut self, nseq: u64) {
         self.options.if_nseq.get_or_insert(nseq);
     }
@@ -142,11 +145,10 @@ impl<T: TypedRecord> Staged<T> {
 
     /// The writes, and a check for each record that was only read.
     pub fn into_ops(mut self) -> (Vec<Op>, TransactOptions) {
-        // After a listing, the condition on the whole namespace stands for them.
         let unwritten = self
             .slots
             .iter()
-            .filter(|(_, it)| !it.is_written && self.options.if_nseq.is_none());
+            .filter(|(_, it)| !it.is_written && !it.is_listed);
         self.writes
             .extend(unwritten.map(|(key, slot)| slot.as_condition(Op::check(key))));
         (self.writes, self.options)

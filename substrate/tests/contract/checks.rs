@@ -161,8 +161,9 @@ fn a_command_is_given_the_whole_state_and_may_refuse_it() {
     daemon
         .transact([put("bob", 1), Op::set("ann", Map::new())])
         .unwrap();
-    let expected = r#"{"namespace":"accounts","records":[{"key":"ann","fields":{"id":"ann","quota":5}},{"key":"bob","fields":{"id":"bob","quota":1}}]}"#;
-    assert_eq!(folder.read("state.json").trim(), expected);
+    let expected = r#"{"namespace":"accounts","records":[{"key":"ann","fields":{"id":"ann","quota":5}},{"key":"bob","fields":{"id":"bob","quota":1}}],"#;
+    let given = folder.read("state.json");
+    assert!(given.starts_with(expected), "{given}");
     let error = refused(daemon.set("bad", Map::new()), ErrorCode::HookError);
     assert_eq!(error.to_string(), "check failed: no good");
     assert_eq!(daemon.history().len(), 2);

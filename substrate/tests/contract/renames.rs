@@ -96,3 +96,27 @@ fn secrets_and_unique_values_move_and_watchers_are_told_from_where() {
         assert_eq!(created.renamed_from.as_deref(), Some("ann"));
     }
 }
+
+#[test]
+fn a_removal_in_a_stale_save_follows_the_record_to_its_new_key() {
+    let daemon = Daemon::start(accounts_on_disk());
+    daemon.edit("ann: { quota: 1 }\nbob: {}\n");
+    daemon.put("cy", 1);
+    let buffer = daemon
+        .folder
+        .read("accounts.mix")
+        .replace("ann: { quota: 1 }\n", "");
+    for (key, to) in [("ann", "anna"), ("anna", "annie"), ("bob", "rob")] {
+        daemon.rename(key, to).unwrap();
+    }
+    daemon.put("anna", 2);
+    daemon.edit(&buffer);
+    assert_eq!(daemon.history()[10..], ["annie reconciled 2"]);
+    let keys = daemon
+        .list(&Default::default())
+        .unwrap()
+        .records
+        .into_iter()
+        .map(|it| it.key);
+    assert_eq!(Vec::from_iter(keys), ["anna", "cy", "rob"]);
+}

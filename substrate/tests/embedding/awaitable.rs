@@ -137,3 +137,30 @@ fn a_write_that_gets_no_thread_is_refused() {
     drop(runtime);
     assert_eq!(accounts.get("ann").unwrap(), None);
 }
+
+#[tokio::test]
+async fn transactions_in_spawned_tasks_lose_nothing() {
+    let daemon = Daemon::with_files(
+        Account::spec("accounts"),
+        &[("accounts.mix", "ann: {}\nbob: {}\n")],
+    );
+    let mut tasks = tokio::task::JoinSet::new();
+    for _ in 0..8 {
+        let accounts = daemon.typed::<Account>();
+        tasks.spawn(async move {
+            let transfer = accounts.transact_async(|transaction| {
+                transaction.update("ann", |it| it.quota_mb -= 10)?;
+                transaction.update("bob", |it| it.quota_mb += 10)
+            });
+            transfer.await.unwrap()
+        });
+    }
+    tasks.join_all().await;
+    let quotas = daemon
+        .typed::<Account>()
+        .list()
+        .unwrap()
+        .into_iter()
+        .map(|it| it.quota_mb);
+    assert_eq!(Vec::from_iter(quotas), [420, 580]);
+}

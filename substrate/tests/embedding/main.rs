@@ -4,6 +4,7 @@
 mod awaitable;
 mod current;
 mod field_types;
+mod lookups;
 mod nested;
 mod one_way;
 mod overrides;

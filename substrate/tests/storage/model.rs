@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use mixprops::{DeleteMode, ErrorCode, Map, Namespace, ReplayWindow, Storage, Value, WriteOptions};
+use mixprops::{
+    DeleteMode, ErrorCode, Map, Namespace, Op, ReplayWindow, Storage, Value, WriteOptions,
+};
 
 use crate::accounts::{Records, SECRET, events_after, read_all, spec};
 use crate::every_store::for_every_store;
@@ -34,7 +36,7 @@ fn long_runs_agree_with_a_plain_map() {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Model {
     records: Records,
     tombstones: BTreeMap<String, u64>,
@@ -76,6 +78,77 @@ impl Model {
         Ok((version, self.log.len() as u64))
     }
 
+    /// Makes a random transaction here and in `accounts`, which must agree on its outcome.
+    fn transact(&mut self, accounts: &Namespace, rng: &mut Rng, context: &str) {
+        let (mut draft, mut ops, mut versions) = (self.clone(), Vec::new(), Vec::new());
+        let mut faulty = Vec::new();
+        for position in 0..rng.usize(..5) {
+            let [key, other] = [(); 2].map(|()| KEYS[rng.usize(..KEYS.len())]);
+            let mut options = WriteOptions::default();
+            options.if_version = rng.bool().then(|| draft.version(key) + rng.u64(..12) / 11);
+            let (op, outcome) = draft.random_op(rng, [key, other], options.clone());
+            ops.push(options.if_version.into_iter().fold(op, Op::if_version));
+            versions.extend(outcome);
+            faulty.extend(outcome.is_none().then_some(position));
+        }
+        let found = match accounts.transact(ops) {
+            Ok(reply) => Ok(Vec::from_iter(reply.results.iter().map(|it| it.version))),
+            Err(error) => Err(Vec::from_iter(
+                error.violations().iter().flat_map(|it| it.op),
+            )),
+        };
+        let expected = if faulty.is_empty() {
+            Ok(versions)
+        } else {
+            Err(faulty)
+        };
+        assert_eq!(found, expected, "{context}");
+        if expected.is_ok() {
+            *self = draft;
+        }
+    }
+
+    /// An op, and the version that it leaves unless it is refused.
+    fn random_op(
+        &mut self,
+        rng: &mut Rng,
+        [key, other]: [&str; 2],
+        mut options: WriteOptions,
+    ) -> (Op, Option<u64>) {
+        let version = |written: Result<(u64, u64), _>| Some(written.ok()?.0);
+        let (current, record) = (self.version(key), self.records.get(key).cloned());
+        match rng.u8(..8) {
+            0 => {
+                let holds = options
+                    .if_version
+                    .map_or(record.is_some(), |it| it == current);
+                (Op::check(key), holds.then_some(current))
+            }
+            1 => (Op::delete(key), version(self.write(key, None, &options))),
+            2 | 3 => {
+                let is_free = !self.records.contains_key(other);
+                let moved = record.filter(|_| is_free && self.write(key, None, &options).is_ok());
+                let made = moved.and_then(|(_, fields)| {
+                    version(self.write(other, Some(fields), &WriteOptions::default()))
+                });
+                (Op::rename(key, other), made)
+            }
+            kind => {
+                let fields = random_fields(rng);
+                options.replace = kind == 4;
+                let made = version(self.write(key, Some(fields.clone()), &options));
+                (
+                    if options.replace {
+                        Op::replace(key, fields)
+                    } else {
+                        Op::set(key, fields)
+                    },
+                    made,
+                )
+            }
+        }
+    }
+
     fn check(&self, accounts: &Namespace, context: &str) {
         let nseq = self.log.len() as u64;
         let expected = Ok((nseq, self.records.clone()));
@@ -100,9 +173,10 @@ fn run(storage: Storage, seed: u64, steps: usize) {
     };
     for step in 0..steps {
         let context = format!("{storage}, seed {seed}, step {step}");
-        match rng.u8(..20) {
+        match rng.u8(..30) {
             0 => drop(rig.reopened()),
             1 => rig.service().settle(),
+            20.. => model.transact(&rig.namespace(), &mut rng, &context),
             kind => {
                 let (key, accounts) = (KEYS[rng.usize(..KEYS.len())], rig.namespace());
                 let body = (kind > 6).then(|| random_fields(&mut rng));

@@ -134,7 +134,7 @@ impl<T: Property> Handle<T> {
 }
 
 /// What the client finds wrong by itself is a validation error to the local handle.
-fn as_local(error: ClientError) -> Error {
+pub(super) fn as_local(error: ClientError) -> Error {
     match error {
         ClientError::Refused(refusal) => refusal,
         ClientError::Invalid(message) | ClientError::Protocol(message) => {

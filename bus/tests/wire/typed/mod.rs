@@ -3,6 +3,7 @@
 mod deprecated;
 mod fit;
 mod handle;
+mod transactions;
 mod writes;
 
 use mixprops::Property;

@@ -10,7 +10,7 @@ use mixprops_admin::{Status, status};
 use super::operator::{SLIP, Style};
 use super::recorder::{ADDED_KEY, Witness};
 use super::run::Run;
-use super::story::{EDITED, FIRST, Plot};
+use super::story::{EDITED, FIRST, Plot, TRANSACTED};
 use crate::accounts::{Records, SECRET, contains, quota, read_all};
 use crate::simulated::{JOURNAL, SIDECAR, STATE};
 
@@ -89,6 +89,16 @@ impl Run {
             ensure!(recorder.breaches.is_empty(), "{}", recorder.breaches[0]);
             recorder.witness.clone()
         };
+        let is_transacted = |event: &&RecordEvent| {
+            self.story.plot == Plot::Transaction
+                && event.kind != EventKind::Reconciled
+                && TRANSACTED.contains(&&*event.key)
+        };
+        let transacted = witness.seen.iter().filter(is_transacted).count();
+        ensure!(
+            transacted % TRANSACTED.len() == 0,
+            "only a part of a transaction took effect"
+        );
         let explained = self.explain(&witness)?;
         let records = explained.iter().map(|(key, &(version, amount))| {
             let mut fields = quota(amount);

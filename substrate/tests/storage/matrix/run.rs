@@ -4,7 +4,7 @@ use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::Duration;
 
-use mixprops::{Map, Namespace, Service};
+use mixprops::{Map, Namespace, Op, Service};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::operator::Style;
@@ -106,34 +106,49 @@ impl Run {
     }
 
     pub(super) fn write(&self, key: &str) {
-        self.submit(key);
+        self.transact(&[key]);
+    }
+
+    pub(super) fn transact(&self, keys: &[&str]) {
+        self.submit(keys);
         self.returned();
     }
 
-    fn submit(&self, key: &str) {
+    fn submit(&self, keys: &[&str]) {
         let Some(accounts) = self.namespace() else {
             return;
         };
-        let is_first_try = self.recorder().witness.asked.insert(key.to_owned());
-        let nseq = match self.story.written(key).map(quota) {
-            Some(mut fields) => {
-                fields.extend(Map::from([("password", format!("{SECRET}-{key}"))]));
-                accounts.set(key, fields).map(|reply| reply.nseq)
-            }
-            None => accounts.delete(key).map(|reply| reply.nseq),
-        };
+        let mut first_tries = keys.to_vec();
+        first_tries.retain(|&key| self.recorder().witness.asked.insert(key.to_owned()));
+        let ops = keys
+            .iter()
+            .map(|&key| match self.story.written(key).map(quota) {
+                Some(mut fields) => {
+                    fields.extend(Map::from([("password", format!("{SECRET}-{key}"))]));
+                    Op::set(key, fields)
+                }
+                None => Op::delete(key),
+            });
+        let nseq = accounts.transact(ops).map(|reply| reply.nseq);
         let mut recorder = self.recorder();
         recorder.observe();
         match nseq.map_err(|error| error.to_string()) {
             Ok(nseq) => {
-                let mut seen = recorder.witness.seen.iter();
-                if !seen.any(|event| event.nseq == nseq && event.key == key) {
-                    (recorder.breaches).push(format!("the write of {key} has no event"));
+                let seen = recorder
+                    .witness
+                    .seen
+                    .iter()
+                    .filter(|event| event.transaction == nseq);
+                if !seen.map(|event| &event.key).eq(keys) {
+                    (recorder.breaches).push(format!("the write of {keys:?} lacks an event"));
                 }
             }
             Err(error) => {
-                if is_first_try && !error.contains("outcome of the write is unknown") {
-                    recorder.witness.asked.remove(key);
+                if !error.contains("outcome of the write is unknown") {
+                    recorder
+                        .witness
+                        .asked
+                        .retain(|key| !first_tries.contains(&&**key));
                 }
                 recorder.errors.push(error);
             }
@@ -155,7 +170,7 @@ impl Run {
             stalled.wait();
             self.begin();
             for key in keys {
-                scope.spawn(move || self.submit(key));
+                scope.spawn(move || self.submit(&[key]));
             }
             crate::accounts::wait_until(|| self.recorder().witness.asked.len() == keys.len());
             // The queue cannot be seen from outside. A writer that is late only commits later.

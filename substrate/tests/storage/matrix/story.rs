@@ -18,6 +18,7 @@ use crate::simulated::{JOURNAL, SIDECAR, STATE, open_with};
 pub(super) const FIRST: i64 = 1;
 pub(super) const WRITTEN: i64 = 20;
 pub(super) const EDITED: i64 = 300;
+pub(super) const TRANSACTED: [&str; 3] = ["ann", "bob", "cat"];
 const FIRST_KEYS: [&str; 5] = ["ann", "bob", "cat", "probe0", "probe1"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +31,7 @@ pub(super) enum Plot {
     EqualSet,
     Delete,
     SharedCommit,
+    Transaction,
     Compaction,
     EditWhileRunning,
     EditWhileStopped,
@@ -43,7 +45,7 @@ pub(super) enum Plot {
     FromFormat1,
 }
 
-pub(super) const PLOTS: [Plot; 19] = [
+pub(super) const PLOTS: [Plot; 20] = [
     Plot::FirstStart,
     Plot::Adoption,
     Plot::Set,
@@ -52,6 +54,7 @@ pub(super) const PLOTS: [Plot; 19] = [
     Plot::EqualSet,
     Plot::Delete,
     Plot::SharedCommit,
+    Plot::Transaction,
     Plot::Compaction,
     Plot::EditWhileRunning,
     Plot::EditWhileStopped,
@@ -207,6 +210,7 @@ impl Story {
             }
             Delete => run.write("bob"),
             SharedCommit => run.write_together(["ann", "bob", "cat"]),
+            Transaction => run.transact(&TRANSACTED),
             EditWhileRunning => run.edit(Style::HastyByRename),
             Acknowledgement => {
                 run.edit(Style::HastyInPlace);
