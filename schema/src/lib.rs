@@ -66,7 +66,7 @@ pub use schema::{
 };
 pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
-pub use spellings::SCRUBBED_BYTES;
+pub use spellings::{SCRUBBED_BYTES, Spellings};
 pub use suggest::suggest;
 pub use version::SchemaVersion;
 pub use violation::{MASK, Violation};

@@ -1,13 +1,13 @@
 //! What is secret, and how it is kept out of descriptions and out of what a program's own code
 //! reports about a record.
 
+use std::sync::Arc;
+
 use mixdata::{Map, Value, is_unprintable};
 
 use crate::shape::Validator;
-use crate::spellings::{Spellings, spell, spell_text};
-use crate::{
-    Field, MASK, Schema, Violation, enclosing_secret, secret_places, steps_into, value_at,
-};
+use crate::spellings::{Spellings, mask, spell_text};
+use crate::{Field, MASK, Schema, Violation, enclosing_secret, steps_into, value_at};
 
 const MAX_TEXT_BYTES: usize = 1024;
 
@@ -25,32 +25,28 @@ pub(crate) fn make_public(fields: &mut Vec<Field>) {
     }
 }
 
-/// The ways in which a program is likely to print the secrets of some records.
+/// Keeps the secrets of some records out of texts.
 pub struct Scrubber<'a> {
     schema: &'a Schema,
-    spellings: Spellings,
+    spellings: Vec<Arc<Spellings>>,
 }
 
 impl<'a> Scrubber<'a> {
-    /// Learns the secrets of `records`. A field that the schema lacks counts as one.
+    /// Learns the secrets of `records`.
     pub fn new<'m>(schema: &'a Schema, records: impl IntoIterator<Item = &'m Map>) -> Self {
-        let mut spellings = Vec::new();
-        for record in records {
-            let places = secret_places(schema, record, &schema.known_hidden_places(record));
-            places
-                .iter()
-                .filter_map(|it| value_at(record, it.segments()))
-                .for_each(|it| spell(it, &mut spellings));
-        }
-        // The daemon's code sees an unset field as its default.
-        spell_defaults(schema.fields(), &mut spellings);
-        let spellings = Spellings::new(spellings);
+        let spellings = vec![Arc::new(Spellings::of(schema, records))];
         Self { schema, spellings }
+    }
+
+    /// Also masks these, which were learnt before.
+    pub fn and(mut self, known: Arc<Spellings>) -> Self {
+        self.spellings.push(known);
+        self
     }
 
     /// One short, printable line with each secret masked.
     pub fn text(&self, text: &str) -> String {
-        let (masked, is_whole) = self.spellings.mask(text);
+        let (masked, is_whole) = mask(&self.spellings, text);
         let masked = masked.trim();
         let (kept, cut) = masked.split_at(masked.floor_char_boundary(MAX_TEXT_BYTES));
         kept.replace(is_unprintable, " ")
@@ -79,17 +75,6 @@ impl<'a> Scrubber<'a> {
         violation.message = self.text(&violation.message);
         violation.hint = violation.hint.map(|hint| self.text(&hint));
         violation
-    }
-}
-
-fn spell_defaults(fields: &[Field], spellings: &mut Vec<String>) {
-    for field in fields {
-        field
-            .default_value()
-            .filter(|_| field.is_secret())
-            .into_iter()
-            .for_each(|it| spell(it, spellings));
-        spell_defaults(field.field_type.members().unwrap_or_default(), spellings);
     }
 }
 

@@ -1,10 +1,11 @@
 //! The ways in which a program may print a secret, and the search for them in its output.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
-use mixdata::Value;
+use mixdata::{Map, Value};
 
-use crate::MASK;
+use crate::{Field, MASK, Schema, secret_places, value_at};
 
 /// How much of a text is searched, and so may be shown. With it, the cost of a search depends
 /// neither on the length of the text nor on that of a secret.
@@ -16,14 +17,30 @@ const DISTINCTIVE_BYTES: usize = 3;
 /// How much of a text has any bearing on what is shown of it.
 pub const SCRUBBED_BYTES: usize = 2 * SEARCHED_BYTES;
 
-pub(crate) struct Spellings {
+/// The ways in which a program is likely to print the secrets of some records.
+pub struct Spellings {
     sorted: Vec<String>,
     /// For each of them, the longest other one that it starts with.
     prefixes: Vec<Option<usize>>,
 }
 
 impl Spellings {
-    pub(crate) fn new(mut sorted: Vec<String>) -> Self {
+    /// Of the secrets of `records`. A field that the schema lacks counts as one.
+    pub fn of<'m>(schema: &Schema, records: impl IntoIterator<Item = &'m Map>) -> Self {
+        let mut spellings = Vec::new();
+        for record in records {
+            let places = secret_places(schema, record, &schema.known_hidden_places(record));
+            places
+                .iter()
+                .filter_map(|it| value_at(record, it.segments()))
+                .for_each(|it| spell(it, &mut spellings));
+        }
+        // The daemon's code sees an unset field as its default.
+        spell_defaults(schema.fields(), &mut spellings);
+        Self::new(spellings)
+    }
+
+    fn new(mut sorted: Vec<String>) -> Self {
         for spelling in &mut sorted {
             spelling.truncate(spelling.floor_char_boundary(SEARCHED_BYTES));
         }
@@ -36,28 +53,6 @@ impl Spellings {
             prefixes.push(chain.find(|&it| spelling.starts_with(&sorted[it])));
         }
         Self { sorted, prefixes }
-    }
-
-    /// The start of `text` with each spelling masked, and whether that is all of it.
-    pub(crate) fn mask(&self, text: &str) -> (String, bool) {
-        // A spelling that was cut short and is found here still reaches past `searched`.
-        let searched = &text[..text.floor_char_boundary(SEARCHED_BYTES - char::MAX.len_utf8())];
-        let (mut masked, mut hidden_to) = (String::new(), None);
-        for (at, character) in searched.char_indices() {
-            // Secrets may overlap, so the search goes on inside one that has been found.
-            if let Some(length) = self.longest_at(text, at) {
-                if hidden_to.is_none_or(|end| end < at) {
-                    masked.push_str(MASK);
-                }
-                hidden_to = hidden_to.max(Some(at + length));
-            }
-            match hidden_to {
-                Some(end) if end >= searched.len() => return (masked, end == text.len()),
-                Some(end) if end > at => {}
-                _ => masked.push(character),
-            }
-        }
-        (masked, searched.len() == text.len())
     }
 
     /// The length of the longest spelling that starts `at` this place.
@@ -78,6 +73,28 @@ impl Spellings {
     }
 }
 
+/// The start of `text` with each spelling of these `sets` masked, and whether that is all of it.
+pub(crate) fn mask(sets: &[Arc<Spellings>], text: &str) -> (String, bool) {
+    // A spelling that was cut short and is found here still reaches past `searched`.
+    let searched = &text[..text.floor_char_boundary(SEARCHED_BYTES - char::MAX.len_utf8())];
+    let (mut masked, mut hidden_to) = (String::new(), None);
+    for (at, character) in searched.char_indices() {
+        // Secrets may overlap, so the search goes on inside one that has been found.
+        if let Some(length) = sets.iter().filter_map(|it| it.longest_at(text, at)).max() {
+            if hidden_to.is_none_or(|end| end < at) {
+                masked.push_str(MASK);
+            }
+            hidden_to = hidden_to.max(Some(at + length));
+        }
+        match hidden_to {
+            Some(end) if end >= searched.len() => return (masked, end == text.len()),
+            Some(end) if end > at => {}
+            _ => masked.push(character),
+        }
+    }
+    (masked, searched.len() == text.len())
+}
+
 /// Whether one word, or one number, goes on from `left` into `right`.
 fn runs_on(left: &str, right: &str) -> bool {
     let seam = [left.chars().next_back(), right.chars().next()];
@@ -86,7 +103,18 @@ fn runs_on(left: &str, right: &str) -> bool {
         .any(|is_kind| seam.iter().all(|it| it.as_ref().is_some_and(is_kind)))
 }
 
-pub(crate) fn spell(value: &Value, spellings: &mut Vec<String>) {
+fn spell_defaults(fields: &[Field], spellings: &mut Vec<String>) {
+    for field in fields {
+        field
+            .default_value()
+            .filter(|_| field.is_secret())
+            .into_iter()
+            .for_each(|it| spell(it, spellings));
+        spell_defaults(field.field_type.members().unwrap_or_default(), spellings);
+    }
+}
+
+fn spell(value: &Value, spellings: &mut Vec<String>) {
     match value {
         Value::Nil | Value::Bool(_) => {}
         Value::Number(number) => {
@@ -201,7 +229,7 @@ mod tests {
         for secret in secrets {
             spell_text(secret, &mut spellings);
         }
-        Spellings::new(spellings).mask(text)
+        mask(&[Arc::new(Spellings::new(spellings))], text)
     }
 
     #[test]

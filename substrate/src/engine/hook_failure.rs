@@ -2,12 +2,16 @@
 
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 use mixdata::Map;
-use mixprops_schema::{Scrubber, Violation};
+use mixprops_schema::{Scrubber, Spellings, Violation};
 
 use super::published::Published;
 use crate::api::{Error, ErrorCode, HookResult};
+
+/// After this many events, the secrets of all records are learnt afresh.
+const MOST_CHANGES: u64 = 500;
 
 /// Why a hook did not succeed, with the secrets masked.
 pub(crate) struct HookFailure {
@@ -53,19 +57,51 @@ impl Published {
             (_, Some(error)) => error.violations().to_vec(),
             _ => Vec::new(),
         };
-        // Taken out, so that no commit waits for the masking.
-        let state = self.read();
-        let stored = state.ledger.records_in_any_order();
-        let stored = Vec::from_iter(stored.map(|(_, record)| record.clone()));
-        drop(state);
-        let mut records = Vec::from_iter(shown);
-        records.extend(stored.iter().map(|record| &record.content.fields));
-        let scrubber = Scrubber::new(&self.rules.declaration.schema, records);
+        let scrubber = self.scrubber(shown);
         let violations = violations.into_iter().map(|it| scrubber.violation(it));
         Err(HookFailure {
             hook,
             reason: scrubber.text(&error.to_string()),
             violations: violations.collect(),
         })
+    }
+
+    /// Knows the secrets of the stored records and of the `shown` ones. A hook may fail for each
+    /// record in turn, so those that are stored are learnt once, and then only what has changed.
+    fn scrubber<'m>(&self, shown: impl IntoIterator<Item = &'m Map>) -> Scrubber<'_> {
+        let (schema, state) = (&self.rules.declaration.schema, self.read());
+        let (cache, nseq) = (state.known_secrets.clone(), state.ledger.nseq);
+        let cached = cache.lock().clone().and_then(|(since, known)| {
+            if nseq - since > MOST_CHANGES {
+                return None;
+            }
+            let events = (since..nseq).map(|it| state.event_after(it)?.ok());
+            let changed = events.map(|it| Some(state.ledger.get(&it?.event.key).cloned()));
+            Some((known, changed.collect::<Option<Vec<_>>>()?))
+        });
+        let (known, changed) = match cached {
+            Some(cached) => {
+                drop(state);
+                cached
+            }
+            None => {
+                // Taken out, so that no commit waits for the learning.
+                let stored = state.ledger.records_in_any_order();
+                let stored = Vec::from_iter(stored.map(|(_, record)| record.clone()));
+                drop(state);
+                let fields = stored.iter().map(|record| &record.content.fields);
+                let known = Arc::new(Spellings::of(schema, fields));
+                *cache.lock() = Some((nseq, known.clone()));
+                (known, Vec::new())
+            }
+        };
+        let mut records = Vec::from_iter(shown);
+        records.extend(
+            changed
+                .iter()
+                .flatten()
+                .map(|record| &record.content.fields),
+        );
+        Scrubber::new(schema, records).and(known)
     }
 }

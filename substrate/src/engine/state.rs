@@ -7,7 +7,8 @@ use mixdata::{Map, Value};
 use mixprops_backends::{
     AuditKey, Change, Content, History, Ledger, Lifecycle, Timestamp, Transition, Verb,
 };
-use mixprops_schema::{Declaration, DeleteMode, Field, LifecycleMode, Schema};
+use mixprops_schema::{Declaration, DeleteMode, Field, LifecycleMode, Schema, Spellings};
+use parking_lot::Mutex;
 
 use super::log::{Log, Logged};
 use super::unique::UniqueIndex;
@@ -31,6 +32,8 @@ pub(crate) struct State {
     log: Log,
     /// Built when a write first needs it, so that opening does not pay for it.
     unique: OnceLock<UniqueIndex>,
+    /// The spellings of the secrets as of an `nseq`, once a hook has failed.
+    pub(super) known_secrets: Arc<Mutex<Option<(u64, Arc<Spellings>)>>>,
     /// The keys whose saga an earlier process began and did not end.
     pub(crate) interrupted: HashSet<String>,
     pub(crate) outage: Option<Outage>,
@@ -46,6 +49,7 @@ impl State {
             audit_key: None,
             log: Log::default(),
             unique: OnceLock::new(),
+            known_secrets: Arc::default(),
             interrupted: HashSet::new(),
             outage: None,
             phase: Phase::Starting,
@@ -79,6 +83,7 @@ impl State {
         }
         self.audit_key = Some(loaded.audit_key);
         self.unique.take();
+        self.known_secrets = Arc::default();
     }
 
     /// Moves on by one commit.
@@ -174,6 +179,7 @@ impl State {
             self.ledger.reveal(&key, Content::of(schema, fields));
         }
         self.unique.take();
+        self.known_secrets = Arc::default();
     }
 
     /// The key of the record that `key` names in another spelling, if there is one.

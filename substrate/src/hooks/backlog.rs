@@ -21,6 +21,8 @@ struct Waiting {
     has_worker: bool,
     /// Each with the last `nseq` of the commit that took it in.
     reconciled: VecDeque<(u64, Reconciled)>,
+    /// How many of them each key has, so that a key with none need not search.
+    counts: HashMap<String, usize>,
     /// The audit epochs of the edits whose hook is running.
     running: Vec<u64>,
     /// That of the last edit that was added.
@@ -58,6 +60,7 @@ impl Backlog {
         let mut waiting = self.waiting.lock();
         for (nseq, edit) in edits {
             waiting.last_epoch = Some(edit.audit_epoch);
+            *waiting.counts.entry(edit.key.clone()).or_default() += 1;
             waiting.reconciled.push_back((nseq, edit));
         }
         waiting.wants_replay |= wants_replay;
@@ -109,14 +112,20 @@ impl Backlog {
     pub(super) fn take_edit(&self, key: &str, nseq: u64) -> Option<Reconciled> {
         let Waiting {
             reconciled,
+            counts,
             running,
             ..
         } = &mut *self.waiting.lock();
+        let count = counts.get_mut(key)?;
         let mut due = reconciled
             .iter()
             .take_while(|(taken_in, _)| *taken_in <= nseq);
         let position = due.position(|(_, edit)| edit.key == key)?;
         let (_, edit) = reconciled.remove(position)?;
+        *count -= 1;
+        if *count == 0 {
+            counts.remove(key);
+        }
         running.push(edit.audit_epoch);
         Some(edit)
     }

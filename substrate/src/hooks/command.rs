@@ -159,7 +159,7 @@ impl Program {
                 "{name} was not run: an earlier run has not ended, and still has {lock_file} open"
             )
         })?;
-        let ending = process::run(command, &input, timeout, turn, &setting.site.key_locks)
+        let ending = process::run(&command, &input, timeout, turn, &setting.site.key_locks)
             .map_err(|error| format!("cannot run {name}: {error}"))?;
         let timed_out = || format!("{name} timed out after {} s", timeout.as_secs_f64());
         let reason = match ending {

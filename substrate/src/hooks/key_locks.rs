@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::process::Child;
 use std::thread::{self, ThreadId};
 use std::time::Instant;
 
@@ -89,17 +88,17 @@ impl KeyLocks {
 
     /// Starts a command that leads its own process group. Until [`forget`](Self::forget), what
     /// that group asks over the socket counts as asked by this thread.
-    pub(crate) fn spawn(&self, start: impl FnOnce() -> io::Result<Child>) -> io::Result<Child> {
+    pub(crate) fn spawn(&self, start: impl FnOnce() -> io::Result<Pid>) -> io::Result<Pid> {
         let mut table = self.table.lock();
         let child = start()?;
         table
             .commands
-            .insert(child.id().cast_signed(), thread::current().id());
+            .insert(child.as_raw(), thread::current().id());
         Ok(child)
     }
 
-    pub(crate) fn forget(&self, child: &Child) {
-        self.table.lock().commands.remove(&child.id().cast_signed());
+    pub(crate) fn forget(&self, child: Pid) {
+        self.table.lock().commands.remove(&child.as_raw());
     }
 }
 

@@ -283,3 +283,19 @@ fn a_reason_is_one_short_printable_line_and_its_cut_uncovers_no_secret() {
     );
     assert!(shown.len() < 1100);
 }
+
+#[test]
+fn a_hooks_reason_has_the_secrets_of_every_record_masked_whenever_they_were_set() {
+    let spec = accounts().before_delete(|_| Err("first-one second-one third-one".into()));
+    let daemon = Daemon::start(spec);
+    daemon.put("plain", 1);
+    let reason = |key, password: &str| {
+        daemon.set(key, value!({"password": password})).unwrap();
+        daemon.delete("plain").unwrap_err().to_string()
+    };
+    assert!(reason("ann", "first-one").ends_with(": *** second-one third-one"));
+    assert!(reason("bob", "second-one").ends_with(": *** *** third-one"));
+    daemon.set("cy", value!({"password": "third-one"})).unwrap();
+    (1..1100).for_each(|quota| daemon.put("plain", quota));
+    assert!(reason("dee", "other").ends_with(": *** *** ***"));
+}

@@ -1,15 +1,18 @@
 //! Feeds a child and listens to it, without ever blocking on either pipe.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::process::{Child, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use mixprops_backends::timing::HOOK_POLL;
 use mixprops_schema::SCRUBBED_BYTES;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::unistd::Pid;
+use rustix::process::{WaitOptions, waitpid};
 
 /// The most that a pipe can hold.
 const PIPEFUL: u64 = 1 << 20;
@@ -26,15 +29,16 @@ pub(super) struct Conversation {
 impl Conversation {
     /// Goes on until the child exits; `None` if time runs out.
     pub(super) fn hold(
-        child: &mut Child,
+        child: Pid,
+        (stdin, stderr): (PipeWriter, PipeReader),
         mut input: &[u8],
         timeout: Duration,
     ) -> io::Result<Option<Self>> {
         let (started, mut said) = (Instant::now(), Vec::new());
-        let mut stdin = child.stdin.take().map(nonblocking).transpose()?;
-        let mut stderr = child.stderr.take().map(nonblocking).transpose()?;
+        let mut stdin = Some(nonblocking(stdin)?);
+        let mut stderr = Some(nonblocking(stderr)?);
         loop {
-            let status = child.try_wait().map_err(|error| {
+            let status = status_of(child).map_err(|error| {
                 io::Error::other(format!("its status is lost; is SIGCHLD ignored? {error}"))
             })?;
             if let Some(pipe) = &mut stdin {
@@ -68,6 +72,13 @@ impl Conversation {
             let _ = poll(&mut Vec::from_iter(open), patience);
         }
     }
+}
+
+/// Reaps the child if it has exited. Nix would refuse the status of a real-time signal.
+fn status_of(child: Pid) -> io::Result<Option<ExitStatus>> {
+    let child = rustix::process::Pid::from_raw(child.as_raw());
+    let ended = waitpid(child, WaitOptions::NOHANG)?;
+    Ok(ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw())))
 }
 
 fn nonblocking(pipe: impl Into<OwnedFd>) -> io::Result<File> {

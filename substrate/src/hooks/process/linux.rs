@@ -1,38 +1,113 @@
-//! The calls that only Linux has, and those that are made between `fork` and `exec`.
+//! The calls that only Linux has.
 
+use std::collections::HashMap;
+use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
-use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::process::CommandExt;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{self, Command};
-use std::ptr;
+use std::{env, io, ptr};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::libc::{self, c_int, c_short};
-use nix::sys::signal::SigSet;
-use nix::unistd::{Pid, getpid, setsid};
+use nix::unistd::Pid;
 
-/// Has the child lead a session, and so a group that it cannot leave, with no signal blocked or
-/// ignored.
-#[expect(unsafe_code, reason = "it runs between `fork` and `exec`")]
-pub(super) fn detach(command: &mut Command) {
-    let last_signal = libc::SIGRTMAX();
-    let prepare = move || {
-        setsid()?;
-        // All zeros is the default action. The C library would refuse the signals that it keeps
-        // for itself, which its own `posix_spawn` leaves ignored.
-        let (default, set_bytes) = ([0_u64; 8], (last_signal as usize).div_ceil(8));
-        for signal in 1..=last_signal as usize {
-            let (new, old) = (default.as_ptr(), ptr::null_mut::<u64>());
-            // SAFETY: `default` is larger than the kernel's `sigaction`, and nothing is written.
-            unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, new, old, set_bytes) };
-        }
-        Ok(SigSet::empty().thread_set_mask()?)
+/// Starts `command` with these standard `streams`, and with `kept` left open. It leads a session,
+/// and so a group that it cannot leave, and has no signal blocked or ignored.
+///
+/// `Command` itself could do that only by forking, whose cost grows with the daemon's memory.
+#[expect(
+    unsafe_code,
+    reason = "nix wraps neither a new session nor a change of folder"
+)]
+pub(super) fn spawn(
+    command: &Command,
+    streams: [BorrowedFd<'_>; 3],
+    kept: Option<BorrowedFd<'_>>,
+) -> io::Result<Pid> {
+    let text = |it: &OsStr| CString::new(it.as_bytes());
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    let words = words.map(text).collect::<Result<Vec<_>, _>>()?;
+    let mut variables = HashMap::<_, _>::from_iter(env::vars_os());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => variables.insert(name.into(), value.into()),
+            None => variables.remove(name),
+        };
+    }
+    let variables = variables
+        .into_iter()
+        .map(|(name, value)| text(&[name, value].join(OsStr::new("="))))
+        .collect::<Result<Vec<_>, _>>()?;
+    let [argv, envp] = [&words, &variables].map(|texts| {
+        let pointers = texts.iter().map(|it| it.as_ptr().cast_mut());
+        Vec::from_iter(pointers.chain([ptr::null_mut()]))
+    });
+    let folder = text(
+        command
+            .get_current_dir()
+            .unwrap_or(Path::new("/"))
+            .as_os_str(),
+    )?;
+    // To copy a descriptor onto itself keeps it from closing on `exec`.
+    let kept = kept.map(|it| (it, it.as_raw_fd()));
+    let mut copies = streams.into_iter().zip(0..).chain(kept);
+    let flags = libc::POSIX_SPAWN_SETSID as c_short
+        | (libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK) as c_short;
+    let check = |code| match code {
+        0 => Ok(()),
+        _ => Err(io::Error::from_raw_os_error(code)),
     };
-    // SAFETY: it makes only system calls, and neither allocates nor locks.
-    unsafe { command.pre_exec(prepare) };
+
+    let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let (actions, attributes, mut child) = (actions.as_mut_ptr(), attributes.as_mut_ptr(), 0);
+    let (none, mut all) = (
+        MaybeUninit::zeroed(),
+        MaybeUninit::<libc::sigset_t>::uninit(),
+    );
+    // SAFETY: each structure is initialised before it is used, and is not moved. Only `actions`
+    // comes to own memory, and it is destroyed once. Any bits are a valid set of signals. `argv` and
+    // `envp` end in null, and they and their texts outlive the call.
+    unsafe {
+        // `sigfillset` leaves out the C library's own signals, which would then be ignored.
+        all.as_mut_ptr().write_bytes(u8::MAX, 1);
+        check(libc::posix_spawnattr_init(attributes))?;
+        check(libc::posix_spawnattr_setsigdefault(
+            attributes,
+            all.as_ptr(),
+        ))?;
+        check(libc::posix_spawnattr_setsigmask(attributes, none.as_ptr()))?;
+        check(libc::posix_spawnattr_setflags(attributes, flags))?;
+        check(libc::posix_spawn_file_actions_init(actions))?;
+        let spawned = copies
+            .try_for_each(|(from, to)| {
+                check(libc::posix_spawn_file_actions_adddup2(
+                    actions,
+                    from.as_raw_fd(),
+                    to,
+                ))
+            })
+            .and_then(|()| {
+                check(libc::posix_spawn_file_actions_addchdir_np(
+                    actions,
+                    folder.as_ptr(),
+                ))
+            })
+            .and_then(|()| {
+                let (argv, envp) = (argv.as_ptr(), envp.as_ptr());
+                check(libc::posix_spawnp(
+                    &mut child, *argv, actions, attributes, argv, envp,
+                ))
+            });
+        libc::posix_spawn_file_actions_destroy(actions);
+        spawned?;
+    }
+    Ok(Pid::from_raw(child))
 }
 
 /// Has the kernel kill a process group when this is dropped, or when the daemon dies in any way.
@@ -42,30 +117,25 @@ pub(super) fn detach(command: &mut Command) {
 pub(super) struct Tether([OwnedFd; 2]);
 
 impl Tether {
-    /// Ties the group that `command` is going to lead.
-    #[expect(unsafe_code, reason = "neither rustix nor nix wraps F_SETSIG")]
-    pub(super) fn tie(command: &mut Command) -> io::Result<Self> {
-        const F_SETSIG: c_int = 10;
+    pub(super) fn new() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        let tether = Self([reader.into(), writer.into()]);
-        let ends = tether.0.each_ref().map(AsRawFd::as_raw_fd);
-        // Done by the child, which has both ends until `exec`, so it never runs untied.
-        let prepare = move || {
-            for end in ends {
-                for (setting, value) in [
-                    (libc::F_SETOWN, -getpid().as_raw()),
-                    (F_SETSIG, libc::SIGKILL),
-                    (libc::F_SETFL, libc::O_ASYNC),
-                ] {
-                    // SAFETY: each of these takes an int and touches no memory.
-                    Errno::result(unsafe { libc::fcntl(end, setting, value) })?;
-                }
+        Ok(Self([reader.into(), writer.into()]))
+    }
+
+    #[expect(unsafe_code, reason = "neither rustix nor nix wraps F_SETSIG")]
+    pub(super) fn tie(&self, group: Pid) {
+        const F_SETSIG: c_int = 10;
+        for end in &self.0 {
+            for (setting, value) in [
+                (libc::F_SETOWN, -group.as_raw()),
+                (F_SETSIG, libc::SIGKILL),
+                (libc::F_SETFL, libc::O_ASYNC),
+            ] {
+                // It fails if the group has ended already, and then has nobody to signal.
+                // SAFETY: the pipe is open, and each of these takes an int and touches no memory.
+                unsafe { libc::fcntl(end.as_raw_fd(), setting, value) };
             }
-            Ok(())
-        };
-        // SAFETY: it makes only system calls, and neither allocates nor locks.
-        unsafe { command.pre_exec(prepare) };
-        Ok(tether)
+        }
     }
 
     /// Lets the group live on.
@@ -75,16 +145,6 @@ impl Tether {
             let _ = fcntl(end, FcntlArg::F_SETFL(OFlag::empty()));
         }
     }
-}
-
-/// Leaves `file` open in the child, and in that child only.
-#[expect(unsafe_code, reason = "it runs between `fork` and `exec`")]
-pub(super) fn bequeath(file: &File, command: &mut Command) {
-    let file = file.as_raw_fd();
-    // SAFETY: it is one system call, which takes an int and touches no memory.
-    unsafe {
-        command.pre_exec(move || Ok(Errno::result(libc::fcntl(file, libc::F_SETFD, 0)).map(drop)?))
-    };
 }
 
 /// A lock on one byte. It belongs to the open file, and so to every process that inherits that.

@@ -10,17 +10,20 @@ mod turn;
 
 use std::fs::File;
 use std::io;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::os::fd::AsFd;
+use std::process::{Command, ExitStatus};
 use std::thread;
 use std::time::Duration;
 
+use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use super::key_locks::KeyLocks;
 use conversation::Conversation;
-use linux::{Tether, detach};
+use linux::{Tether, spawn};
 pub(super) use turn::Turn;
 
 pub(super) enum Ending {
@@ -29,28 +32,25 @@ pub(super) enum Ending {
     /// It was killed at its timeout.
     Killed,
     /// It timed out, but this process may not be signalled, as when it has changed its user.
-    Survived(u32),
+    Survived(Pid),
 }
 
 /// Runs `command` with this `input`, for at most `timeout`.
 pub(super) fn run(
-    mut command: Command,
+    command: &Command,
     input: &[u8],
     timeout: Duration,
     turn: Turn,
     key_locks: &KeyLocks,
 ) -> io::Result<Ending> {
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped());
-    detach(&mut command);
-    let tether = Tether::tie(&mut command)?;
-    turn.pass_on(&mut command);
-
-    let mut child = key_locks.spawn(|| command.spawn())?;
-    let ended = Conversation::hold(&mut child, input, timeout);
-    key_locks.forget(&child);
+    let (tether, nowhere) = (Tether::new()?, nowhere()?);
+    let ((stdin, to_child), (from_child, stderr)) = (io::pipe()?, io::pipe()?);
+    let streams = [stdin.as_fd(), nowhere.as_fd(), stderr.as_fd()];
+    let child = key_locks.spawn(|| spawn(command, streams, turn.inherited()))?;
+    tether.tie(child);
+    drop((stdin, stderr));
+    let ended = Conversation::hold(child, (to_child, from_child), input, timeout);
+    key_locks.forget(child);
     if let Ok(Some(Conversation {
         status,
         said,
@@ -68,37 +68,36 @@ pub(super) fn run(
     }
     // After an error it may have been reaped, and the tether does this for us.
     ended?;
-    let leader = child.id();
-    let _ = killpg(Pid::from_raw(leader.cast_signed()), Signal::SIGKILL);
-    let killed = child.kill();
+    let _ = killpg(child, Signal::SIGKILL);
+    // `killpg` succeeds if it reaches any member, so it says nothing of the leader.
+    let killed = kill(child, Signal::SIGKILL);
     // Its end may be long in coming. Without a thread it only stays a zombie.
     let _ = reap_later(child);
-    Ok(killed.map_or(Ending::Survived(leader), |()| Ending::Killed))
+    Ok(killed.map_or(Ending::Survived(child), |()| Ending::Killed))
 }
 
 /// Gives `pipe` a reader for as long as it has a writer, who would otherwise die of SIGPIPE. The
 /// reader is a process, since the writer may outlive the daemon.
 fn drain(mut pipe: File) -> io::Result<()> {
     fcntl(&pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
-    let mut cat = Command::new("cat");
-    cat.env_clear()
-        .envs(std::env::var_os("PATH").map(|it| ("PATH", it)))
-        .current_dir("/")
-        .stdin(pipe.try_clone()?)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    detach(&mut cat);
-    match cat.spawn().or_else(|_| cat.env_clear().spawn()) {
+    let nowhere = nowhere()?;
+    let streams = [pipe.as_fd(), nowhere.as_fd(), nowhere.as_fd()];
+    let start = |cat| spawn(&Command::new(cat), streams, None);
+    match start("/bin/cat").or_else(|_| start("cat")) {
         Ok(reader) => reap_later(reader),
-        Err(_) => in_background(move || io::copy(&mut pipe, &mut io::sink()).map(drop)),
+        Err(_) => in_background(move || drop(io::copy(&mut pipe, &mut io::sink()))),
     }
 }
 
-fn reap_later(mut child: Child) -> io::Result<()> {
-    in_background(move || child.wait().map(drop))
+fn nowhere() -> io::Result<File> {
+    File::options().write(true).open("/dev/null")
 }
 
-fn in_background(work: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<()> {
+fn reap_later(child: Pid) -> io::Result<()> {
+    in_background(move || while waitpid(child, None) == Err(Errno::EINTR) {})
+}
+
+fn in_background(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let builder = thread::Builder::new().name("mixprops-child".into());
     builder.spawn(work).map(drop)
 }

@@ -1,14 +1,15 @@
 //! Keeps a hook from running beside what is left of an earlier run that was cut off.
 //!
-//! Killing the process group misses a process that has left the group or changed its user. So every
-//! process of a run inherits a lock, which ends when the hook exits by itself or else with the last
-//! of them. The next run, in this daemon or a later one, needs that lock.
+//! Killing the process group misses a process that has left the group or changed its user, and a
+//! hook that was not yet tied when the daemon died. So every process of a run inherits a lock,
+//! which ends when the hook exits by itself or else with the last of them. The next run, in this
+//! daemon or a later one, needs that lock.
 
 use std::fs::{File, OpenOptions};
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use mixprops_backends::timing::{HOOK_POLL, LONGEST_HOOK_POLL};
 use nix::libc::off_t;
 use nix::sys::signal::{Signal, kill};
 
-use super::linux::{ByteLock, bequeath};
+use super::linux::ByteLock;
 
 /// The right to run a hook. It is empty if the file cannot be locked: a failing disk need not stop
 /// a hook.
@@ -43,14 +44,9 @@ impl Turn {
         }
     }
 
-    pub(super) fn pass_on(&self, command: &mut Command) {
-        if let Some(Locks {
-            inherited: (_, file),
-            ..
-        }) = &self.0
-        {
-            bequeath(file, command);
-        }
+    /// What the hook's processes are to keep open.
+    pub(super) fn inherited(&self) -> Option<BorrowedFd<'_>> {
+        self.0.as_ref().map(|locks| locks.inherited.1.as_fd())
     }
 
     /// The hook has exited by itself, so what it has left running is meant to be.
