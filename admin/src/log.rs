@@ -144,13 +144,13 @@ fn entry(
         &Content::default(),
         event.new.as_ref().map(|record| &record.content),
     );
-    let old = event.old.as_ref();
+    let old = event.old.as_deref();
     let shown = |content: &Content| schema.with_key(&event.key, &content.shown());
     let (before, after) = (old.unwrap_or(nothing), new.unwrap_or(nothing));
     // The event of a removal names no fields.
     let names = match new {
         _ if renamed_to.is_some() || event.renamed_from.is_some() => Vec::new(),
-        Some(_) => event.changed.clone(),
+        Some(_) => event.changed.to_vec(),
         None => before.names().map(str::to_owned).collect(),
     };
     let fields = FieldDiff::all(schema, &names, before, after);

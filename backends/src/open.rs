@@ -231,7 +231,13 @@ fn check_format(sidecar: &Sidecar) -> Result<()> {
         sqlite::check_format(sidecar)?;
         return Ok(());
     };
-    let mut start = vec![0; file.info().at("read", &path)?.bytes.min(512) as usize];
+    let mut start = vec![
+        0;
+        file.info()
+            .at("read", &path)?
+            .bytes
+            .min(journal::START_BYTES as u64) as usize
+    ];
     file.read_at(&mut start, 0).at("read", &path)?;
-    journal::check_format(&path, &start)
+    journal::format_of(&journal::Source::whole(&path, start)).map(drop)
 }

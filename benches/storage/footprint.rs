@@ -1,15 +1,18 @@
 //! Memory and journal size. Each is measured in a process of its own, which has done nothing else.
 
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs, thread};
 
-use mixprops::Storage;
+use mixprops::{Service, Storage};
 
 use crate::common::report::{Target, row};
 use crate::fixture::{Fixture, open, set_quota};
 
 const CHILD: &str = "--footprint";
+const SMALL_ACCOUNTS: usize = 100_000;
 
 /// Does the job of a child and returns true, if this process is one.
 pub(crate) fn run_as_child() -> bool {
@@ -25,6 +28,8 @@ pub(crate) fn run_as_child() -> bool {
         };
         match job.as_str() {
             "hold" => hold(Path::new(folder), storage),
+            "open" => peak_of_opening(Path::new(folder), storage),
+            "edit" => edit_every_record(Path::new(folder), storage),
             _ => write_a_million(Path::new(folder), storage),
         }
     }
@@ -86,6 +91,75 @@ pub(crate) fn large_file() {
                 Target::AtMost(12.0),
             );
         }
+    }
+}
+
+/// Saves a file of small accounts, all with this `quota`. In Mix each takes 94 bytes.
+fn save_small_accounts(folder: &Path, storage: Storage, quota: usize) -> u64 {
+    let draft = folder.join("draft");
+    let mut file = BufWriter::new(File::create(&draft).unwrap());
+    for n in 0..SMALL_ACCOUNTS {
+        let (key, name, hash) = (
+            format!("user{n:06}@example.org"),
+            format!("u{n:06}"),
+            format!("{n:010}"),
+        );
+        match storage {
+            Storage::Toml => writeln!(
+                file,
+                "[{key:?}]\nusername = {name:?}\npassword_hash = {hash:?}\nquota_mb = {quota}\n"
+            ),
+            _ => writeln!(
+                file,
+                "{key:?}: {{ username: {name:?}, password_hash: {hash:?}, quota_mb: {quota} }}"
+            ),
+        }
+        .unwrap();
+    }
+    let bytes = file.into_inner().unwrap().metadata().unwrap().len();
+    fs::rename(draft, folder.join(format!("accounts.{storage}"))).unwrap();
+    bytes
+}
+
+/// The work that is put off counts too, such as compacting the journal.
+fn print_peak(service: &Service) {
+    service.settle();
+    println!("{}", status_bytes("VmHWM"));
+}
+
+fn peak_of_opening(folder: &Path, storage: Storage) {
+    print_peak(&open(folder, storage));
+}
+
+fn edit_every_record(folder: &Path, storage: Storage) {
+    let service = open(folder, storage);
+    let events = service.namespace("accounts").unwrap().watch(None).unwrap();
+    save_small_accounts(folder, storage, 600);
+    assert_eq!(
+        events.take(SMALL_ACCOUNTS).flatten().count(),
+        SMALL_ACCOUNTS
+    );
+    print_peak(&service);
+}
+
+pub(crate) fn large_edits() {
+    for storage in [Storage::Mix, Storage::Toml] {
+        let fixture = Fixture::empty(storage);
+        let measure = |label: &str, job, size: u64, most| {
+            let peak = child(job, storage, &fixture)[0];
+            let label = format!("{storage}: {label}");
+            row(
+                &label,
+                &megabytes(peak),
+                peak / size as f64,
+                Target::AtMost(most),
+            );
+        };
+        let size = save_small_accounts(fixture.folder.path(), storage, 500);
+        measure("adopting them", "open", size, 20.0);
+        measure("a hand edit of every one", "edit", size, 30.0);
+        save_small_accounts(fixture.folder.path(), storage, 700);
+        measure("the same with the daemon down", "open", size, 30.0);
     }
 }
 

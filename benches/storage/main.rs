@@ -61,6 +61,10 @@ fn main() {
             footprint::large_file,
         ),
         (
+            "adopt: peak memory for 100,000 small records, against the file's size",
+            footprint::large_edits,
+        ),
+        (
             "churn: a million writes to ten records, against the first 100,000",
             footprint::churn,
         ),

@@ -37,13 +37,13 @@ pub(crate) fn opening() {
         "mix, 10,000 records",
         on_mix.median,
         peer.median,
-        Target::AtMost(4.0),
+        Target::AtMost(3.0),
     );
     time_row(
         "toml, 10,000 records",
         on_toml.median,
         peer.median,
-        Target::AtMost(4.0),
+        Target::AtMost(3.0),
     );
 
     for (storage, small) in [(Storage::Mix, &mix), (Storage::Toml, &toml)] {

@@ -3,6 +3,8 @@
 //!
 //! Hashes of these bytes are on disk. The encoding must never change.
 
+use std::cmp::Ordering;
+
 use mixdata::{Map, Number, Value};
 use serde::{Serialize, Serializer};
 
@@ -11,7 +13,7 @@ const SMALL_MAP: usize = 12;
 
 /// Bytes that are equal exactly when [`same_value`] holds.
 pub fn canonical_bytes(value: &Value) -> Vec<u8> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(128);
     push_value(value, &mut bytes);
     bytes
 }
@@ -55,11 +57,7 @@ fn push_map(record: &Map, out: &mut Vec<u8>) {
 }
 
 fn push_entries(entries: &mut [(&str, &Value)], out: &mut Vec<u8>) {
-    // Most keys differ in their first byte, and comparing that needs no call of memcmp.
-    entries.sort_unstable_by(|(a, _), (b, _)| {
-        let first = a.as_bytes().first().cmp(&b.as_bytes().first());
-        first.then_with(|| a.cmp(b))
-    });
+    entries.sort_unstable_by(|(a, _), (b, _)| key_order(a, b));
     out.push(b'm');
     push_varint(entries.len() as u64, out);
     for (key, value) in entries {
@@ -132,9 +130,27 @@ pub fn same_order(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Compact JSON with sorted keys, as `serde_json` prints it: the input of an audit digest.
-pub fn digest_json(value: &Value) -> Vec<u8> {
-    serde_json::to_vec(&Sorted(value)).expect("a value has string keys, and a Vec takes any write")
+/// A map with these `entries` as compact JSON with sorted keys, as `serde_json` prints it: the input of
+/// an audit digest.
+pub fn digest_json<'v>(entries: impl Iterator<Item = (&'v str, &'v Value)>) -> Vec<u8> {
+    let mut json = serde_json::Serializer::new(Vec::with_capacity(512));
+    serialize_sorted(entries, &mut json).expect("a Vec takes any write");
+    json.into_inner()
+}
+
+fn serialize_sorted<'v, S: Serializer>(
+    entries: impl Iterator<Item = (&'v str, &'v Value)>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let mut entries = Vec::from_iter(entries.map(|(key, value)| (key, Sorted(value))));
+    entries.sort_unstable_by(|(a, _), (b, _)| key_order(a, b));
+    serializer.collect_map(entries)
+}
+
+/// Most keys differ in their first byte, and comparing that needs no call of memcmp.
+fn key_order(a: &str, b: &str) -> Ordering {
+    let first = a.as_bytes().first().cmp(&b.as_bytes().first());
+    first.then_with(|| a.cmp(b))
 }
 
 struct Sorted<'a>(&'a Value);
@@ -143,11 +159,7 @@ impl Serialize for Sorted<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::List(items) => serializer.collect_seq(items.iter().map(Sorted)),
-            Value::Map(map) => {
-                let mut entries: Vec<_> = map.iter().map(|(k, v)| (k, Sorted(v))).collect();
-                entries.sort_unstable_by_key(|&(key, _)| key);
-                serializer.collect_map(entries)
-            }
+            Value::Map(map) => serialize_sorted(map.iter(), serializer),
             scalar => scalar.serialize(serializer),
         }
     }

@@ -217,13 +217,7 @@ impl Applier {
 fn origin_of(published: &Published, nseq: u64) -> Option<Origin> {
     let state = published.read();
     let event = &state.event_after(nseq.checked_sub(1)?)?.ok()?.event;
-    Some(Origin {
-        actor: event.actor.clone(),
-        cause: event.cause.clone(),
-        acknowledged_by: event.acknowledged_by.clone(),
-        edited_by: event.edited_by.clone(),
-        login: event.login.clone(),
-    })
+    Some(event.origin())
 }
 
 struct Outcome {

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::access::Loss;
-use super::interface::{Access, Disk, Rename};
+use super::interface::{Access, Disk, DiskFile, Rename};
 use crate::error::{IoContext, Result};
 use crate::paths::{folder_of, name_of};
 
@@ -12,12 +12,31 @@ const UNFINISHED_SUFFIX: &str = ".new";
 
 /// Durably puts `bytes` at `path`, whatever is there. An operator's file takes a swap instead.
 pub(crate) fn write_atomically(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> Result<()> {
+    write_atomically_by(disk, path, |file| {
+        file.write_at(bytes, 0).at("write a new", path)
+    })
+}
+
+/// The same for what `write` puts into the new file.
+pub(crate) fn write_atomically_by<T>(
+    disk: &dyn Disk,
+    path: &Path,
+    write: impl FnOnce(&dyn DiskFile) -> Result<T>,
+) -> Result<T> {
     let unfinished = beside(path, &random_tag(), UNFINISHED_SUFFIX);
-    write_new(disk, path, &unfinished, bytes, Access::PRIVATE)?;
-    disk.rename(&unfinished, path, Rename::Replace)
-        .in_folder("replace", path)
-        .inspect_err(|_| discard(disk, &unfinished))?;
-    sync_folder_of(disk, path)
+    let file = disk
+        .create(&unfinished, Access::PRIVATE)
+        .in_folder("stage a new", path)?;
+    let finish = || {
+        let written = write(&*file)?;
+        file.sync().at("write a new", path)?;
+        drop(file);
+        disk.rename(&unfinished, path, Rename::Replace)
+            .in_folder("replace", path)?;
+        Ok(written)
+    };
+    let written = finish().inspect_err(|_| discard(disk, &unfinished))?;
+    sync_folder_of(disk, path).map(|()| written)
 }
 
 /// Whether a file with this name is what a crash left of [`write_atomically`].

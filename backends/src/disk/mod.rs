@@ -10,7 +10,8 @@ mod swap;
 
 pub use access::Loss;
 pub(crate) use atomic::{
-    beside, discard, ensure_folder, is_unfinished, sync_folder_of, write_atomically, write_new,
+    beside, discard, ensure_folder, is_unfinished, sync_folder_of, write_atomically,
+    write_atomically_by, write_new,
 };
 pub use interface::{
     Access, Disk, DiskFile, FileInfo, Host, Lock, LockKind, MAX_FILE_BYTES, Rename,

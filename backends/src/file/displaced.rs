@@ -105,6 +105,11 @@ impl DisplacedFiles {
         all.map(|file| &file.intent)
     }
 
+    /// Whether a file with this staged name is still there.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.intents().any(|intent| intent.staged == name)
+    }
+
     /// Forgets the files with these staged names. Their commits may have no durable outcome, so
     /// they are the proof of it and must not be deleted.
     pub(super) fn leave_to_recovery(&mut self, is_proof: impl Fn(&str) -> bool) {

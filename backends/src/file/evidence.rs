@@ -8,7 +8,7 @@ use super::recovery::{self, Found};
 use super::trust::Trusted;
 use crate::disk::{MAX_FILE_BYTES, Outcome};
 use crate::error::{IoContext, Result, StoreError};
-use crate::journal::{Intent, Outline, check_format};
+use crate::journal::{Intent, Outline, Source, format_of};
 use crate::model::{Ancestry, AuditKey, Digest, Ledger};
 use crate::paths::{folder_of, name_of};
 use crate::sidecar::{CommitLock, RecordFile, is_operators_to_fix};
@@ -18,7 +18,7 @@ use crate::store::{History, Inspection, Standing};
 pub(super) struct Evidence<'f> {
     file: &'f RecordFile,
     path: PathBuf,
-    pub(super) journal: Option<Vec<u8>>,
+    journal: Option<Source>,
     pub(super) key: Option<AuditKey>,
     /// How far a daemon had come when it found its journal damaged or replaced.
     pub(super) trusted: Option<Trusted>,
@@ -42,7 +42,7 @@ pub(crate) fn inspect(
     events: usize,
     has_read: impl FnOnce(),
 ) -> Result<Inspection> {
-    let evidence = Evidence::read(file, None)?;
+    let evidence = Evidence::read(file)?;
     let (chain, was_open, content) = (evidence.chain(), file.has_writer(), file.read()?);
     let is_open = [was_open, file.has_writer()].contains(&Some(true));
     has_read();
@@ -52,7 +52,7 @@ pub(crate) fn inspect(
     };
     let traced = chain.and_then(|chain| {
         let Some(chain) = chain else {
-            let history = evidence.unusable(Standing::Absent);
+            let history = evidence.unusable(Standing::Absent)?;
             return Ok((
                 history,
                 at_a_glance(file, content.bytes().and_then(line_of), None),
@@ -78,7 +78,7 @@ pub(crate) fn inspect(
 
 /// The ancestry that `text` would have if it were saved now. `ledger` is the history's.
 pub fn trace(_: &CommitLock, file: &RecordFile, ledger: &Ledger, text: &[u8]) -> Result<Ancestry> {
-    match Evidence::read(file, None)?.chain() {
+    match Evidence::read(file)?.chain() {
         Ok(Some(chain)) => chain.tracer(file, ledger).trace(line_of(text)),
         Ok(None) | Err(StoreError::Damaged { .. }) => Ok(Ancestry::default()),
         Err(error) => Err(error),
@@ -87,7 +87,7 @@ pub fn trace(_: &CommitLock, file: &RecordFile, ledger: &Ledger, text: &[u8]) ->
 
 /// The displaced files that hold nothing but a text that the history had, and have no writer.
 pub(crate) fn spent_files(_: &CommitLock, file: &RecordFile) -> Result<Vec<PathBuf>> {
-    let evidence = Evidence::read(file, None)?;
+    let evidence = Evidence::read(file)?;
     let chain = evidence
         .chain()?
         .filter(|chain| chain.open_intent.is_none());
@@ -99,10 +99,25 @@ pub(crate) fn spent_files(_: &CommitLock, file: &RecordFile) -> Result<Vec<PathB
 }
 
 impl<'f> Evidence<'f> {
-    /// What the running daemon has `trusted` goes before what an earlier one noted.
-    pub(super) fn read(file: &'f RecordFile, trusted: Option<Trusted>) -> Result<Self> {
+    /// For a command.
+    fn read(file: &'f RecordFile) -> Result<Self> {
+        Self::of(file, Source::read(file.sidecar())?, None)
+    }
+
+    /// For the daemon. What it has `trusted` goes before what an earlier one noted.
+    pub(super) fn open(file: &'f RecordFile, trusted: Option<Trusted>) -> Result<Self> {
+        Self::of(file, Source::open(file.sidecar())?, trusted)
+    }
+
+    /// All the bytes of the journal, for when it is damaged.
+    pub(super) fn journal_bytes(&self) -> Result<Option<Vec<u8>>> {
+        let bytes = |source: &Source| Ok(source.get(0..source.len())?.to_vec());
+        self.journal.as_ref().map(bytes).transpose()
+    }
+
+    fn of(file: &'f RecordFile, journal: Option<Source>, trusted: Option<Trusted>) -> Result<Self> {
         let sidecar = file.sidecar();
-        let (journal, key) = (sidecar.read_journal()?, sidecar.read_key()?);
+        let key = sidecar.read_key()?;
         let (trusted, damaged_note) = match sidecar.note() {
             _ if trusted.is_some() => (trusted, None),
             Err(StoreError::Damaged { path, .. }) => (None, Some(path)),
@@ -121,15 +136,15 @@ impl<'f> Evidence<'f> {
     /// `None` before the first start.
     pub(super) fn chain(&self) -> Result<Option<Chain<'_>>> {
         let (path, sidecar) = (&self.path, self.file.sidecar());
-        check_format(path, self.journal.as_deref().unwrap_or_default())?;
+        self.journal.as_ref().map(format_of).transpose()?;
         if let Some(note) = &self.damaged_note {
             return Err(StoreError::damaged(
                 note,
                 "is damaged, so the journal may be an old one",
             ));
         }
-        let (bytes, key) = match (&self.journal, &self.key) {
-            (Some(bytes), Some(key)) => (bytes, key),
+        let (source, key) = match (&self.journal, &self.key) {
+            (Some(source), Some(key)) => (source, key),
             (Some(_), None) => {
                 return Err(StoreError::damaged(
                     &sidecar.key_file(),
@@ -139,7 +154,7 @@ impl<'f> Evidence<'f> {
             (None, _) if self.trusted.is_none() => return Ok(None),
             (None, _) => return Err(StoreError::damaged(path, "was removed under the daemon")),
         };
-        let mut outline = Outline::read(path, bytes, key)?;
+        let mut outline = Outline::read(source, key, |_| true)?;
         let open_intent = outline
             .pending()
             .map(|intent| self.outcome_of(intent, key))
@@ -147,9 +162,8 @@ impl<'f> Evidence<'f> {
         if let Some(outcome) = open_intent {
             outline.conclude(outcome)?;
         }
-        if self
-            .trusted
-            .is_some_and(|trusted| !trusted.is_continued_by(&outline, key))
+        if let Some(trusted) = self.trusted
+            && !trusted.is_continued_by(&outline, key)?
         {
             return Err(StoreError::damaged(
                 path,
@@ -166,19 +180,19 @@ impl<'f> Evidence<'f> {
     /// The history that `error` leaves, if that is damage; else the error.
     pub(super) fn damaged_by(&self, error: StoreError) -> Result<History> {
         match error {
-            StoreError::Damaged { .. } => Ok(self.unusable(Standing::Damaged(error.to_string()))),
+            StoreError::Damaged { .. } => self.unusable(Standing::Damaged(error.to_string())),
             error => Err(error),
         }
     }
 
     /// Its key serves for tokens. That stays the same until the journal changes, and only who can
     /// read the sidecar can work it out.
-    fn unusable(&self, standing: Standing) -> History {
+    fn unusable(&self, standing: Standing) -> Result<History> {
         let fingerprint = self.trusted.map(|trusted| trusted.key).unwrap_or_default();
         // Not both: the daemon may note its distrust only after the operator has seen the token.
-        let journal = self.journal.as_deref().filter(|bytes| !bytes.is_empty());
-        let stand_in = AuditKey::derived_from(journal.unwrap_or(fingerprint.as_bytes()));
-        History::empty(standing, self.file.declaration(), stand_in)
+        let journal = self.journal_bytes()?.filter(|bytes| !bytes.is_empty());
+        let stand_in = AuditKey::derived_from(journal.as_deref().unwrap_or(fingerprint.as_bytes()));
+        Ok(History::empty(standing, self.file.declaration(), stand_in))
     }
 
     fn outcome_of(&self, intent: &Intent, key: &AuditKey) -> Result<Outcome> {

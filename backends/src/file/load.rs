@@ -9,8 +9,8 @@ use super::displaced::DisplacedFiles;
 use super::evidence::{Chain, Evidence};
 use super::trust::Trusted;
 use crate::error::Result;
-use crate::journal::{Checkpoint, Intent, Journal, Past, Snapshot};
-use crate::model::{AuditKey, Content, Ledger, NewHistory, Origin, Retention, Transition, encode};
+use crate::journal::{Checkpoint, Intent, Item, Journal, Past, Snapshot};
+use crate::model::{AuditKey, Content, Ledger, NewHistory, Origin, Retention};
 use crate::parallel::both;
 use crate::sidecar::{CommitLock, FileContent, RecordFile, Vault};
 use crate::store::{History, Standing};
@@ -48,15 +48,13 @@ impl Repair<'_> {
     ) -> Result<()> {
         let sidecar = self.file.sidecar();
         let mut reached = evidence.trusted.map(|it| it.reached).unwrap_or_default();
-        reached.salvage(evidence.journal.as_deref().unwrap_or_default());
+        let journal = evidence.journal_bytes()?;
+        reached.salvage(journal.as_deref().unwrap_or_default());
         let (time, old_key) = (
             sidecar.time_prefix(),
             sidecar.disk().read_if_present(&sidecar.key_file())?,
         );
-        for (name, bytes) in [
-            ("history.journal.mix", &evidence.journal),
-            ("audit.key", &old_key),
-        ] {
+        for (name, bytes) in [("history.journal.mix", &journal), ("audit.key", &old_key)] {
             if let Some(bytes) = bytes {
                 sidecar.set_aside(self.lock, &format!("{time}{name}"), bytes)?;
             }
@@ -68,9 +66,11 @@ impl Repair<'_> {
             transitions,
         } = NewHistory::after(reached, self.file.declaration(), records, origin, now)?;
         let (mut events, horizon) = (Vec::new(), ledger.nseq);
-        for Transition { event, record, .. } in transitions {
-            events.push(encode(&event)?);
-            ledger.apply(&event, record);
+        for transition in transitions {
+            events.push(Item::of(
+                &transition.told(&self.file.declaration().schema, &key),
+            )?);
+            ledger.apply(&transition.event, transition.record);
         }
         let checkpoint = Checkpoint {
             file: Some(key.of_file(text.as_str().as_bytes())),
@@ -89,14 +89,13 @@ impl Repair<'_> {
         &self,
         key: &AuditKey,
         ledger: &Ledger,
-        (events, past): (Vec<String>, Past<'_>),
+        (history, past): (Vec<Item>, Past),
         mut checkpoint: Checkpoint,
     ) -> Result<Journal> {
         let (sidecar, declaration) = (self.file.sidecar(), self.file.declaration());
         self.displaced.set_strays_aside(self.lock)?;
         // A crash between these two leaves the same token, so the same acknowledgement applies.
         sidecar.write(&sidecar.key_file(), key.as_bytes())?;
-        let history = events.into_iter().map(Into::into).collect();
         // What they were displaced from is no part of this history.
         checkpoint.lingering = self
             .displaced
@@ -113,6 +112,7 @@ impl Repair<'_> {
             Snapshot {
                 declaration,
                 ledger,
+                old: None,
                 history,
                 past,
                 checkpoint,
@@ -135,8 +135,13 @@ impl Repair<'_> {
 
     /// Goes on with the journal, and gives its open intent an outcome.
     pub(super) fn resume(&self, chain: &Chain<'_>) -> Result<Journal> {
-        let mut journal =
-            Journal::resume(self.lock, self.file.sidecar(), chain.key, &chain.outline)?;
+        let mut journal = Journal::resume(
+            self.lock,
+            self.file.sidecar(),
+            self.file.declaration(),
+            chain.key,
+            &chain.outline,
+        )?;
         if let Some(outcome) = chain.open_intent {
             journal.append(self.lock, &outcome.into(), &[])?;
         }

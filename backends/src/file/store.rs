@@ -180,13 +180,15 @@ impl FileStore {
         work: impl FnOnce(Tracer<'_>) -> Result<T>,
     ) -> Result<T> {
         let (file, journal) = (&self.file, &self.loaded()?.journal);
-        let bytes = file.sidecar().read_journal()?.unwrap_or_default();
-        work(Tracer {
+        let (source, key) = (journal.source()?, journal.key());
+        let outline = &journal.outline(&source, |name| self.displaced.has(name))?;
+        let traced = work(Tracer {
             file,
-            outline: &journal.outline(&bytes)?,
-            key: journal.key(),
+            outline,
+            key,
             ledger,
-        })
+        })?;
+        source.require_unchanged().map(|()| traced)
     }
 
     fn schedule_copy(&mut self) {
@@ -214,8 +216,10 @@ impl FileStore {
         let Phase::Loaded(mut loaded) = std::mem::replace(&mut self.phase, Phase::Unloaded) else {
             return Ok(());
         };
-        let bytes = self.file.sidecar().read_journal()?.unwrap_or_default();
-        let (outline, key) = (loaded.journal.outline(&bytes)?, loaded.journal.key());
+        let (source, key) = (loaded.journal.source()?, loaded.journal.key());
+        let outline = loaded
+            .journal
+            .outline(&source, |name| self.displaced.has(name))?;
         let rewritten = self.repair(lock).rewrite(
             &Chain {
                 outline,
@@ -246,7 +250,7 @@ impl Store for FileStore {
             .sync(sidecar.folder())
             .at("sync", sidecar.folder())?;
         let (evidence, waiting) = (
-            Evidence::read(&file, self.trusted)?,
+            Evidence::open(&file, self.trusted)?,
             Vec::from_iter(self.displaced.intents().cloned()),
         );
         let repaired = evidence.chain().and_then(|chain| match chain {
@@ -318,21 +322,17 @@ impl Store for FileStore {
             file.sidecar()
                 .keep_next(lock, CopyKind::BeforeEdit, file.format(), &replaced)?;
         }
-        let evidence = Evidence::read(&file, self.trusted)?;
+        let evidence = Evidence::open(&file, self.trusted)?;
         self.repair(lock)
             .begin_anew(&evidence, text, records, origin)
     }
 
     fn maintain(&mut self, ledger: &Ledger, scope: Scope, now: Instant) -> Result<Option<Instant>> {
         let journal = self.loaded().ok().map(|loaded| &loaded.journal);
-        // A writer compacts only when that is long overdue. Its reply would wait, and the allocator
-        // keeps large buffers for each thread that has used some.
-        let outgrown =
-            |times| journal.is_some_and(|it| it.has_outgrown_snapshot(self.retention, times));
-        let (wants_compaction, compacts) = (
-            outgrown(1),
-            outgrown(if scope == Scope::Urgent { 2 } else { 1 }),
-        );
+        let wants_compaction = journal.is_some_and(|it| it.has_outgrown_snapshot(self.retention));
+        // A writer compacts only when that is long overdue, since its reply would wait.
+        let compacts = wants_compaction
+            && (scope != Scope::Urgent || journal.is_some_and(|it| it.is_overdue(self.retention)));
         let is_loaded = journal.is_some();
         let at_leisure = is_loaded && scope != Scope::Urgent;
         let copies = is_loaded && self.copy_due.is_some_and(|due| scope.includes(due, now));

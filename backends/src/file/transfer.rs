@@ -9,8 +9,8 @@ use crate::disk::{
     Access, MAX_FILE_BYTES, Rename, beside, rename_without_replacing, sync_folder_of, write_new,
 };
 use crate::error::{IoContext, Result, StoreError};
-use crate::journal::{Checkpoint, Journal, Past, Snapshot};
-use crate::model::{Issuer, Lineage, encode};
+use crate::journal::{Checkpoint, Item, Journal, Past, Snapshot};
+use crate::model::{Issuer, Lineage};
 use crate::sidecar::{CommitLock, RecordFile, Sidecar};
 use crate::store::History;
 
@@ -39,14 +39,11 @@ pub(crate) fn import(
         )));
     }
     if former.is_none() {
-        let events = history
-            .events
-            .iter()
-            .map(|event| encode(event).map(Into::into));
         let snapshot = Snapshot {
             declaration: file.declaration(),
             ledger: &history.ledger,
-            history: events.collect::<Result<_>>()?,
+            old: None,
+            history: history.events.iter().map(Item::of).collect::<Result<_>>()?,
             past: Past::of_first_text(line, history.ledger.nseq),
             checkpoint: Checkpoint {
                 file: Some(key.of_file(bytes)),

@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
 use crate::journal::Outline;
-use crate::model::{AuditKey, Digest, HighWater, Transition, Undo};
+use crate::model::{AuditKey, Digest, Event, HighWater, Transition};
 use crate::sidecar::Note;
 use crate::store::History;
 
@@ -39,19 +40,19 @@ impl Trusted {
     }
 
     /// Whether a journal has all of that history, or was begun on purpose to follow it.
-    pub(super) fn is_continued_by(&self, outline: &Outline<'_>, key: &AuditKey) -> bool {
+    pub(super) fn is_continued_by(&self, outline: &Outline<'_>, key: &AuditKey) -> Result<bool> {
         let Some(later_events) = outline.nseq().checked_sub(self.reached.nseq) else {
-            return false;
+            return Ok(false);
         };
         if key.fingerprint() != self.key {
-            return outline.checkpoint.follows == Some(self.key);
+            return Ok(outline.checkpoint.follows == Some(self.key));
         }
         let in_its_place = outline.events.iter().nth_back(later_events as usize);
-        // Far back, events that changed nothing are left out, and another may have its place.
-        let is_it = |event: &&&str| {
-            mixdata::from_str(event).is_ok_and(|it: Undo| it.nseq == self.reached.nseq)
+        let Some((item, digest)) = in_its_place.zip(self.last_event) else {
+            return Ok(true);
         };
-        let both = in_its_place.filter(is_it).zip(self.last_event);
-        both.is_none_or(|(event, digest)| event.contains(digest.to_hex().as_str()))
+        let event: Event = outline.source.decode(item)?;
+        // Far back, events that changed nothing are left out, and another may have its place.
+        Ok(event.nseq != self.reached.nseq || event.audit_digest == digest)
     }
 }

@@ -1,7 +1,6 @@
 //! A journal with its seals checked and its items found, but not yet parsed.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use mixprops_schema::{Declaration, Schema};
@@ -9,28 +8,26 @@ use mixprops_text::Revision;
 use serde::de::DeserializeOwned;
 
 use super::entry::{Buried, Checkpoint, Head, Intent, RecordHead};
-use super::frame::{BadLine, FORMAT, Frame, Frames, Tip, claimed_format};
+use super::frame::{FORMAT, Frame, Frames, Tip, format_of};
+use super::source::{Source, Span};
 use crate::disk::Outcome;
-use crate::error::{Result, StoreError};
-use crate::model::{
-    AuditKey, Digest, Event, Intake, Ledger, Lineage, Mark, Record, Tombstone, decode,
-};
+use crate::error::Result;
+use crate::model::{AuditKey, Digest, Event, Intake, Ledger, Lineage, Mark, Record, Tombstone};
 
-/// What a journal says. Its `&str`s are items that a reader parses only if it needs them.
+/// What a journal says. It has only the places of its items, which a reader parses only if it needs them.
 pub(crate) struct Outline<'a> {
-    pub(super) path: &'a Path,
-    pub(super) bytes: &'a [u8],
+    pub(crate) source: &'a Source,
     format: u64,
-    records: Vec<&'a str>,
-    tombstones: Vec<&'a str>,
+    records: Vec<Span>,
+    tombstones: Vec<Span>,
     /// What undoes the events before `events`, oldest first.
-    pub(super) trail: Vec<&'a str>,
+    pub(super) trail: Vec<Span>,
     /// The marks that the snapshot has, and then those made since. Of a line's, the last counts.
-    pub(super) stored_marks: Vec<&'a str>,
+    pub(super) stored_marks: Vec<Span>,
     pub(super) new_marks: Vec<Mark>,
     pub(crate) lineage: Lineage,
     /// Every event that counts, oldest first.
-    pub(crate) events: Vec<&'a str>,
+    pub(crate) events: Vec<Span>,
     /// How many of `events` the snapshot already reflects.
     in_snapshot: usize,
     pub(crate) checkpoint: Checkpoint,
@@ -40,33 +37,24 @@ pub(crate) struct Outline<'a> {
     /// The commits with an outcome, by the name under which each may have left a file.
     pub(crate) swaps: HashMap<String, Intent>,
     /// An intent with no outcome, and its events.
-    pending: Option<(Intent, Vec<&'a str>)>,
+    pending: Option<(Intent, Vec<Span>)>,
     pub(crate) tip: Tip,
-}
-
-/// Refuses a journal that starts as one of a later release.
-pub(crate) fn check_format(path: &Path, start: &[u8]) -> Result<()> {
-    match claimed_format(start) {
-        Some(found) if found > FORMAT => Err(StoreError::NewerFormat {
-            path: path.to_owned(),
-            found,
-        }),
-        _ => Ok(()),
-    }
+    /// Where the last entry starts.
+    pub(super) last_entry: usize,
 }
 
 impl<'a> Outline<'a> {
-    /// Checks the whole chain. A torn last append is left out.
-    pub(crate) fn read(path: &'a Path, bytes: &'a [u8], key: &'a AuditKey) -> Result<Self> {
-        let damaged = |BadLine(line)| {
-            let problem = format!("is damaged at line {line}, or audit.key is not its key");
-            StoreError::damaged(path, problem)
-        };
-        let format = claimed_format(bytes).unwrap_or(FORMAT);
-        let mut frames = Frames::new(bytes, key, format).map_err(damaged)?;
+    /// Checks the whole chain. A torn last append is left out. Of the swaps, which may be a great
+    /// many, it keeps those whose staged names are `wanted`.
+    pub(crate) fn read(
+        source: &'a Source,
+        key: &'a AuditKey,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let format = format_of(source)?;
+        let mut frames = Frames::new(source, key, format)?;
         let mut outline = Self {
-            path,
-            bytes,
+            source,
             format,
             trail: Vec::new(),
             stored_marks: Vec::new(),
@@ -82,14 +70,20 @@ impl<'a> Outline<'a> {
             swaps: HashMap::new(),
             pending: None,
             tip: frames.tip,
+            last_entry: 0,
         };
-        while let Some(frame) = frames.next().map_err(damaged)? {
-            outline.tip = frames.tip;
-            outline.take(&frame)?;
+        while let Some(frame) = frames.next()? {
+            (outline.tip, outline.last_entry) = (frames.tip, frame.start());
+            let unwanted = outline.pending().filter(|it| !wanted(&it.staged));
+            let unwanted = unwanted.map(|it| it.staged.clone());
+            outline.take(frame)?;
+            if let Some(name) = unwanted {
+                outline.swaps.remove(&name);
+            }
         }
         // A snapshot is written atomically, so no crash explains one without its end.
         if outline.snapshot_bytes == 0 {
-            return Err(damaged(frames.line()));
+            return Err(frames.damage());
         }
         outline.supply_what_format_1_lacks();
         Ok(outline)
@@ -108,14 +102,14 @@ impl<'a> Outline<'a> {
         self.format < FORMAT
     }
 
-    fn take(&mut self, frame: &Frame<'a>) -> Result<()> {
-        match decode(self.path, &format!("[{}]", frame.head))? {
-            (Head::Records,) => self.records.extend(frame.items()),
-            (Head::Tombstones,) => self.tombstones.extend(frame.items()),
-            (Head::Trail,) => self.trail.extend(frame.items()),
-            (Head::Marks,) => self.stored_marks.extend(frame.items()),
-            (Head::History,) => self.events.extend(frame.items()),
-            (Head::Checkpoint(checkpoint),) => {
+    fn take(&mut self, mut frame: Frame) -> Result<()> {
+        match frame.head(self.source)? {
+            Head::Records => self.records.append(&mut frame.items),
+            Head::Tombstones => self.tombstones.append(&mut frame.items),
+            Head::Trail => self.trail.append(&mut frame.items),
+            Head::Marks => self.stored_marks.append(&mut frame.items),
+            Head::History => self.events.append(&mut frame.items),
+            Head::Checkpoint(checkpoint) => {
                 let lingering = checkpoint.lingering.iter().cloned();
                 (self.swaps).extend(lingering.map(|intent| (intent.staged.clone(), intent)));
                 self.in_snapshot = self.events.len();
@@ -124,14 +118,14 @@ impl<'a> Outline<'a> {
                 self.lineage = checkpoint.lineage.clone();
                 self.checkpoint = *checkpoint;
             }
-            (Head::Commit { file, intake },) => {
-                self.events.extend(frame.items());
+            Head::Commit { file, intake } => {
+                self.events.append(&mut frame.items);
                 let line = intake.as_ref().map_or(self.lineage.line, |it| it.mark.line);
                 self.accept(file, line, intake);
             }
-            (Head::Intent(intent),) => self.pending = Some((intent, frame.items().collect())),
-            (Head::Done,) => self.conclude(Outcome::Landed)?,
-            (Head::Abort,) => self.conclude(Outcome::Aborted)?,
+            Head::Intent(intent) => self.pending = Some((intent, frame.items)),
+            Head::Done => self.conclude(Outcome::Landed)?,
+            Head::Abort => self.conclude(Outcome::Aborted)?,
         }
         Ok(())
     }
@@ -236,16 +230,16 @@ impl<'a> Outline<'a> {
         let mut ledger = Ledger::new(declaration);
         (ledger.nseq, ledger.audit_epoch) = (self.checkpoint.nseq, self.checkpoint.audit_epoch);
         let records = self.records.iter().map(|item| {
-            let (key, record): (String, R) = decode(self.path, item)?;
+            let (key, record): (String, R) = self.source.decode(item)?;
             Ok((Arc::from(key), Arc::new(record.into())))
         });
         ledger.fill(records.collect::<Result<_>>()?);
         for item in &self.tombstones {
-            let Buried { version, key, at } = decode(self.path, item)?;
+            let Buried { version, key, at } = self.source.decode(item)?;
             ledger.bury(&key, Tombstone { version, at });
         }
         for item in &self.events[self.in_snapshot..] {
-            ledger.replay(decode(self.path, item)?);
+            ledger.replay(self.source.decode(item)?);
         }
         Ok(ledger)
     }
@@ -253,6 +247,6 @@ impl<'a> Outline<'a> {
     /// The last `count` events, oldest first.
     pub(crate) fn last_events(&self, count: usize) -> Result<Vec<Event>> {
         let last = &self.events[self.events.len().saturating_sub(count)..];
-        last.iter().map(|item| decode(self.path, item)).collect()
+        last.iter().map(|item| self.source.decode(item)).collect()
     }
 }

@@ -1,24 +1,28 @@
 //! The start of a journal: the state in full, and the events worth keeping.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use mixprops_schema::Declaration;
 
 use super::entry::{Buried, Checkpoint, Head, Intent};
-use super::frame::{FORMAT, Tip};
+use super::item::Item;
+use super::lines::Lines;
 use super::outline::Outline;
-use super::trail::{MARK_BYTES, Past};
+use super::source::Source;
+use super::trail::Past;
 use crate::clock::Timestamp;
 use crate::error::Result;
-use crate::model::{AuditKey, Event, Ledger, Retention, Rewind, Undo, decode, encode};
+use crate::model::{AuditKey, Event, Ledger, Retention, Rewind, Undo};
 
 /// What a new journal begins with.
 pub(crate) struct Snapshot<'a> {
-    pub(crate) declaration: &'a Declaration,
+    pub(crate) declaration: &'a Arc<Declaration>,
     pub(crate) ledger: &'a Ledger,
-    /// Encoded events, oldest first.
-    pub(crate) history: Vec<Cow<'a, str>>,
-    pub(crate) past: Past<'a>,
+    /// The journal that it takes over from.
+    pub(crate) old: Option<&'a Source>,
+    /// Events, oldest first.
+    pub(crate) history: Vec<Item>,
+    pub(crate) past: Past,
     /// Its counters and its list of secrets are filled in when it is written.
     pub(crate) checkpoint: Checkpoint,
 }
@@ -27,17 +31,24 @@ impl<'a> Snapshot<'a> {
     /// What takes over from the journal `old`, whose state is `ledger`.
     pub(crate) fn following(
         old: &Outline<'a>,
-        declaration: &'a Declaration,
+        declaration: &'a Arc<Declaration>,
         ledger: &'a Ledger,
         retention: Retention,
         key: &AuditKey,
         now: Timestamp,
         mut lingering: Vec<Intent>,
     ) -> Result<Self> {
-        let kept = retention.select(old.events.iter().rev(), declaration.replay_window.events);
+        let mut failure = Ok(());
+        let newest = old.events.iter().rev().map_while(|item| {
+            let text = old.source.with_text(item, str::to_owned);
+            text.map_err(|error| failure = Err(error)).ok()
+        });
+        let kept = retention.select(newest, declaration.replay_window.events);
+        failure?;
         let dropped = old.events.len() - kept.len();
         let fates = old.events[dropped..].iter().zip(kept.into_iter().rev());
-        let history = fates.filter_map(|(&event, is_kept)| is_kept.then_some(Cow::from(event)));
+        let history =
+            fates.filter_map(|(event, is_kept)| is_kept.then(|| Item::Stored(event.clone())));
         let mut history = Vec::from_iter(history);
         let mut past = old.past(dropped, retention.trail_bytes, now, ledger)?;
         let schema = &declaration.schema;
@@ -49,14 +60,17 @@ impl<'a> Snapshot<'a> {
         if old.has_new_secret(schema) {
             let mut rewind = Rewind::new(ledger);
             for item in history.iter_mut().rev() {
-                let mut event: Event = decode(old.path, item)?;
+                let mut event: Event = item.decode(old.source)?;
                 rewind.mask(&mut event, schema, key);
-                *item = encode(&event)?.into();
+                *item = Item::of(&event)?;
             }
             for item in past.trail.iter_mut().rev() {
-                let mut event: Undo = decode(old.path, item)?;
+                let mut event: Undo = item.decode(old.source)?;
                 rewind.mask_undo(&mut event, schema, key);
-                *item = encode(&event)?.into();
+                *item = Item::of(&event)?;
+            }
+            for item in past.stored_marks.drain(..) {
+                past.marks.push(item.decode(old.source)?);
             }
             let left = lingering.iter_mut().filter_map(|it| it.left.as_deref_mut());
             for mark in past.marks.iter_mut().chain(left) {
@@ -66,6 +80,7 @@ impl<'a> Snapshot<'a> {
         Ok(Self {
             declaration,
             ledger,
+            old: Some(old.source),
             history,
             past,
             checkpoint: Checkpoint {
@@ -78,45 +93,41 @@ impl<'a> Snapshot<'a> {
         })
     }
 
-    /// The bytes of the whole journal, and its tip.
-    pub(super) fn encode(self, key: &AuditKey) -> Result<(Vec<u8>, Tip)> {
-        let (schema, ledger) = (&self.declaration.schema, self.ledger);
-        // One at a time, or a large namespace would be in memory once more.
-        let mut failure = None;
-        let records = ledger.records().map_while(|(name, record)| {
-            let encoded = encode(&(name, record.masked(name, schema, key)));
-            encoded.map_err(|error| failure = Some(error)).ok()
-        });
+    /// Adds its entries to a journal that has none.
+    pub(super) fn write(self, lines: &mut Lines<'_>, key: &AuditKey) -> Result<()> {
+        let Self {
+            ledger,
+            old,
+            history,
+            past,
+            ..
+        } = self;
+        let schema = &self.declaration.schema;
+        let records = ledger
+            .records()
+            .map(|(name, it)| (name, it.masked(name, schema, key)));
         let tombstones = ledger.tombstones().map(|(key, tombstone)| {
             let (version, key, at) = (tombstone.version, key.to_owned(), tombstone.at);
-            encode(&Buried { version, key, at })
+            Buried { version, key, at }
         });
-        let tombstones = tombstones.collect::<Result<Vec<_>>>()?;
-        let marks = self
-            .past
-            .marks
-            .iter()
-            .map(encode)
-            .collect::<Result<Vec<_>>>()?;
-        let checkpoint = Head::Checkpoint(Box::new(Checkpoint {
-            horizon: self.past.horizon,
+        let marks = past
+            .stored_marks
+            .into_iter()
+            .map(Ok)
+            .chain(past.marks.iter().map(Item::of));
+        let push = |item: Item, bytes: &mut _| item.push_to(bytes, old);
+        lines.add_encoded(&Head::Records, records)?;
+        lines.add_encoded(&Head::Tombstones, tombstones)?;
+        lines.add(&Head::Trail, past.trail, push)?;
+        lines.add(&Head::Marks, marks, |item, bytes| push(item?, bytes))?;
+        lines.add(&Head::History, history, push)?;
+        old.map_or(Ok(()), Source::require_unchanged)?;
+        lines.add_head(&Head::Checkpoint(Box::new(Checkpoint {
+            horizon: past.horizon,
             nseq: ledger.nseq,
             audit_epoch: ledger.audit_epoch,
             secrets: schema.secret_labels(),
             ..self.checkpoint
-        }));
-
-        // A buffer that grows leaves each of its smaller sizes with the allocator.
-        let items = self.past.trail.iter().chain(&self.history);
-        let mut bytes = Vec::with_capacity(items.map(|it| it.len() + MARK_BYTES).sum());
-        let out = &mut bytes;
-        let tip = Tip::begin(key, FORMAT, out)
-            .then(key, &Head::Records.encode()?, records, out)
-            .then(key, &Head::Tombstones.encode()?, tombstones, out)
-            .then(key, &Head::Trail.encode()?, self.past.trail, out)
-            .then(key, &Head::Marks.encode()?, marks, out)
-            .then(key, &Head::History.encode()?, self.history, out)
-            .then(key, &checkpoint.encode()?, [""; 0], out);
-        failure.map_or(Ok((bytes, tip)), Err)
+        })))
     }
 }

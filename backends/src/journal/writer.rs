@@ -2,26 +2,32 @@
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use memchr::memrchr;
+use mixprops_schema::Declaration;
 
 use super::entry::{Head, Intent};
-use super::frame::Tip;
+use super::frame::{FORMAT, Tip};
+use super::lines::Lines;
 use super::outline::Outline;
 use super::snapshot::Snapshot;
-use crate::disk::{DiskFile, FileInfo};
+use super::source::{Source, WINDOW_BYTES};
+use crate::disk::{DiskFile, FileInfo, write_atomically_by};
 use crate::error::{IoContext, Result, StoreError};
-use crate::model::{AuditKey, Retention, Transition, encode};
+use crate::model::{AuditKey, Retention, Transition};
 use crate::sidecar::{CommitLock, Sidecar};
 
 /// A journal, and where we left it.
 pub(crate) struct Journal {
     sidecar: Sidecar,
+    declaration: Arc<Declaration>,
     path: PathBuf,
     key: AuditKey,
     tip: Tip,
     /// The length of the snapshot that it starts with.
     snapshot_bytes: u64,
+    /// The length of the longest append since.
+    longest_append: u64,
     /// Its metadata as we left it; `None` if someone else has touched it since it was checked.
     left: Option<FileInfo>,
     /// The same of the key's file.
@@ -37,42 +43,69 @@ impl Journal {
         key: &AuditKey,
         snapshot: Snapshot<'_>,
     ) -> Result<Self> {
-        let (bytes, tip) = snapshot.encode(key)?;
-        sidecar.write(&sidecar.journal_file(), &bytes)?;
-        Self::at(sidecar, key, tip, tip.offset)
+        let (path, declaration) = (&sidecar.journal_file(), snapshot.declaration);
+        let tip = write_atomically_by(sidecar.disk(), path, |file| {
+            let mut write =
+                |bytes: &[u8], offset| file.write_at(bytes, offset).at("write a new", path);
+            let mut lines = Lines::begin(key, FORMAT).spilling_to(&mut write);
+            snapshot.write(&mut lines, key)?;
+            let Lines { bytes, tip, .. } = lines;
+            write(&bytes, tip.offset - bytes.len() as u64).map(|()| tip)
+        })?;
+        Self::at(sidecar, declaration, key, tip, tip.offset)
     }
 
-    /// Goes on with the journal that has these `bytes`. It drops a torn append, and makes the last
+    /// Goes on with the journal that has this `outline`. It drops a torn append, and makes the last
     /// whole one durable, line break included.
     pub(crate) fn resume(
         _: &CommitLock,
         sidecar: &Sidecar,
+        declaration: &Arc<Declaration>,
         key: &AuditKey,
         outline: &Outline<'_>,
     ) -> Result<Self> {
-        let (path, bytes, end) = (outline.path, outline.bytes, outline.tip.offset as usize);
+        let (source, end) = (outline.source, outline.tip.offset as usize);
+        let (path, start) = (&source.path, outline.last_entry);
+        let was_ended = *source.get(end - 1..end)? == *b"\n";
+        let is_blank = source.get(end..source.len())?.trim_ascii().is_empty();
+        source.require_unchanged()?;
         let file = sidecar.disk().open(path).at("open", path)?;
-        if let Some(torn) = bytes.get(end..).filter(|torn| !torn.is_empty()) {
-            file.truncate(end as u64).at("repair", path)?;
-            if !torn.trim_ascii().is_empty() {
-                tracing::warn!("dropped the torn end of {}", path.display());
-            }
-        }
         // If an earlier process failed to sync that append, its pages now pass for clean. Only
         // writing them again gets them to the disk.
-        let start = memrchr(b'\n', &bytes[..end - 1]).map_or(0, |at| at + 1);
-        let line = [&bytes[start..end - 1], b"\n"].concat();
-        match file.write_at(&line, start as u64) {
-            // A full copy-on-write disk cannot even do that, and reads should still be served.
-            Err(error)
-                if error.kind() == ErrorKind::StorageFull && bytes[start..].starts_with(&line) => {}
-            written => written.at("repair", path)?,
+        for offset in (start..end).step_by(WINDOW_BYTES) {
+            let mut piece = source
+                .get(offset..(offset + WINDOW_BYTES).min(end - 1))?
+                .to_vec();
+            piece.extend((offset + WINDOW_BYTES >= end).then_some(b'\n'));
+            match file.write_at(&piece, offset as u64) {
+                // A full copy-on-write disk cannot even do that, and reads should still be served.
+                Err(error) if error.kind() == ErrorKind::StorageFull && was_ended => {}
+                written => written.at("repair", path)?,
+            }
+        }
+        if source.len() > end {
+            file.truncate(end as u64).at("repair", path)?;
+        }
+        if !is_blank {
+            tracing::warn!("dropped the torn end of {}", path.display());
         }
         file.sync_data().at("sync", path)?;
-        Self::at(sidecar, key, outline.tip, outline.snapshot_bytes)
+        Self::at(
+            sidecar,
+            declaration,
+            key,
+            outline.tip,
+            outline.snapshot_bytes,
+        )
     }
 
-    fn at(sidecar: &Sidecar, key: &AuditKey, tip: Tip, snapshot_bytes: u64) -> Result<Self> {
+    fn at(
+        sidecar: &Sidecar,
+        declaration: &Arc<Declaration>,
+        key: &AuditKey,
+        tip: Tip,
+        snapshot_bytes: u64,
+    ) -> Result<Self> {
         let path = sidecar.journal_file();
         Ok(Self {
             left: sidecar.disk().info_if_present(&path)?,
@@ -82,6 +115,8 @@ impl Journal {
             key: key.clone(),
             tip,
             snapshot_bytes,
+            longest_append: 0,
+            declaration: declaration.clone(),
             has_failed: false,
         })
     }
@@ -108,19 +143,32 @@ impl Journal {
     /// Whether it and its key are as we left them, going by every byte.
     pub(crate) fn is_intact(&mut self) -> Result<bool> {
         let (metadata, sidecar) = (self.metadata()?, &self.sidecar);
-        let bytes = sidecar.read_journal()?.unwrap_or_default();
+        let source = self.source()?;
         let is_intact = sidecar.holds(&sidecar.key_file(), self.key.as_bytes())?
-            && bytes.len() as u64 == self.tip.offset
-            && self.outline(&bytes).is_ok();
+            && source.len() as u64 == self.tip.offset
+            && match self.outline(&source, |_| false) {
+                Err(StoreError::Damaged { .. }) => false,
+                read => read.map(|_| true)?,
+            };
         if is_intact {
             [self.left, self.key_left] = metadata;
         }
         Ok(is_intact)
     }
 
-    /// Reads its `bytes`, unless they end elsewhere than we left it.
-    pub(crate) fn outline<'a>(&'a self, bytes: &'a [u8]) -> Result<Outline<'a>> {
-        let outline = Outline::read(&self.path, bytes, &self.key)?;
+    /// Its bytes, of which there are none if it is missing.
+    pub(crate) fn source(&self) -> Result<Source> {
+        let source = Source::open(&self.sidecar)?;
+        Ok(source.unwrap_or_else(|| Source::whole(&self.path, Vec::new())))
+    }
+
+    /// Reads them, with the swaps that are `wanted`, unless they end elsewhere than we left it.
+    pub(crate) fn outline<'a>(
+        &'a self,
+        source: &'a Source,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Outline<'a>> {
+        let outline = Outline::read(source, &self.key, wanted)?;
         (outline.tip == self.tip)
             .then_some(outline)
             .ok_or_else(|| self.replaced())
@@ -131,11 +179,20 @@ impl Journal {
         Ok([info(&self.path)?, info(&self.sidecar.key_file())?])
     }
 
-    /// Whether the appends are more than `times` what a snapshot is worth. Growth is geometric, so
-    /// each byte is rewritten a bounded number of times.
-    pub(crate) fn has_outgrown_snapshot(&self, retention: Retention, times: u64) -> bool {
+    /// Whether the appends are more than a snapshot is worth. Growth is geometric, so each byte is
+    /// rewritten a bounded number of times.
+    pub(crate) fn has_outgrown_snapshot(&self, retention: Retention) -> bool {
+        self.tip.offset - self.snapshot_bytes > self.room(retention)
+    }
+
+    /// Whether they are twice that. One huge commit is no sign that compaction lags.
+    pub(crate) fn is_overdue(&self, retention: Retention) -> bool {
         let appended = self.tip.offset - self.snapshot_bytes;
-        appended / times > retention.slack_bytes.max(self.snapshot_bytes / 2)
+        appended.saturating_sub(self.longest_append) / 2 > self.room(retention)
+    }
+
+    fn room(&self, retention: Retention) -> u64 {
+        retention.slack_bytes.max(self.snapshot_bytes / 2)
     }
 
     /// Counts all of it as its snapshot, so that no compaction is tried until it has grown again.
@@ -150,8 +207,14 @@ impl Journal {
         head: &Head,
         transitions: &[Transition],
     ) -> Result<()> {
-        let (line, tip) = self.line(head, transitions)?;
-        self.write(&line, tip)
+        // A hand edit may change every record, so its entry is written as it is made.
+        let (key, declaration) = (self.key.clone(), self.declaration.clone());
+        let tip = self.tip;
+        let mut spill = |bytes: &[u8], offset| self.put(bytes, offset).map(drop);
+        let mut lines = Lines::after(&key, tip).spilling_to(&mut spill);
+        lines.add_events(head, transitions, &declaration.schema)?;
+        let Lines { bytes, tip, .. } = lines;
+        self.write(&bytes, tip.offset - bytes.len() as u64, tip)
     }
 
     /// Appends an intent, and blanks for its outcome to overwrite: a full disk must stop a commit
@@ -162,11 +225,13 @@ impl Journal {
         intent: Intent,
         transitions: &[Transition],
     ) -> Result<()> {
-        let (mut line, tip) = self.line(&Head::Intent(intent), transitions)?;
-        let end = line.len();
-        tip.then(&self.key, &Head::Done.encode()?, [""; 0], &mut line);
-        line[end..].fill(b' ');
-        self.write(&line, tip)
+        let mut lines = Lines::after(&self.key, self.tip);
+        lines.add_events(&Head::Intent(intent), transitions, &self.declaration.schema)?;
+        let (tip, end) = (lines.tip, lines.bytes.len());
+        lines.add_head(&Head::Done)?;
+        let mut bytes = lines.bytes;
+        bytes[end..].fill(b' ');
+        self.write(&bytes, self.tip.offset, tip)
     }
 
     /// Takes back an append that failed. Until this succeeds it may yet count.
@@ -176,26 +241,25 @@ impl Journal {
         cut.and_then(|()| file.sync_data()).at("repair", &self.path)
     }
 
-    fn line(&self, head: &Head, transitions: &[Transition]) -> Result<(Vec<u8>, Tip)> {
-        let events = transitions.iter().map(|step| encode(&step.event));
-        let events = events.collect::<Result<Vec<_>>>()?;
-        let mut line = Vec::with_capacity(events.iter().map(|e| e.len() + 2).sum::<usize>() + 512);
-        let tip = self.tip.then(&self.key, &head.encode()?, events, &mut line);
-        Ok((line, tip))
+    /// Ends an append with these `bytes`, and makes it durable.
+    fn write(&mut self, bytes: &[u8], offset: u64, tip: Tip) -> Result<()> {
+        self.put(bytes, offset)?
+            .sync_data()
+            .at("sync", &self.path)?;
+        self.longest_append = self.longest_append.max(tip.offset - self.tip.offset);
+        (self.tip, self.has_failed) = (tip, false);
+        Ok(())
     }
 
-    fn write(&mut self, bytes: &[u8], tip: Tip) -> Result<()> {
+    fn put(&mut self, bytes: &[u8], offset: u64) -> Result<Box<dyn DiskFile>> {
         self.has_failed = true;
         let (file, path) = (self.open_uncut()?, &self.path);
-        file.write_at(bytes, self.tip.offset)
-            .at("append to", path)?;
+        file.write_at(bytes, offset).at("append to", path)?;
         // Before the sync, which is long enough for someone else's change to hide in.
         if self.left.is_some() {
             self.left = Some(file.info().at("read", path)?);
         }
-        file.sync_data().at("sync", path)?;
-        (self.tip, self.has_failed) = (tip, false);
-        Ok(())
+        Ok(file)
     }
 
     /// An append past the end of a shorter journal would later be dropped as a torn one.

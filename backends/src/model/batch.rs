@@ -1,50 +1,20 @@
 //! Turns changes into numbered, digested events that will share one commit.
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use mixdata::{Map, Value};
-use mixprops_schema::{Declaration, LifecycleMode};
+use hashbrown::{DefaultHashBuilder, HashTable};
+use mixdata::{Map, Path, Value};
+use mixprops_schema::{Declaration, LifecycleMode, digest_json};
 
 use super::content::Content;
 use super::digest::AuditKey;
-use super::event::{Change, Event, Transition, Verb};
+use super::event::{Change, Event, Verb};
 use super::ledger::Ledger;
+use super::origin::Origin;
 use super::record::{Lifecycle, Record};
+use super::transition::Transition;
 use crate::clock::Timestamp;
-
-/// Who makes a change, and why.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    /// Such as `operator:uid-1000`.
-    pub actor: String,
-    /// The caller's reason.
-    pub cause: Option<String>,
-    /// Who let a hand edit through.
-    pub acknowledged_by: Option<String>,
-    /// Who ran the command that made a hand edit.
-    pub edited_by: Option<String>,
-    /// The user who had logged in, if the caller or the command ran as another.
-    pub login: Option<String>,
-}
-
-impl Origin {
-    /// The most that a cause may hold.
-    pub const MAX_CAUSE_BYTES: usize = 1024;
-
-    /// The cause of a hand edit whose author gave none.
-    pub const HAND_EDIT: &str = "external_edit_detected";
-
-    /// The origin of a hand edit.
-    pub fn hand_edit(acknowledged_by: Option<String>) -> Self {
-        Self {
-            actor: "daemon:reconciliation".to_owned(),
-            cause: Some(Self::HAND_EDIT.to_owned()),
-            acknowledged_by,
-            ..Self::default()
-        }
-    }
-}
 
 /// Changes on top of a ledger, in one or more transactions. Each sees those before it.
 pub struct Batch<'a> {
@@ -54,7 +24,8 @@ pub struct Batch<'a> {
     now: Timestamp,
     transitions: Vec<Transition>,
     /// The position in `transitions` of the last one for each key.
-    latest: HashMap<String, usize>,
+    latest: HashTable<usize>,
+    hasher: DefaultHashBuilder,
     /// For each transition of the open transaction, what `latest` had for its key before.
     overtaken: Vec<Option<usize>>,
     /// Every new version lies above this.
@@ -75,7 +46,8 @@ impl<'a> Batch<'a> {
             audit_key,
             now,
             transitions: Vec::new(),
-            latest: HashMap::new(),
+            latest: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
             overtaken: Vec::new(),
             version_floor: 0,
         }
@@ -90,15 +62,15 @@ impl<'a> Batch<'a> {
 
     /// The record at `key` as the batch leaves it.
     pub fn get(&self, key: &str) -> Option<&Arc<Record>> {
-        match self.latest.get(key) {
-            Some(&position) => self.transitions[position].record.as_ref(),
+        match self.last_of(key) {
+            Some(last) => last.record.as_ref(),
             None => self.ledger.get(key),
         }
     }
 
     /// The version of the record or its tombstone as the batch leaves it; 0 if there is neither.
     pub fn version(&self, key: &str) -> u64 {
-        match self.latest.get(key).map(|&at| &self.transitions[at]) {
+        match self.last_of(key) {
             Some(last) if last.record.is_none() && !self.ledger.keeps_tombstones() => 0,
             Some(last) => last.event.version,
             None => self.ledger.version(key, self.now),
@@ -135,28 +107,39 @@ impl<'a> Batch<'a> {
         while let Some(earlier) = self.overtaken.pop()
             && let Some(Transition { event, .. }) = self.transitions.pop()
         {
-            match earlier {
-                Some(position) => self.latest.insert(event.key, position),
-                None => self.latest.remove(&event.key),
-            };
+            let (hash, position) = (self.hasher.hash_one(&*event.key), self.transitions.len());
+            if let Ok(mut entry) = self.latest.find_entry(hash, |&at| at == position) {
+                match earlier {
+                    Some(earlier) => *entry.get_mut() = earlier,
+                    None => drop(entry.remove()),
+                }
+            }
         }
     }
 
+    /// Makes room for this many more transitions.
+    pub fn reserve(&mut self, count: usize) {
+        let (hasher, transitions) = (&self.hasher, &mut self.transitions);
+        transitions.reserve(count);
+        self.latest
+            .reserve(count, |&at| hasher.hash_one(&*transitions[at].event.key));
+    }
+
     /// Creates or replaces a record.
-    pub fn set(&mut self, key: &str, fields: Map, origin: Origin) -> &Transition {
-        let subject = self.whole(key, &fields);
+    pub fn set(&mut self, key: &str, fields: Map, origin: &Origin) -> &Transition {
+        let subject = self.json_of(key, &fields);
         let lifecycle = self.first_lifecycle();
         self.push(key, Verb::Set, Some(fields), lifecycle, &subject, origin)
     }
 
     /// Removes a record.
-    pub fn delete(&mut self, key: &str, origin: Origin) -> &Transition {
-        self.push(key, Verb::Delete, None, None, &Value::Nil, origin)
+    pub fn delete(&mut self, key: &str, origin: &Origin) -> &Transition {
+        self.push(key, Verb::Delete, None, None, b"null", origin)
     }
 
     /// Removes the record at `from`, and creates it at `to`.
-    pub fn rename(&mut self, from: &str, to: &str, fields: Map, origin: Origin) {
-        self.delete(from, origin.clone());
+    pub fn rename(&mut self, from: &str, to: &str, fields: Map, origin: &Origin) {
+        self.delete(from, origin);
         self.set(to, fields, origin);
         if let Some(created) = self.transitions.last_mut() {
             created.event.renamed_from = Some(from.to_owned());
@@ -164,19 +147,21 @@ impl<'a> Batch<'a> {
     }
 
     /// Ends the saga of a record; `None` if there is no such record.
-    pub fn complete(&mut self, key: &str, to: Lifecycle, origin: Origin) -> Option<&Transition> {
+    pub fn complete(&mut self, key: &str, to: Lifecycle, origin: &Origin) -> Option<&Transition> {
         let fields = Some(self.get(key)?.content.fields.clone());
-        let subject = Map::from([("from", "provisioning"), ("to", to.name())]).into();
+        let subject = digest_json(Map::from([("from", "provisioning"), ("to", to.name())]).iter());
         Some(self.push(key, Verb::Complete, fields, Some(to), &subject, origin))
     }
 
     /// Takes in a record that was added, changed or removed by hand.
-    pub fn reconcile(&mut self, key: &str, fields: Option<Map>, origin: Origin) -> &Transition {
+    pub fn reconcile(&mut self, key: &str, fields: Option<Map>, origin: &Origin) -> &Transition {
         let old = self.get(key);
         let lifecycle = old.map_or_else(|| self.first_lifecycle(), |old| old.lifecycle.clone());
-        let old_hash = Value::from(old.map(|old| old.hash.to_string()));
-        let new = Value::from(fields.as_ref().map(|fields| self.whole(key, fields)));
-        let subject = Map::from([("new", new), ("old", old_hash)]).into();
+        let old = old.map_or("null".to_owned(), |old| format!("\"{}\"", old.hash));
+        let new = fields
+            .as_ref()
+            .map_or_else(|| b"null".into(), |it| self.json_of(key, it));
+        let subject = [br#"{"new":"#, &*new, br#","old":"#, old.as_bytes(), b"}"].concat();
         self.push(key, Verb::Reconcile, fields, lifecycle, &subject, origin)
     }
 
@@ -190,9 +175,59 @@ impl<'a> Batch<'a> {
         (self.declaration.lifecycle == LifecycleMode::Saga).then_some(Lifecycle::Provisioning)
     }
 
+    fn last_of(&self, key: &str) -> Option<&Transition> {
+        let is_it = |&at: &usize| self.transitions[at].event.key == key;
+        let position = self.latest.find(self.hasher.hash_one(key), is_it)?;
+        Some(&self.transitions[*position])
+    }
+
     /// The record with its primary key, as digests cover it.
-    fn whole(&self, key: &str, fields: &Map) -> Value {
-        self.declaration.schema.with_key(key, fields).into()
+    fn json_of(&self, key: &str, fields: &Map) -> Vec<u8> {
+        let schema = &self.declaration.schema;
+        let key: Option<(_, Value)> = schema
+            .primary_key()
+            .map(|name| (name, schema.key_value(key)));
+        digest_json(
+            fields
+                .iter()
+                .chain(key.as_ref().map(|(name, it)| (*name, it))),
+        )
+    }
+
+    /// The fields and the public places in which `new` differs from `old`.
+    fn contrast(
+        &self,
+        key: &str,
+        old: Option<&Content>,
+        new: &Content,
+    ) -> (Arc<[String]>, Arc<[Path]>) {
+        let (schema, last) = (&self.declaration.schema, self.transitions.last());
+        let changed = match old {
+            Some(old) => old.changed_fields(key, &new.fields, self.audit_key),
+            None => {
+                let is_alike = |last: &&Transition| {
+                    let made = last.record.as_ref().filter(|_| last.old.is_none());
+                    made.is_some_and(|it| {
+                        it.content.fields.keys().eq(new.fields.keys())
+                            && it.content.hidden == new.hidden
+                    })
+                };
+                if let Some(Transition { event, .. }) = last.filter(is_alike) {
+                    return (event.changed.clone(), event.public_paths());
+                }
+                let mut names = Vec::from_iter(new.fields.keys().map(str::to_owned));
+                names.sort_unstable();
+                names
+            }
+        };
+        let paths = old
+            .unwrap_or(&Content::default())
+            .changed_paths(new, &changed, schema);
+        let last = last.map(|it| &it.event);
+        (
+            shared(changed, last.map(|it| &it.changed)),
+            shared(paths, last.and_then(|it| it.paths.as_ref())),
+        )
     }
 
     fn push(
@@ -201,8 +236,8 @@ impl<'a> Batch<'a> {
         verb: Verb,
         fields: Option<Map>,
         lifecycle: Option<Lifecycle>,
-        digest_subject: &Value,
-        origin: Origin,
+        digest_subject: &[u8],
+        origin: &Origin,
     ) -> &Transition {
         let (schema, audit_key) = (&self.declaration.schema, self.audit_key);
         let (last_nseq, last_epoch) = match self.transitions.last() {
@@ -211,40 +246,27 @@ impl<'a> Batch<'a> {
         };
         let version = self.version(key).max(self.version_floor) + 1;
         let old = self.get(key).cloned();
-        let (change, changed) = match (&old, &fields) {
-            (_, None) => (Change::Deleted, Vec::new()),
-            (Some(old), Some(new)) => (
-                Change::Updated,
-                old.content.changed_fields(key, new, audit_key),
-            ),
-            (None, Some(new)) => {
-                let mut names: Vec<_> = new.keys().map(str::to_owned).collect();
-                names.sort_unstable();
-                (Change::Created, names)
-            }
-        };
         let record = fields.map(|fields| Record {
             version,
             hash: audit_key.of_record(key, &fields),
             lifecycle,
             content: Content::of(schema, fields),
         });
-        // An event costs what changed, however large the rest of its record is.
-        let (old_content, new_content, paths) = match [old.as_deref(), record.as_ref()] {
-            [Some(old), Some(new)] => {
-                let versions = [&old.content, &new.content];
-                let ([old, new], paths) =
-                    Content::parts(versions, &changed, key, schema, audit_key);
-                (Some(old), Some(new), paths)
-            }
-            versions => {
-                let [old, new] =
-                    versions.map(|it| Some(it?.content.masked(key, schema, audit_key)));
-                (old, new, None)
-            }
+        let (change, (changed, paths)) = match (&old, &record) {
+            (_, None) => (Change::Deleted, Default::default()),
+            (Some(old), Some(new)) => (
+                Change::Updated,
+                self.contrast(key, Some(&old.content), &new.content),
+            ),
+            (None, Some(new)) => (Change::Created, self.contrast(key, None, &new.content)),
         };
-        let new = record.as_ref().zip(new_content);
-        let new = new.map(|(record, content)| record.with_content(content));
+        let last = self.transitions.last().map(|it| &it.event);
+        let text = |text: &Option<String>, of: fn(&Event) -> &Option<Arc<str>>| {
+            Some(shared(
+                text.as_deref()?,
+                last.and_then(|it| of(it).as_ref()),
+            ))
+        };
         let event = Event {
             nseq: last_nseq + 1,
             audit_epoch: last_epoch + u64::from(verb == Verb::Reconcile),
@@ -253,23 +275,43 @@ impl<'a> Batch<'a> {
             verb,
             change,
             at: self.now,
-            actor: origin.actor,
-            cause: origin.cause,
-            acknowledged_by: origin.acknowledged_by,
-            edited_by: origin.edited_by,
-            login: origin.login,
+            actor: shared(origin.actor.as_str(), last.map(|it| &it.actor)),
+            cause: text(&origin.cause, |it| &it.cause),
+            acknowledged_by: text(&origin.acknowledged_by, |it| &it.acknowledged_by),
+            edited_by: text(&origin.edited_by, |it| &it.edited_by),
+            login: text(&origin.login, |it| &it.login),
             transaction: None,
             renamed_from: None,
             changed,
             audit_digest: audit_key.audit_digest(digest_subject, last_nseq + 1),
-            old: old_content,
-            new,
-            paths,
+            old: None,
+            new: None,
+            paths: Some(paths),
         };
         let (record, position) = (record.map(Arc::new), self.transitions.len());
-        self.overtaken
-            .push(self.latest.insert(key.to_owned(), position));
         self.transitions.push(Transition { event, old, record });
+        let key_at = |&at: &usize| &*self.transitions[at].event.key;
+        let (hash, rehash) = (self.hasher.hash_one(key), |at: &_| {
+            self.hasher.hash_one(key_at(at))
+        });
+        let latest = self
+            .latest
+            .entry(hash, |at| key_at(at) == key, rehash)
+            .or_insert(position);
+        let earlier = std::mem::replace(latest.into_mut(), position);
+        self.overtaken
+            .push((earlier != position).then_some(earlier));
         &self.transitions[position]
+    }
+}
+
+/// `value`, in the allocation of the `last` one if that is equal.
+fn shared<T: PartialEq + ?Sized>(
+    value: impl AsRef<T> + Into<Arc<T>>,
+    last: Option<&Arc<T>>,
+) -> Arc<T> {
+    match last {
+        Some(last) if **last == *value.as_ref() => last.clone(),
+        _ => value.into(),
     }
 }

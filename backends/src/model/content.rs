@@ -1,6 +1,6 @@
 //! The fields of a record, with and without their secrets.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use mixdata::{Map, Path, Segment, Value};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::{AuditKey, Digest};
 use super::edits::{Edits, Move, field_of};
+use super::masks::Masks;
 
 /// The fields of a record, without its primary key. A secret may be known only by its mask.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,8 +19,8 @@ pub struct Content {
     /// The fields whose values are known. A masked secret inside one has its mask in its place.
     pub fields: Map,
     /// The masks of the other fields.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    masks: BTreeMap<String, Digest>,
+    #[serde(default, skip_serializing_if = "Masks::is_empty")]
+    masks: Masks,
     /// The masks inside `fields`, and where they are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     inner: Vec<(Path, Digest)>,
@@ -69,7 +70,7 @@ impl Content {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.fields
             .keys()
-            .chain(self.masks.keys().map(String::as_str))
+            .chain(self.masks.iter().map(|(name, _)| name))
     }
 
     /// Whether some of its values are known only by their masks.
@@ -82,13 +83,13 @@ impl Content {
         let whole_fields = self
             .masks
             .iter()
-            .map(|(name, mask)| (Path::from(name), *mask));
+            .map(|(name, mask)| (Path::from(name), mask));
         whole_fields.chain(self.inner.iter().cloned())
     }
 
     /// The mask of the field `name`, if all of it is masked.
     pub(super) fn mask_of(&self, name: &str) -> Option<Digest> {
-        self.masks.get(name).copied()
+        self.masks.get(name)
     }
 
     /// Where the masks inside fields are.
@@ -105,6 +106,22 @@ impl Content {
     pub fn at(&self, path: &Path) -> Option<&Value> {
         let is_masked = self.inner.iter().any(|(place, _)| place == path);
         value_at(&self.fields, path.segments()).filter(|_| !is_masked)
+    }
+
+    /// Whether the fields that are `wanted` have a secret, masked or not.
+    pub(super) fn has_secret_among(&self, wanted: impl Fn(&str) -> bool, schema: &Schema) -> bool {
+        self.masks().any(|(path, _)| wanted(field_of(&path)))
+            || !self.secrets_among(wanted, schema).is_empty()
+    }
+
+    /// The outermost secret places in those fields, but for the fields that are masked whole.
+    pub(super) fn secrets_among(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        schema: &Schema,
+    ) -> Vec<Path> {
+        let entries = self.fields.iter().filter(|(name, _)| wanted(name));
+        secret_places(schema, entries, &self.hidden)
     }
 
     /// A copy that is fit for a history: each secret gives way to its mask.
@@ -130,7 +147,7 @@ impl Content {
         part.masks.retain(|name, _| wanted(name));
         part.inner.retain(|(path, _)| wanted(field_of(path)));
         let entries = || self.fields.iter().filter(|(name, _)| wanted(name));
-        let mut places = secret_places(schema, entries(), &self.hidden);
+        let mut places = self.secrets_among(&wanted, schema);
         let is_secret = |name: &str| {
             places
                 .iter()
@@ -160,22 +177,21 @@ impl Content {
                     *place = stand_in(mask);
                     part.inner.push((path, mask));
                 }
-                None => _ = part.masks.insert(field_of(&path).to_owned(), mask),
+                None => part.masks.set(field_of(&path), Some(mask)),
             }
         }
         part
     }
 
     /// What a history keeps of two `versions` that differ in the fields `changed`, which are sorted:
-    /// of each, the masked part that makes it from the other. If the parts do not show the public
-    /// places that changed, those come too.
+    /// of each, the masked part that makes it from the other.
     pub(super) fn parts(
         versions: [&Self; 2],
         changed: &[String],
         key: &str,
         schema: &Schema,
         audit_key: &AuditKey,
-    ) -> ([Self; 2], Option<Vec<Path>>) {
+    ) -> [Self; 2] {
         let is_changed = |name: &str| changed.binary_search_by(|it| (**it).cmp(name)).is_ok();
         let [mut old, mut new] =
             versions.map(|it| it.masked_part(is_changed, key, schema, audit_key));
@@ -188,9 +204,8 @@ impl Content {
             }
         }
         if edited.is_empty() {
-            return ([old, new], None);
+            return [old, new];
         }
-        let paths = old.public_paths(&new, changed);
         let abridge = |part: &mut Self, away: &Edits| {
             let moved = away.mover();
             part.fields.retain(|name, _| !edited.contains(name));
@@ -200,7 +215,7 @@ impl Content {
         };
         abridge(&mut old, &new.edits);
         abridge(&mut new, &old.edits);
-        ([old, new], Some(paths))
+        [old, new]
     }
 
     /// Gives each mask the value that `find` has for it, if that is the value that it stands for.
@@ -217,7 +232,7 @@ impl Content {
         };
         let fields = &mut self.fields;
         self.masks.retain(|name, mask| {
-            found(&name.into(), *mask)
+            found(&name.into(), mask)
                 .map(|value| fields.insert(name, value))
                 .is_none()
         });
@@ -260,17 +275,14 @@ impl Content {
     /// The fields, with each mask that is left in the place of its secret. Only the same secret in
     /// the same place gives the same mask, so they compare as the secrets would.
     pub fn with_stand_ins(mut self) -> Map {
-        self.fields.extend(
-            self.masks
-                .into_iter()
-                .map(|(name, mask)| (name, stand_in(mask))),
-        );
+        self.fields
+            .extend(self.masks.iter().map(|(name, mask)| (name, stand_in(mask))));
         self.fields
     }
 
     /// The fields, with `instead` in the place of each masked secret, or else nothing.
     pub fn without_masks(mut self, mut instead: impl FnMut(&Path) -> Option<Value>) -> Map {
-        for name in self.masks.keys() {
+        for (name, _) in self.masks.iter() {
             self.fields
                 .extend(instead(&name.into()).map(|value| (name, value)));
         }
@@ -296,10 +308,7 @@ impl Content {
                 Some(value) => self.fields.insert(name, value.clone()),
                 None => self.fields.remove(name),
             };
-            match other.masks.get(name) {
-                Some(mask) => self.masks.insert(name.clone(), *mask),
-                None => self.masks.remove(name),
-            };
+            self.masks.set(name, other.masks.get(name));
         }
         let is_taken = |path: &Path| names.iter().any(|name| name == field_of(path));
         let moved = other.edits.mover();
@@ -323,7 +332,7 @@ impl Content {
         for name in other.edits.apply(&mut self.fields) {
             self.fields.remove(name);
             self.inner.retain(|(path, _)| field_of(path) != name);
-            self.masks.insert(name.to_owned(), Digest::default());
+            self.masks.set(name, Some(Digest::default()));
         }
     }
 
@@ -359,6 +368,12 @@ fn stand_in(mask: Digest) -> Value {
 impl fmt::Debug for Content {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = f.debug_set().entries(self.fields.keys()).finish();
-        names.and_then(|()| write!(f, " and {} masked", self.masks.len() + self.inner.len()))
+        names.and_then(|()| {
+            write!(
+                f,
+                " and {} masked",
+                self.masks.iter().len() + self.inner.len()
+            )
+        })
     }
 }

@@ -1,9 +1,8 @@
 //! How two versions of a record differ.
 
-use std::collections::HashSet;
-
+use hashbrown::HashSet;
 use mixdata::{Path, Segment, Value};
-use mixprops_schema::{MASK, same_value, value_at};
+use mixprops_schema::{MASK, Schema, same_value, value_at};
 
 use super::content::{Content, Difference};
 
@@ -29,13 +28,27 @@ impl Content {
                 new,
             }
         };
-        let places = self.changed_places(new, names);
+        let places = self.changed_places(new, names, &[]);
         places.into_iter().map(describe).collect()
     }
 
-    /// Those of the places that are not secret, or if they are too many, their fields.
-    pub(super) fn public_paths(&self, new: &Self, names: &[String]) -> Vec<Path> {
-        let places = self.changed_places(new, names).into_iter();
+    /// Those of the places that are not secret, or if they are too many, their fields. Neither
+    /// version need be masked, and `names` must be sorted.
+    pub(super) fn changed_paths(&self, new: &Self, names: &[String], schema: &Schema) -> Vec<Path> {
+        let is_named = |name: &str| names.binary_search_by(|it| (**it).cmp(name)).is_ok();
+        let mut secrets = self.secrets_among(is_named, schema);
+        secrets.append(&mut new.secrets_among(is_named, schema));
+        self.public_paths(new, names, &secrets)
+    }
+
+    /// The same, where all secrets but those at `unmasked` are masked.
+    pub(super) fn public_paths(
+        &self,
+        new: &Self,
+        names: &[String],
+        unmasked: &[Path],
+    ) -> Vec<Path> {
+        let places = self.changed_places(new, names, unmasked).into_iter();
         let mut paths = Vec::from_iter(places.filter(|(_, secret)| !secret).map(|(path, _)| path));
         if paths.len() > MOST_PATHS {
             let field = |path: &Path| path.segments()[..1].iter().cloned().collect();
@@ -46,9 +59,10 @@ impl Content {
     }
 
     /// Each place, and whether it is a secret.
-    fn changed_places(&self, new: &Self, names: &[String]) -> Vec<(Path, bool)> {
+    fn changed_places(&self, new: &Self, names: &[String], unmasked: &[Path]) -> Vec<(Path, bool)> {
+        let masked = self.inner_places().chain(new.inner_places());
         let mut search = Search {
-            secrets: self.inner_places().chain(new.inner_places()).collect(),
+            secrets: masked.chain(unmasked.iter().map(Path::segments)).collect(),
             path: Vec::new(),
             found: Vec::new(),
         };

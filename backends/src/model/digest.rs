@@ -1,10 +1,11 @@
 //! The audit key and every hash made with it.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use hmac::{Hmac, KeyInit, Mac};
 use mixdata::{Map, Path, Segment, Value};
-use mixprops_schema::{canonical_bytes, canonical_record_bytes, digest_json};
+use mixprops_schema::{canonical_bytes, canonical_record_bytes};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::Sha256;
 
@@ -111,12 +112,18 @@ impl AuditKey {
             Segment::Key(name) => name,
             Segment::Index(_) => "",
         });
-        let field = &Vec::from_iter(names).join("\0");
-        let canonical = canonical_bytes(value);
-        let (key_length, field_length) = (length(key), length(field));
-        let (key, field) = (key.as_bytes(), field.as_bytes());
-        let parts = [b"secret\0", &key_length[..], key, &field_length, field];
-        self.mac(&[&parts[..], &[&canonical]].concat())
+        let field = match place.segments() {
+            [Segment::Key(name)] => Cow::from(name),
+            _ => Vec::from_iter(names).join("\0").into(),
+        };
+        self.mac(&[
+            b"secret\0",
+            &length(key),
+            key.as_bytes(),
+            &length(&field),
+            field.as_bytes(),
+            &canonical_bytes(value),
+        ])
     }
 
     /// The hash that names a divergence, from its description.
@@ -125,13 +132,22 @@ impl AuditKey {
     }
 
     /// The specification's `audit_digest`, which has no prefix: JSON starts with none of ours.
-    pub(crate) fn audit_digest(&self, subject: &Value, nseq: u64) -> Digest {
-        self.mac(&[&digest_json(subject), &nseq.to_be_bytes()])
+    pub(crate) fn audit_digest(&self, json: &[u8], nseq: u64) -> Digest {
+        self.mac(&[json, &nseq.to_be_bytes()])
     }
 
     /// The next MAC in a history's chain.
     pub(crate) fn link(&self, previous: Digest, content: &[u8]) -> Digest {
-        self.mac(&[b"link\0", &previous.0, &condensed(content)])
+        self.link_condensed(previous, condensed(content))
+    }
+
+    /// The same for content that comes in pieces.
+    pub(crate) fn link_hashed(&self, previous: Digest, content: &blake3::Hasher) -> Digest {
+        self.link_condensed(previous, content.finalize().into())
+    }
+
+    fn link_condensed(&self, previous: Digest, content: [u8; 32]) -> Digest {
+        self.mac(&[b"link\0", &previous.0, &content])
     }
 
     pub(super) fn mac(&self, parts: &[&[u8]]) -> Digest {

@@ -1,10 +1,11 @@
 //! The present state of a namespace, in memory.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hashbrown::HashMap;
 use mixprops_schema::Declaration;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +53,11 @@ impl Ledger {
         self.records.extend(records);
     }
 
+    /// Makes room for this many more records.
+    pub fn reserve(&mut self, records: usize) {
+        self.records.reserve(records);
+    }
+
     /// How many records there are.
     pub fn len(&self) -> usize {
         self.records.len()
@@ -85,7 +91,7 @@ impl Ledger {
     ) -> impl Iterator<Item = (&Arc<str>, &Arc<Record>)> + use<'_> {
         let start = key.map_or(Bound::Unbounded, Bound::Excluded);
         let keys = self.order.range::<str, _>((start, Bound::Unbounded));
-        keys.map(|key| (key, &self.records[key]))
+        keys.map(|key| (key, &self.records[&**key]))
     }
 
     /// The version of the record or its tombstone; 0 if there is neither.
@@ -140,7 +146,7 @@ impl Ledger {
             content.take_over(&event.changed, &new.content);
             new.content = content;
         }
-        self.apply(&event, record.map(Arc::new));
+        self.apply(&event, record.map(Arc::from));
     }
 
     /// Gives a record the fields that the file holds for it, secrets included. False if there is

@@ -51,8 +51,7 @@ impl Mark {
         for (key, mut former) in departures.records {
             if let Some((content, there)) = former.content.as_ref().zip(record(&key)) {
                 let changed = there.changed_fields(&key, &content.fields, audit_key);
-                let ([_, part], _) =
-                    Content::parts([there, content], &changed, &key, schema, audit_key);
+                let [_, part] = Content::parts([there, content], &changed, &key, schema, audit_key);
                 let is_deleted = former.is_deleted;
                 let variant = Variant {
                     changed,

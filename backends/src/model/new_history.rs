@@ -4,10 +4,12 @@ use mixdata::Map;
 use mixprops_schema::Declaration;
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, Origin};
+use super::batch::Batch;
 use super::digest::AuditKey;
-use super::event::{Event, Transition};
+use super::event::Event;
 use super::ledger::Ledger;
+use super::origin::Origin;
+use super::transition::Transition;
 use crate::clock::Timestamp;
 use crate::error::Result;
 
@@ -89,7 +91,7 @@ impl NewHistory {
         (ledger.nseq, ledger.audit_epoch) = (reached.nseq + 1, reached.audit_epoch);
         let mut batch = Batch::new(&ledger, declaration, &key, now).above_version(reached.version);
         for (record_key, fields) in records {
-            batch.reconcile(&record_key, Some(fields), origin.clone());
+            batch.reconcile(&record_key, Some(fields), origin);
         }
         let transitions = batch.finish();
         Ok(Self {

@@ -1,6 +1,7 @@
 //! Going back in a history, from the records as they are now.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use mixprops_schema::Schema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use super::digest::AuditKey;
 use super::event::{Change, Event, Verb};
 use super::ledger::Ledger;
 use super::lineage::Former;
-use super::record::Record;
 use crate::clock::Timestamp;
 
 /// As much of an event as it takes to undo it. A stored event reads as one too.
@@ -28,10 +28,10 @@ pub struct Undo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub renamed_from: Option<String>,
     /// The fields that it changed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub changed: Vec<String>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub changed: Arc<[String]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    old: Option<Content>,
+    old: Option<Box<Content>>,
 }
 
 impl From<&Event> for Undo {
@@ -72,7 +72,7 @@ impl<'l> Rewind<'l> {
 
     /// Takes back the last event that is not undone yet. Its old values are moved out of it.
     pub fn undo(&mut self, event: &mut Undo) {
-        let old = event.old.take();
+        let old = event.old.take().map(|it| *it);
         let former = self.at(&event.key);
         match event.change {
             Change::Created => *former = Former::default(),
@@ -104,10 +104,10 @@ impl<'l> Rewind<'l> {
     /// Takes back the last event that is not undone yet, and gives it its whole record, before and after.
     pub fn undo_whole(&mut self, event: &mut Event) {
         self.undo(&mut Undo::from(&*event));
-        event.old.clone_from(&self.at(&event.key).content);
+        event.old = self.at(&event.key).content.clone().map(Box::new);
         event.paths = None;
         if let (Change::Updated, Some(new)) = (event.change, &mut event.new) {
-            let mut whole = event.old.clone().unwrap_or_default();
+            let mut whole = event.old.as_deref().cloned().unwrap_or_default();
             whole.take_over(&event.changed, &new.content);
             new.content = whole;
         }
@@ -116,32 +116,33 @@ impl<'l> Rewind<'l> {
     /// Takes back the last event that is not undone yet, and masks in it what has become secret. An
     /// edit may lie inside a new secret, so that takes the whole record.
     pub(crate) fn mask(&mut self, event: &mut Event, schema: &Schema, audit_key: &AuditKey) {
-        event.new.iter_mut().for_each(Record::withhold_reason);
-        if !event.old.as_ref().is_some_and(Content::has_edits) {
+        event.new.iter_mut().for_each(|new| new.withhold_reason());
+        if !event.old.as_deref().is_some_and(Content::has_edits) {
             self.undo(&mut Undo::from(&*event));
             return event.mask_values(schema, audit_key);
         }
         self.undo_whole(event);
-        if let (Some(old), Some(Record { content: new, .. })) = (&mut event.old, &mut event.new) {
-            ([*old, *new], event.paths) =
-                Content::parts([old, new], &event.changed, &event.key, schema, audit_key);
+        if let (Some(old), Some(new)) = (event.old.as_deref_mut(), &mut event.new) {
+            let (new, changed) = (&mut new.content, &event.changed);
+            event.paths = Some(old.changed_paths(new, changed, schema).into());
+            [*old, *new] = Content::parts([old, new], changed, &event.key, schema, audit_key);
         }
     }
 
     /// The same for what is left of an event.
     pub(crate) fn mask_undo(&mut self, event: &mut Undo, schema: &Schema, audit_key: &AuditKey) {
-        let has_edits = event.old.as_ref().is_some_and(Content::has_edits);
+        let has_edits = event.old.as_deref().is_some_and(Content::has_edits);
         let new = has_edits.then(|| self.at(&event.key).content.clone());
         self.undo(&mut event.clone());
         let (key, changed) = (&event.key, &event.changed);
         event.old = match new.flatten().as_ref().zip(self.at(key).content.as_ref()) {
             Some((new, old)) => {
-                let ([old, _], _) = Content::parts([old, new], changed, key, schema, audit_key);
-                Some(old)
+                let [old, _] = Content::parts([old, new], changed, key, schema, audit_key);
+                Some(Box::new(old))
             }
             None => {
                 let old = event.old.as_ref().filter(|_| !has_edits);
-                old.map(|old| old.masked(key, schema, audit_key))
+                old.map(|old| Box::new(old.masked(key, schema, audit_key)))
             }
         };
     }

@@ -21,7 +21,7 @@ use super::notes::Note;
 use crate::clock::Timestamp;
 use crate::disk::sync_folder_of;
 use crate::error::{IoContext, Result, StoreError};
-use crate::model::{AuditKey, Content, Digest, Ledger, Transition, encode};
+use crate::model::{AuditKey, Content, Digest, Event, Ledger, Transition, encode};
 use crate::timing::LONGEST_VAULT_REST;
 
 /// Past this, the oldest go until a quarter is free.
@@ -164,21 +164,27 @@ impl Vault {
     ) -> Result<String> {
         let keeps_former = !self.declaration.tombstone_lifetime().is_zero();
         let (mut lines, mut unread) = (String::new(), Vec::new());
-        for Transition { event, old, record } in transitions {
-            let former = event
-                .old
-                .as_ref()
+        let schema = &self.declaration.schema;
+        for transition @ Transition { event, old, record } in transitions {
+            let has_former = keeps_former && transition.has_former_secret(schema);
+            let has_new = keep == Keep::FormerAndNew && transition.has_new_secret(schema);
+            if !has_former && !has_new {
+                continue;
+            }
+            let Event {
+                old: before,
+                new: after,
+                ..
+            } = transition.told(schema, audit_key);
+            let former = before
+                .map(|it| *it)
                 .zip(old.as_ref())
-                .filter(|_| keeps_former);
-            let new = event
-                .new
-                .as_ref()
-                .map(|it| &it.content)
-                .zip(record.as_ref());
-            for (told, whole) in former
-                .into_iter()
-                .chain(new.filter(|_| keep == Keep::FormerAndNew))
-            {
+                .filter(|_| has_former);
+            let new = after
+                .map(|it| it.content)
+                .zip(record.as_ref())
+                .filter(|_| has_new);
+            for (told, whole) in former.into_iter().chain(new) {
                 for (path, mask) in told.masks() {
                     match whole.content.at(&path) {
                         Some(value) => push_line(&mut lines, mask, event.at, value)?,

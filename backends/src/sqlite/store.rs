@@ -12,7 +12,7 @@ use super::connection::{Connection, database_file, log_files};
 use super::database::{Database, Generation};
 use super::tables::{Chain, Tables};
 use crate::error::{Result, StoreError};
-use crate::model::{Content, HighWater, Ledger, NewHistory, Origin, Retention, Transition};
+use crate::model::{HighWater, Ledger, NewHistory, Origin, Retention, Transition};
 use crate::sidecar::{Acknowledgement, Keep, Note, Owner, RestoreRequest, Sidecar, Vault};
 use crate::store::{Depth, History, Scope, Standing, Store, WatchedPaths};
 use crate::timing::SHORT_LOCK_WAIT;
@@ -254,8 +254,9 @@ impl Store for SqliteStore {
             self.vault
                 .add(&self.owner.lock_commits()?, &former_secrets)?;
         }
-        let has_secret = |it: &Transition| it.event.old.as_ref().is_some_and(Content::is_masked);
+        let has_secret = |it: &Transition| it.has_former_secret(&self.declaration.schema);
         self.log_has_secret |= former_secrets.is_empty() && transitions.iter().any(has_secret);
+        let declaration = self.declaration.clone();
         self.transact(
             |tables,
              db,
@@ -264,8 +265,14 @@ impl Store for SqliteStore {
                  keeps_tombstones,
                  ..
              }| {
-                chain.tip =
-                    tables.append(db, &chain.key, chain.tip, transitions, *keeps_tombstones)?;
+                chain.tip = tables.append(
+                    db,
+                    &declaration.schema,
+                    &chain.key,
+                    chain.tip,
+                    transitions,
+                    *keeps_tombstones,
+                )?;
                 Ok(())
             },
         )?;
@@ -298,7 +305,7 @@ impl Store for SqliteStore {
         let new = NewHistory::after(reached, &self.declaration, records, origin, now)?;
         drop(db);
         self.database
-            .with(|db, _| db.transact(|| tables.start_over(db, &new)))
+            .with(|db, _| db.transact(|| tables.start_over(db, &self.declaration.schema, &new)))
     }
 
     fn maintain(&mut self, ledger: &Ledger, scope: Scope, now: Instant) -> Result<Option<Instant>> {

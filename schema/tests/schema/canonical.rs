@@ -37,17 +37,16 @@ fn a_large_map_is_sorted_too() {
 
 #[test]
 fn digest_json_is_compact_with_sorted_keys() {
-    let json = digest_json(&value(
-        r#"{ b: [{ z: 1.0, y: nil }], a: "é\n", B: 18446744073709551615 }"#,
-    ));
+    let record = value(r#"{ b: [{ z: 1.0, y: nil }], a: "é\n", B: 18446744073709551615 }"#);
+    let json = digest_json(record.as_map().unwrap().iter());
     let expected = r#"{"B":18446744073709551615,"a":"é\n","b":[{"y":null,"z":1.0}]}"#;
     assert_eq!(String::from_utf8(json).unwrap(), expected);
 }
 
 #[test]
 fn digest_json_spells_floats_as_the_manual_says() {
-    let json = digest_json(&value("[0.1, 1e15, 1e16, 1.5e21, 0.00001, 1e-7]"));
-    let expected = "[0.1,1000000000000000.0,1e+16,1.5e+21,0.00001,1e-7]";
+    let json = digest_json([("a", &value("[0.1, 1e15, 1e16, 1.5e21, 0.00001, 1e-7]"))].into_iter());
+    let expected = r#"{"a":[0.1,1000000000000000.0,1e+16,1.5e+21,0.00001,1e-7]}"#;
     assert_eq!(String::from_utf8(json).unwrap(), expected);
 }
 

@@ -163,7 +163,7 @@ impl RecordEvent {
     #[doc(hidden)]
     pub fn of(event: &Event, service: &str, declaration: &Declaration) -> Self {
         let inline = declaration.subscribe_payload == SubscribePayload::Full;
-        let payload = event.new.as_ref().filter(|_| inline);
+        let payload = event.new.as_deref().filter(|_| inline);
         Self::with_payload(event, payload, service, declaration)
     }
 
@@ -173,7 +173,7 @@ impl RecordEvent {
         service: &str,
         declaration: &Declaration,
     ) -> Self {
-        let fields_changed = public_changes(event, declaration);
+        let (fields_changed, origin) = (public_changes(event, declaration), event.origin());
         Self {
             namespace: declaration.name.clone(),
             key: event.key.clone(),
@@ -190,7 +190,7 @@ impl RecordEvent {
             renamed_from: event.renamed_from.clone(),
             version: event.version,
             audit_epoch: event.audit_epoch,
-            actor: event.actor.clone(),
+            actor: origin.actor,
             ts: event.at,
             secret_fields_changed_count: event
                 .changed
@@ -204,20 +204,21 @@ impl RecordEvent {
                 .map(|path| declaration.schema.served_path(path).to_string())
                 .collect(),
             lifecycle: event.new.as_ref().and_then(|new| new.lifecycle.clone()),
-            cause: event.cause.clone(),
+            cause: origin.cause,
             change: (event.verb == Verb::Reconcile).then_some(event.change),
-            acknowledged_by: event.acknowledged_by.clone(),
+            acknowledged_by: origin.acknowledged_by,
             fields: payload.map(|new| {
                 super::project(declaration, &event.key, new, super::Selection::default())
             }),
-            edited_by: event.edited_by.clone(),
-            login: event.login.clone(),
+            edited_by: origin.edited_by,
+            login: origin.login,
         }
     }
 }
 
 impl AuditEvent {
     pub(crate) fn of(event: &Event, service: &str, declaration: &Declaration) -> Self {
+        let origin = event.origin();
         Self {
             namespace: declaration.name.clone(),
             key: event.key.clone(),
@@ -226,14 +227,14 @@ impl AuditEvent {
             nseq: event.nseq,
             transaction: event.transaction(),
             audit_epoch: event.audit_epoch,
-            actor: event.actor.clone(),
+            actor: origin.actor,
             at: event.at,
             audit_digest: event.audit_digest.to_string(),
             fields_changed: public_changes(event, declaration),
-            cause: event.cause.clone(),
-            acknowledged_by: event.acknowledged_by.clone(),
-            edited_by: event.edited_by.clone(),
-            login: event.login.clone(),
+            cause: origin.cause,
+            acknowledged_by: origin.acknowledged_by,
+            edited_by: origin.edited_by,
+            login: origin.login,
         }
     }
 }

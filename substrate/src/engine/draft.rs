@@ -88,6 +88,7 @@ impl<'a> Draft<'a> {
         let deleted = request
             .read_at
             .map(|since| (since, self.deleted_since(since)));
+        self.batch.reserve(request.steps.len());
         let (mut refusal, mut attempts) = (None, Vec::new());
         let (mut versions, mut step_of_event) =
             (Vec::with_capacity(request.steps.len()), Vec::new());
@@ -191,7 +192,7 @@ impl<'a> Draft<'a> {
 
     /// `attempt` is given a record that turns out not to be valid.
     fn take(&mut self, step: &Step, origin: &Origin, attempt: &mut dyn FnMut(Map)) -> Result<()> {
-        let (rules, key, origin) = (self.rules, step.key.as_str(), origin.clone());
+        let (rules, key) = (self.rules, step.key.as_str());
         let (schema, old) = (&rules.declaration.schema, self.batch.get(key).cloned());
         let old_fields = old.as_ref().map(fields_of).transpose()?;
         match (&step.action, old_fields) {

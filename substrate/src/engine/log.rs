@@ -5,7 +5,9 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::{iter, mem};
 
-use mixprops_backends::{Content, Event, Ledger, Record, Rewind, Undo, is_within};
+use mixprops_backends::{
+    AuditKey, Change, Content, Event, Ledger, Record, Rewind, Transition, Undo, is_within,
+};
 use mixprops_schema::{Declaration, SubscribePayload, enclosing_secret};
 
 /// The whole records that are kept take about this much for each event.
@@ -56,7 +58,7 @@ impl Log {
                 .as_ref()
                 .zip(rewind.at(&event.key).content.as_mut())
             else {
-                log.push(event, None, declaration);
+                log.keep(event, Payload::None);
                 continue;
             };
             // Of the keys that a daemon's struct ignored, a history has only the masks.
@@ -74,19 +76,29 @@ impl Log {
         log
     }
 
-    /// Adds an `event` that has left `record`.
+    /// Adds an event that has been committed.
     pub(super) fn push(
         &mut self,
-        event: Event,
-        record: Option<&Arc<Record>>,
+        transition: Transition,
         declaration: &Declaration,
+        audit_key: &AuditKey,
     ) {
+        let sent = transition
+            .record
+            .as_ref()
+            .filter(|_| sends_records(declaration));
+        if let Some(record) = sent.filter(|_| self.large.contains_key(&*transition.event.key)) {
+            let event = transition.told(&declaration.schema, audit_key);
+            return self.keep_with(event, &record.content, || record.clone());
+        }
+        let Transition {
+            mut event, record, ..
+        } = transition;
+        let in_saga = record.as_ref().filter(|it| it.lifecycle.is_some());
+        event.new = in_saga.map(|it| Box::new(it.with_content(Content::default())));
         match record.filter(|_| sends_records(declaration)) {
             Some(record) => self.keep_with(event, &record.content, || record.clone()),
-            None => {
-                self.large.remove(&*event.key);
-                self.keep(event, Payload::None);
-            }
+            None => self.keep(event, Payload::None),
         }
     }
 
@@ -132,6 +144,9 @@ impl Log {
     }
 
     fn keep(&mut self, mut event: Event, payload: Payload) {
+        if event.change == Change::Deleted {
+            self.large.remove(&*event.key);
+        }
         (event.paths, event.old) = (Some(event.public_paths()), None);
         if let Some(new) = event
             .new

@@ -64,7 +64,7 @@ fn origin(rules: &Rules) -> Origin {
 
 fn ends_with_migration(rules: &Rules, state: &State) -> bool {
     let last = state.event_after(state.ledger.nseq.saturating_sub(1));
-    matches!(last, Some(Ok(it)) if it.event.actor == ACTOR && it.event.cause == origin(rules).cause)
+    matches!(last, Some(Ok(it)) if *it.event.actor == *ACTOR && it.event.cause.as_deref() == origin(rules).cause.as_deref())
 }
 
 /// Migrates every record from the version that is `due`, or else those that cannot be read.

@@ -47,11 +47,7 @@ impl Reconciled {
         Self {
             key: event.key.clone(),
             audit_epoch: event.audit_epoch,
-            origin: Origin {
-                actor: event.actor.clone(),
-                cause: event.cause.clone(),
-                ..Origin::default()
-            },
+            origin: event.origin(),
             old,
             new,
         }

@@ -14,6 +14,9 @@ use super::log::{Log, Logged};
 use super::unique::UniqueIndex;
 use crate::api::{Error, Outage, Result};
 
+/// A large commit gives its memory back in steps of this many transitions.
+const FREED_AT_ONCE: usize = 4096;
+
 /// How far a namespace has come in its life.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
@@ -87,11 +90,25 @@ impl State {
     }
 
     /// Moves on by one commit.
-    pub(super) fn apply(&mut self, transitions: Vec<Transition>, declaration: &Declaration) {
+    pub(super) fn apply(&mut self, mut transitions: Vec<Transition>, declaration: &Declaration) {
         // Trimmed first: a live watcher gets all of a commit, however large.
         let window = declaration.replay_window.events;
         self.log.trim(window.saturating_sub(transitions.len()));
-        for Transition { event, record, .. } in transitions {
+        // Nobody watches before the namespace can be read.
+        let logged = if self.is_readable() {
+            usize::MAX
+        } else {
+            window.max(1)
+        };
+        let created = transitions.iter().filter(|it| it.old.is_none()).count();
+        self.ledger.reserve(created);
+        // From the back of the list, so that its memory can go as the ledger and the log take theirs.
+        transitions.reverse();
+        while let Some(transition) = transitions.pop() {
+            if transitions.capacity() - transitions.len() > FREED_AT_ONCE {
+                transitions.shrink_to_fit();
+            }
+            let Transition { event, record, .. } = &transition;
             if let Some(unique) = self.unique.get_mut() {
                 unique.replace(
                     &declaration.schema,
@@ -103,8 +120,14 @@ impl State {
             if (event.verb, event.change) != (Verb::Reconcile, Change::Updated) {
                 self.interrupted.remove(&event.key);
             }
-            self.ledger.apply(&event, record.clone());
-            self.log.push(event, record.as_ref(), declaration);
+            self.ledger.apply(event, record.clone());
+            if let Some(audit_key) = self
+                .audit_key
+                .as_ref()
+                .filter(|_| transitions.len() < logged)
+            {
+                self.log.push(transition, declaration, audit_key);
+            }
         }
     }
 

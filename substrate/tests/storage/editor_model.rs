@@ -294,7 +294,7 @@ impl Story {
             tags.sort_unstable();
             fields.insert("tags", tags);
             serde_json::from_slice::<BTreeMap<String, serde_json::Value>>(
-                &mixprops_schema::digest_json(&fields.into()),
+                &mixprops_schema::digest_json(fields.iter()),
             )
             .unwrap()
         };

@@ -12,6 +12,7 @@ mod every_store;
 mod former_secrets;
 mod large_records;
 mod limits;
+mod long_journals;
 mod matrix;
 mod migration;
 mod model;

@@ -9,6 +9,7 @@ mod read;
 mod transfer;
 mod trim;
 
+use mixprops_schema::Schema;
 use rusqlite::params;
 
 use super::connection::{Connection, FORMAT};
@@ -104,13 +105,14 @@ impl Tables {
     pub(super) fn append(
         &self,
         db: &Connection,
+        schema: &Schema,
         key: &AuditKey,
         mut tip: Digest,
         transitions: &[Transition],
         keeps_tombstones: bool,
     ) -> Result<Digest> {
-        for Transition { event, record, .. } in transitions {
-            tip = self.add_event(db, key, tip, event)?;
+        for transition @ Transition { event, record, .. } in transitions {
+            tip = self.add_event(db, key, tip, &transition.told(schema, key))?;
             if record.is_none() && !keeps_tombstones {
                 db.run(&self.delete_record, [&event.key])?;
                 continue;
@@ -139,7 +141,12 @@ impl Tables {
     }
 
     /// Replaces the history and the records by those of `new`.
-    pub(super) fn start_over(&self, db: &Connection, new: &NewHistory) -> Result<()> {
+    pub(super) fn start_over(
+        &self,
+        db: &Connection,
+        schema: &Schema,
+        new: &NewHistory,
+    ) -> Result<()> {
         let (records, events, anchor) = (&self.records, &self.events, Digest::default());
         db.run_all(&format!("DELETE FROM {records}; DELETE FROM {events}"))?;
         db.run(
@@ -151,7 +158,7 @@ impl Tables {
                 anchor.as_bytes()
             ],
         )?;
-        self.append(db, &new.key, anchor, &new.transitions, false)
+        self.append(db, schema, &new.key, anchor, &new.transitions, false)
             .map(drop)
     }
 

@@ -261,13 +261,12 @@ impl Ingest<'_> {
         let authorship = self.authorship_of(&divergence)?;
         let (state, origin) = (published.read(), Origin::hand_edit(acknowledged_by));
         let mut batch = rules.batch(&state).map_err(|_| StoreError::Stale)?;
+        batch.reserve(divergence.changes.len());
         for change in divergence.changes {
             let audit_key = state.audit_key.as_ref().ok_or(StoreError::Stale)?;
-            let origin = match authorship.author(audit_key, &change.key, change.new.as_ref()) {
-                Some(author) => author.sign(origin.clone()),
-                None => origin.clone(),
-            };
-            batch.reconcile(&change.key, change.new, origin);
+            let author = authorship.author(audit_key, &change.key, change.new.as_ref());
+            let signed = author.map(|author| author.sign(origin.clone()));
+            batch.reconcile(&change.key, change.new, signed.as_ref().unwrap_or(&origin));
         }
         let (transitions, is_starting) = (batch.finish(), state.phase == Phase::Starting);
         drop(state);
@@ -343,7 +342,7 @@ impl Ingest<'_> {
             && state.ledger.nseq == 0
             && !defaults.is_empty()
         {
-            batch.set(key, schema.stored_form(defaults), rules.own_origin());
+            batch.set(key, schema.stored_form(defaults), &rules.own_origin());
         }
         let transitions = batch.finish();
         drop(state);

@@ -89,9 +89,9 @@ impl Ingest<'_> {
         let missed = events
             .iter()
             .filter(|it| it.verb == Verb::Reconcile && it.audit_epoch <= last);
-        let found = Vec::from_iter(
-            missed.map(|it| Reconciled::of(it, it.old.clone(), ledger.get(&it.key).cloned())),
-        );
+        let found = Vec::from_iter(missed.map(|it| {
+            Reconciled::of(it, it.old.as_deref().cloned(), ledger.get(&it.key).cloned())
+        }));
         if found.len() as u64 == last - after {
             return Ok(found);
         }
