@@ -27,6 +27,9 @@ pub(crate) enum Phase {
     Closed,
 }
 
+/// An `nseq`, and the spellings of the secrets as of it.
+type KnownSecrets = (u64, Arc<Spellings>);
+
 pub(crate) struct State {
     pub(crate) ledger: Ledger,
     /// `None` until the store has been loaded.
@@ -35,8 +38,8 @@ pub(crate) struct State {
     log: Log,
     /// Built when a write first needs it, so that opening does not pay for it.
     unique: OnceLock<UniqueIndex>,
-    /// The spellings of the secrets as of an `nseq`, once a hook has failed.
-    pub(super) known_secrets: Arc<Mutex<Option<(u64, Arc<Spellings>)>>>,
+    /// Learnt when a hook first fails.
+    pub(super) known_secrets: Arc<Mutex<Option<KnownSecrets>>>,
     /// The keys whose saga an earlier process began and did not end.
     pub(crate) interrupted: HashSet<String>,
     pub(crate) outage: Option<Outage>,
