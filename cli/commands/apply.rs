@@ -16,6 +16,7 @@ use crate::records_file::RecordsFile;
 use crate::render::Output;
 use crate::render::diagnostics::{self, Role};
 use crate::render::progress::Progress;
+use crate::wait::Wait;
 
 /// Make the records as a file has them, in one transaction
 #[derive(Args)]
@@ -54,6 +55,9 @@ pub(crate) struct Apply {
     /// Why, for the audit trail
     #[arg(long, value_name = "TEXT")]
     cause: Option<String>,
+
+    #[command(flatten)]
+    wait: Wait,
 }
 
 #[derive(Serialize)]
@@ -73,8 +77,8 @@ enum Obstacle {
 impl Apply {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
         let input = Input::read(&self.file)?;
-        let reply = match self.send(globals, &input) {
-            Ok(reply) => reply,
+        let (daemon, reply) = match self.send(globals, &input) {
+            Ok(sent) => sent,
             Err(Obstacle::Other(failure)) => return Err(failure),
             Err(Obstacle::Faults(faults, refusal)) => {
                 let count = counted(fault_count(&faults), "fault");
@@ -96,6 +100,7 @@ impl Apply {
             .warnings
             .iter()
             .for_each(|warning| output.warn(warning));
+        daemon.wait_applied(reply.nseq, self.wait.patience().filter(|_| !self.dry_run))?;
         if output.is_json() {
             output.json(&JsonReply {
                 reply: &reply,
@@ -127,7 +132,11 @@ impl Apply {
         .hint("mend the cause, then set each of them again to retry"))
     }
 
-    fn send(&self, globals: &Globals, input: &Input) -> Result<ApplyReply, Obstacle> {
+    fn send<'a>(
+        &'a self,
+        globals: &'a Globals,
+        input: &Input,
+    ) -> Result<(Daemon<'a>, ApplyReply), Obstacle> {
         let progress = Progress::start("Reading the file");
         let format = self.from.unwrap_or(FileFormat::of(&self.file));
         let (file, entries) = RecordsFile::parse(format, &input.bytes)
@@ -171,7 +180,7 @@ impl Apply {
         progress.step(format_args!("{doing} {}", counted(entries.len(), "record")));
         let refusal = match daemon.call(async |namespace| namespace.apply(entries, &options).await)
         {
-            Ok(reply) if own_faults.is_empty() => return Ok(reply),
+            Ok(reply) if own_faults.is_empty() => return Ok((daemon, reply)),
             Err(ClientError::Refused(refusal))
                 if refusal
                     .violations()

@@ -5,6 +5,7 @@ use crate::daemon::Daemon;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::{Globals, Qualified};
 use crate::render::{Output, word};
+use crate::wait::Wait;
 
 /// Give a record another key
 #[derive(Args)]
@@ -34,6 +35,9 @@ pub(crate) struct Rename {
     /// Why, for the audit trail
     #[arg(long, value_name = "TEXT")]
     cause: Option<String>,
+
+    #[command(flatten)]
+    wait: Wait,
 }
 
 impl Rename {
@@ -51,6 +55,7 @@ impl Rename {
             .warnings
             .iter()
             .for_each(|warning| output.warn(warning));
+        daemon.wait_applied(reply.nseq, self.wait.patience())?;
         let result = reply
             .results
             .first()

@@ -9,7 +9,6 @@ use tokio::time::timeout;
 
 use super::Daemon;
 use crate::failure::Failure;
-use crate::globals::Qualified;
 
 impl Daemon<'_> {
     /// With `patience`, waits until `on_change` has applied the write that ended at `nseq`.
@@ -21,18 +20,17 @@ impl Daemon<'_> {
         let Some(patience) = patience else {
             return Ok(());
         };
-        let Qualified { service, namespace } = self.target;
-        let namespace = self.client.namespace(service, namespace);
-        let waited = self.runtime.block_on(async {
-            // A daemon that has hung keeps no time.
-            let longest = patience.saturating_add(ANSWER_WAIT);
-            timeout(longest, namespace.wait_applied(Some(nseq), patience)).await
+        // A daemon that has hung keeps no time.
+        let longest = patience.saturating_add(ANSWER_WAIT);
+        let waited = self.call(async |namespace| {
+            let waited = timeout(longest, namespace.wait_applied(Some(nseq), patience)).await;
+            waited
+                .unwrap_or_else(|_| Err(ClientError::Refused(Error::not_applied_within(patience))))
         });
         let error = match waited {
-            Ok(Ok(())) => return Ok(()),
-            Ok(Err(ClientError::Refused(error))) => error,
-            Ok(Err(_)) => Error::new(ErrorCode::Unavailable, "the daemon has gone away"),
-            Err(_) => Error::not_applied_within(patience),
+            Ok(()) => return Ok(()),
+            Err(ClientError::Refused(error)) => error,
+            Err(_) => Error::new(ErrorCode::Unavailable, "the daemon has gone away"),
         };
         let status = self
             .globals

@@ -87,6 +87,27 @@ fn writes_and_status_wait_for_the_hook_and_tell_of_its_failure() {
 }
 
 #[test]
+fn apply_and_rename_wait_for_the_hook() {
+    let (sandbox, _daemon) = served();
+    sandbox.write("sites.mix", "a: {}\nb: {}\n");
+    sandbox
+        .run_quietly("apply web.sites --wait sites.mix")
+        .succeeds();
+    assert_eq!(applied(&sandbox)["nseq"], 2);
+    sandbox.write("failing", "");
+    for arguments in [
+        "rename web.sites a c --wait",
+        "apply web.sites sites.mix --wait",
+    ] {
+        let failed = sandbox.run_quietly(arguments).exits(1);
+        assert!(failed.stderr.contains("port in use"), "{failed}");
+    }
+    sandbox
+        .run_quietly("apply web.sites sites.mix --prune --dry-run --wait")
+        .succeeds();
+}
+
+#[test]
 fn edit_waits_for_the_hook() {
     let (sandbox, _daemon) = served();
     let edit = |key: &str| {
