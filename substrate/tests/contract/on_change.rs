@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mixprops::ErrorCode::{AuthDenied, HookError, Unavailable};
 use mixprops::{DeleteMode, NamespaceSpec};
+use parking_lot::Mutex;
 
 use crate::support::*;
 
@@ -195,4 +196,18 @@ fn only_a_writer_may_wait_and_without_the_hook_there_is_nothing_to_wait_for() {
     daemon.wait_applied(Some(9), Duration::ZERO).unwrap();
     let stranger = daemon.as_peer(stranger());
     refused(stranger.wait_applied(None, Duration::ZERO), AuthDenied);
+}
+
+#[test]
+fn each_pause_before_a_retry_is_twice_the_last() {
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let noted = times.clone();
+    let _daemon = Daemon::start(accounts().on_change(move |_, _| {
+        noted.lock().push(Instant::now());
+        panic!("a panic is a failure too")
+    }));
+    wait_until(|| times.lock().len() >= 3);
+    let times = times.lock().clone();
+    assert!(times[1] - times[0] >= Duration::from_millis(500));
+    assert!(times[2] - times[1] >= Duration::from_secs(1));
 }
