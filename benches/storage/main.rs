@@ -11,6 +11,7 @@ mod merging;
 mod moving;
 mod peers;
 mod reading;
+mod serving;
 mod writing;
 
 use common::report::section;
@@ -23,6 +24,10 @@ fn main() {
         (
             "set: one writer, against a bare replace of the file",
             writing::one_writer,
+        ),
+        (
+            "serve: one client of the binary at 10,000 records, against a bare replace",
+            serving::one_client,
         ),
         (
             "writers: 16 on 100 records, against plain SQLite",

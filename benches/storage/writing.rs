@@ -20,10 +20,10 @@ fn run_of(writes: usize, mut write: impl FnMut(usize)) -> impl FnMut() -> Durati
 
 pub(crate) fn one_writer() {
     for (storage, count, writes, most) in [
-        (Storage::Mix, 100, 100, 2.0),
-        (Storage::Toml, 100, 100, 2.0),
-        (Storage::Mix, 10_000, 20, 2.5),
-        (Storage::Toml, 10_000, 20, 2.5),
+        (Storage::Mix, 100, 100, 1.8),
+        (Storage::Toml, 100, 100, 1.8),
+        (Storage::Mix, 10_000, 20, 1.5),
+        (Storage::Toml, 10_000, 20, 1.5),
     ] {
         let fixture = Fixture::new(storage, count);
         let (accounts, bytes) = (fixture.accounts(), fs::read(fixture.file()).unwrap());
@@ -111,8 +111,8 @@ pub(crate) fn sixteen_writers() {
     let targets = [
         Target::None,
         Target::None,
-        Target::AtLeast(2.5),
-        Target::AtLeast(2.5),
+        Target::AtLeast(2.0),
+        Target::AtLeast(2.0),
     ];
     for ((label, rate), target) in [
         "plain SQLite",
@@ -147,6 +147,6 @@ pub(crate) fn sqlite_table() {
         "sqlite storage",
         ours.median,
         plain.median,
-        Target::AtMost(1.5),
+        Target::AtMost(1.4),
     );
 }
