@@ -18,8 +18,10 @@ use crate::{Diagnostic, Format, Revision, in_text_order, opening, toml};
 /// A blank file counts as damage, so this stays behind when the last entry leaves.
 const PLACEHOLDER: &str = "# This comment tells an empty file from a damaged one.";
 
-/// Up to this many edits are quicker one by one than a batch, which reads the whole text again.
-const FEW_EDITS: usize = 16;
+/// A batch reads the whole text again. So edits are quicker one by one up to the first of these
+/// counts, and in a large text, as long as each has [`BYTES_PER_EDIT`] of it, up to the second.
+const FEW_EDITS: (usize, usize) = (16, 64);
+const BYTES_PER_EDIT: usize = 16 << 10;
 
 /// Finds the bytes to blame for what is at a path.
 type Locator<'t> = dyn FnMut(&Path) -> Option<Range<usize>> + 't;
@@ -43,13 +45,7 @@ enum Document {
 impl Document {
     fn apply(&mut self, batch: Batch) -> Result<(), Diagnostic> {
         match self {
-            Self::Mix(document) => {
-                let mut value = document.to_value();
-                if let Value::Map(entries) = &mut value {
-                    batch.apply_to(entries);
-                }
-                document.update(&value)?;
-            }
+            Self::Mix(document) => document.edit_entries(&batch.puts, &batch.removals)?,
             Self::Toml(document) => *document = document.after(batch)?,
         }
         Ok(())
@@ -182,7 +178,8 @@ impl RecordText {
         &mut self,
         edits: Vec<(String, Option<Value>)>,
     ) -> Result<(), Diagnostic> {
-        if edits.len() <= FEW_EDITS {
+        let few = (self.as_str().len() / BYTES_PER_EDIT).clamp(FEW_EDITS.0, FEW_EDITS.1);
+        if edits.len() <= few {
             return edits
                 .iter()
                 .try_for_each(|(key, new)| self.edit(key, new.as_ref()));

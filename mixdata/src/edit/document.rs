@@ -39,8 +39,8 @@ use crate::{Error, ErrorKind, Map, Path, Segment, Value, to_value};
 /// ```
 #[derive(Clone)]
 pub struct Document {
-    text: String,
-    outline: Outline,
+    pub(super) text: String,
+    pub(super) outline: Outline,
 }
 
 /// An edit that is worked out but not yet made.
@@ -365,16 +365,16 @@ impl Document {
     }
 }
 
-fn misfit(message: &'static str) -> Error {
+pub(super) fn misfit(message: &'static str) -> Error {
     Error::of(ErrorKind::Edit, message)
 }
 
-fn unproven(_: Stop) -> Error {
+pub(super) fn unproven(_: Stop) -> Error {
     misfit("the edit would not read back as intended, so it was not made")
         .with_hint("make the change by hand, and report this as a fault in mixdata")
 }
 
-fn check_size(bytes: usize) -> Result<(), Error> {
+pub(super) fn check_size(bytes: usize) -> Result<(), Error> {
     let too_large = |_| {
         Error::of(
             ErrorKind::Limit,

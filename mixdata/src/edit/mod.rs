@@ -2,6 +2,7 @@
 
 mod add;
 mod align;
+mod batch;
 mod change;
 mod commented_out;
 mod context;

@@ -43,7 +43,8 @@ impl Outline {
         Ok((outline, value))
     }
 
-    fn read_with<'a>(
+    /// Checks all of `text`, but for its entries, each of which `entry` reads.
+    pub(super) fn read_with<'a>(
         text: &'a str,
         mut entry: impl FnMut(&mut Walker<'a>, Form) -> Result<(), Stop>,
     ) -> Result<Self, Stop> {
@@ -91,10 +92,14 @@ impl Outline {
     }
 
     pub(super) fn find(&self, text: &str, segment: &Segment) -> Option<usize> {
-        let Segment::Key(key) = segment else {
-            return self.layout.find(text, segment);
-        };
-        let is_it = |&index: &u32| self.layout.key(text, index as usize) == *key;
+        match segment {
+            Segment::Key(key) => self.find_key(text, key),
+            Segment::Index(_) => self.layout.find(text, segment),
+        }
+    }
+
+    pub(super) fn find_key(&self, text: &str, key: &str) -> Option<usize> {
+        let is_it = |&index: &u32| self.layout.key(text, index as usize) == key;
         self.positions
             .find(self.hasher.hash_one(key), is_it)
             .map(|&index| index as usize)

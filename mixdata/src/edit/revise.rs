@@ -13,10 +13,10 @@ use crate::{Map, Value};
 
 /// What becomes of the entries of a container, by their old positions in ascending order.
 #[derive(Default)]
-struct Plan<'v> {
-    changed: Vec<(usize, &'v Value, &'v Value)>,
-    added: Vec<(usize, Vec<NewEntry<'v>>)>,
-    removed: Vec<usize>,
+pub(super) struct Plan<'v> {
+    pub(super) changed: Vec<(usize, &'v Value, &'v Value)>,
+    pub(super) added: Vec<(usize, Vec<NewEntry<'v>>)>,
+    pub(super) removed: Vec<usize>,
     /// Those that are removed and added elsewhere, in their new order.
     moved: Vec<Move<'v>>,
 }
@@ -43,14 +43,23 @@ pub(super) fn revise(
             return Ok(alike.unwrap_or_else(|| context.write(None, new) + heredoc_comment(source)));
         }
     };
+    carry_out(&plan, source, &Layout::of_root(source)?, context)
+}
+
+/// The text of the container `source`, which has this `layout`, after the `plan`.
+pub(super) fn carry_out(
+    plan: &Plan<'_>,
+    source: &str,
+    layout: &Layout,
+    context: Context<'_>,
+) -> Result<String, Stop> {
     let mut text = source.to_owned();
-    let layout = Layout::of_root(source)?;
-    let context = context.with_commas_of(source, &layout);
+    let context = context.with_commas_of(source, layout);
     let respell = |index, old: &Value, new: &Value| {
         let range = layout.value_span(source, index)?;
         let text = match &source[range.clone()] {
             same if old == new => same.to_owned(),
-            other => revise(other, old, new, context.of_entry(source, &layout, index))?,
+            other => revise(other, old, new, context.of_entry(source, layout, index))?,
         };
         Ok(Splice::value(source, range, text))
     };
@@ -59,7 +68,7 @@ pub(super) fn revise(
         .collect::<Result<_, Stop>>()?;
     let mut moved = Vec::new();
     for &Move { from, to, old, new } in &plan.moved {
-        let mut item = Belongings::gather(source, &layout, [from, to], &mut splices);
+        let mut item = Belongings::gather(source, layout, [from, to], &mut splices);
         if layout.is_heredoc(source, from) {
             item.comment_beside += heredoc_comment(&source[layout.value_span(source, from)?]);
         } else {

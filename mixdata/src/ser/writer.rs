@@ -115,7 +115,7 @@ impl<'a> Writer<'a> {
             _ => [style.line_ending, indent].concat(),
         };
         Self {
-            out: String::new(),
+            out: String::with_capacity(256),
             style,
             spread,
             is_strict: false,
@@ -131,7 +131,6 @@ impl<'a> Writer<'a> {
     /// A writer for a whole document, which refuses what would not read back.
     pub(super) fn strict(spread: Spread) -> Self {
         Self {
-            out: String::with_capacity(256),
             keys: Vec::with_capacity(PAIRWISE_LIMIT),
             is_strict: true,
             ..Self::new(Style::default(), "", spread)

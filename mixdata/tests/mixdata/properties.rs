@@ -145,6 +145,27 @@ proptest! {
     }
 
     #[test]
+    fn a_batch_of_entries_gives_the_text_that_an_update_gives(
+        entries in vec((value(), value(), 0..4), 0..8),
+        tape in tape(),
+    ) {
+        let (mut old, mut puts, mut removals) = (mixdata::Map::new(), mixdata::Map::new(), Vec::new());
+        for (n, (before, after, fate)) in entries.into_iter().enumerate() {
+            let key = format!("k{n}");
+            old.extend((fate != 0).then_some((&key, before)));
+            puts.extend((fate < 2).then_some((&key, after)));
+            removals.extend((fate == 2).then_some(key));
+        }
+        let mut batched = Document::parse(Messy::spell(&old.clone().into(), &tape).text).unwrap();
+        let (mut updated, mut new) = (batched.clone(), old);
+        new.retain(|key, _| !removals.iter().any(|it| it == key));
+        new.extend(puts.clone());
+        updated.update(&new).unwrap();
+        prop_assert_eq!(batched.edit_entries(&puts, &removals), Ok(()));
+        prop_assert_eq!(batched.as_str(), updated.as_str());
+    }
+
+    #[test]
     fn a_shuffled_list_keeps_every_comment_once(
         (old, new) in vec(value(), 2..7).prop_flat_map(|items| {
             let named: Vec<_> = (0..).zip(items).map(|(n, item)| match n % 2 {

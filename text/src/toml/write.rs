@@ -137,7 +137,9 @@ pub(super) fn literal(out: &mut String, value: &Value) {
     match value {
         Value::String(text) => string(out, text),
         Value::Number(number) if number.as_f64().is_nan() => out.push_str("nan"),
-        Value::Nil | Value::Bool(_) | Value::Number(_) => drop(write!(out, "{value}")),
+        Value::Number(number) => drop(write!(out, "{number}")),
+        Value::Bool(flag) => drop(write!(out, "{flag}")),
+        Value::Nil => out.push_str("nil"),
         Value::List(items) => {
             out.push('[');
             for (position, item) in items.iter().enumerate() {
@@ -163,7 +165,12 @@ pub(super) fn literal(out: &mut String, value: &Value) {
 
 fn string(out: &mut String, text: &str) {
     out.push('"');
-    text.chars().for_each(|c| character(out, c));
+    // Without an early exit, so that it is done on many bytes at once.
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+    match text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        true => out.push_str(text),
+        false => text.chars().for_each(|c| character(out, c)),
+    }
     out.push('"');
 }
 
