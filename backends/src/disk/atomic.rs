@@ -52,12 +52,27 @@ pub(crate) fn write_new(
     bytes: &[u8],
     access: Access<'_>,
 ) -> Result<Vec<Loss>> {
+    write_new_while(disk, path, aside, bytes, access, || ()).map(|(losses, ())| losses)
+}
+
+/// The same, and does other work `meanwhile`, as the disk is busy with the bytes.
+pub(super) fn write_new_while<T>(
+    disk: &dyn Disk,
+    path: &Path,
+    aside: &Path,
+    bytes: &[u8],
+    access: Access<'_>,
+    meanwhile: impl FnOnce() -> T,
+) -> Result<(Vec<Loss>, T)> {
     let file = disk.create(aside, access).in_folder("stage a new", path)?;
-    file.write_at(bytes, 0)
-        .and_then(|()| file.sync())
+    let write = || {
+        file.fill(bytes)?;
+        let done = meanwhile();
+        file.sync().map(|()| (file.losses().to_vec(), done))
+    };
+    write()
         .at("write a new", path)
-        .inspect_err(|_| discard(disk, aside))?;
-    Ok(file.losses().to_vec())
+        .inspect_err(|_| discard(disk, aside))
 }
 
 /// The dotfile `.<name>.<tag><suffix>` beside `path`.

@@ -26,8 +26,14 @@ pub trait Disk: Send + Sync {
     /// The content of a regular file, or `FileTooLarge` if it has more than `limit` bytes.
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
 
-    /// Whether the file at `path` has exactly this content. A missing file has not.
-    fn holds(&self, path: &Path, expected: &[u8]) -> io::Result<bool>;
+    /// Shows a file to `accepts`, piece by piece. Returns its metadata if it is there, has this
+    /// many `bytes`, was accepted whole and did not change meanwhile.
+    fn scan(
+        &self,
+        path: &Path,
+        bytes: usize,
+        accepts: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> io::Result<Option<FileInfo>>;
 
     /// The metadata of whatever `path` leads to.
     fn info(&self, path: &Path) -> io::Result<FileInfo>;
@@ -70,6 +76,22 @@ pub trait Disk: Send + Sync {
 }
 
 impl dyn Disk + '_ {
+    /// Whether the file at `path` has exactly this content. A missing file has not.
+    pub fn holds(&self, path: &Path, expected: &[u8]) -> io::Result<bool> {
+        Ok(self.info_if_holds(path, expected)?.is_some())
+    }
+
+    /// The metadata of the file at `path`, if it has exactly this content.
+    pub(crate) fn info_if_holds(
+        &self,
+        path: &Path,
+        expected: &[u8],
+    ) -> io::Result<Option<FileInfo>> {
+        let mut rest = expected;
+        let mut is_next = |piece: &[u8]| rest.split_off(..piece.len()) == Some(piece);
+        self.scan(path, expected.len(), &mut is_next)
+    }
+
     /// The content of a file no larger than a record file; `None` if there is none.
     pub fn read_if_present(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         let read = self.read(path, MAX_FILE_BYTES);
@@ -118,6 +140,10 @@ pub trait DiskFile: Send {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
     /// Writes all of `bytes` at `offset`.
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
+    /// Writes the content of a new file, and may set the disk to work on it ahead of a sync.
+    fn fill(&self, bytes: &[u8]) -> io::Result<()> {
+        self.write_at(bytes, 0)
+    }
     /// Cuts it to `size` bytes.
     fn truncate(&self, size: u64) -> io::Result<()>;
     /// Makes its content, length, mode and owner durable.

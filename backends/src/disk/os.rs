@@ -15,7 +15,9 @@ use crate::error::IoContext;
 use crate::paths::folder_of;
 
 /// Small enough to stay in the processor's cache while it is compared.
-const COMPARE_CHUNK_BYTES: usize = 128 << 10;
+const SCAN_BYTES: usize = 128 << 10;
+/// The disk writes one piece of this size while the next is copied.
+const FILL_BYTES: usize = 512 << 10;
 
 /// The operating system's files.
 #[derive(Clone, Copy, Debug)]
@@ -43,27 +45,33 @@ impl Disk for OsDisk {
         Err(io::Error::new(ErrorKind::FileTooLarge, message))
     }
 
-    fn holds(&self, path: &Path, expected: &[u8]) -> io::Result<bool> {
-        let Some(mut file) = open_without_waiting(path).if_present()? else {
-            return Ok(false);
+    fn scan(
+        &self,
+        path: &Path,
+        bytes: usize,
+        accepts: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> io::Result<Option<FileInfo>> {
+        let Some(file) = open_without_waiting(path).if_present()? else {
+            return Ok(None);
         };
         let before = file.metadata()?;
-        if !before.is_file() || before.len() != expected.len() as u64 {
-            return Ok(false);
+        if !before.is_file() || before.len() != bytes as u64 {
+            return Ok(None);
         }
-        let mut buffer = vec![0; expected.len().min(COMPARE_CHUNK_BYTES)];
-        for chunk in expected.chunks(COMPARE_CHUNK_BYTES) {
-            let buffer = &mut buffer[..chunk.len()];
-            match file.read_exact(buffer) {
-                Ok(()) if buffer == chunk => {}
-                Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
-                _ => return Ok(false),
+        let (mut left, mut buffer) = (bytes, Vec::<u8>::with_capacity(bytes.min(SCAN_BYTES)));
+        while left > 0 {
+            let room = &mut buffer.spare_capacity_mut()[..left.min(SCAN_BYTES)];
+            match rustix::io::read(&file, room) {
+                Ok((piece, _)) if !piece.is_empty() && accepts(piece) => left -= piece.len(),
+                Ok(_) => return Ok(None),
+                Err(Errno::INTR) => {}
+                Err(errno) => return Err(errno.into()),
             }
         }
         drop(file);
-        // A save during the comparison would otherwise go unseen until after the swap.
-        let after = fs::metadata(path).if_present()?;
-        Ok(after.is_some_and(|after| info(&after) == info(&before)))
+        // A save during the scan would otherwise go unseen until after the swap.
+        let after = self.info(path).if_present()?;
+        Ok(after.filter(|after| *after == info(&before)))
     }
 
     fn info(&self, path: &Path) -> io::Result<FileInfo> {
@@ -94,6 +102,9 @@ impl Disk for OsDisk {
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        if let Some(path) = platform::without_links(path) {
+            return Ok(path);
+        }
         let mut path = path.to_owned();
         for _ in 0..MAX_LINKS {
             if let Some(resolved) = fs::canonicalize(&path).if_present()? {
@@ -186,6 +197,14 @@ impl DiskFile for OsFile {
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         self.file.write_all_at(bytes, offset)
+    }
+
+    fn fill(&self, bytes: &[u8]) -> io::Result<()> {
+        for (piece, offset) in bytes.chunks(FILL_BYTES).zip((0..).step_by(FILL_BYTES)) {
+            self.write_at(piece, offset)?;
+            platform::start_writing_out(&self.file);
+        }
+        Ok(())
     }
 
     fn truncate(&self, size: u64) -> io::Result<()> {

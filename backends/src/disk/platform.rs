@@ -12,10 +12,10 @@ mod linux {
     use std::io;
     use std::os::fd::{AsRawFd, BorrowedFd};
     use std::os::unix::ffi::OsStrExt;
-    use std::path::Path;
+    use std::path::{Component, Path, PathBuf};
 
     use rustix::buffer::spare_capacity;
-    use rustix::fs::{self, CWD, RenameFlags, XattrFlags};
+    use rustix::fs::{self, CWD, Mode, OFlags, RenameFlags, ResolveFlags, XattrFlags};
     use rustix::io::Errno;
 
     use crate::disk::interface::Rename;
@@ -30,6 +30,24 @@ mod linux {
             Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP => io::ErrorKind::Unsupported.into(),
             other => other.into(),
         })
+    }
+
+    /// The absolute form of `path`, if it leads somewhere through no symlink and no `..`. This
+    /// takes two calls, where `realpath` takes one for each part.
+    pub(crate) fn without_links(path: &Path) -> Option<PathBuf> {
+        let path = PathBuf::from_iter(std::path::absolute(path).ok()?.components());
+        let (flags, how) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::NO_SYMLINKS);
+        let is_direct = path.components().all(|part| part != Component::ParentDir)
+            && fs::openat2(CWD, &path, flags, Mode::empty(), how).is_ok();
+        is_direct.then_some(path)
+    }
+
+    /// Hands the file's dirty pages to the disk, without waiting. It promises nothing, and a
+    /// failure to write them is left for the next sync to report.
+    #[expect(unsafe_code, reason = "neither rustix nor nix wraps sync_file_range")]
+    pub(crate) fn start_writing_out(file: &File) {
+        // SAFETY: the descriptor is open, and the call touches no memory of ours.
+        unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
     }
 
     /// The kernel grants a read lease just while nobody has the file open for writing. It grants
@@ -91,6 +109,10 @@ mod linux {
     const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
 
     pub(crate) fn attribute_names(file: &File) -> io::Result<Vec<OsString>> {
+        // Most files have none, and the kernel allocates as much room as it is offered.
+        if if_any(fs::flistxattr(file, &mut [0_u8; 0]))?.is_none_or(|bytes| bytes == 0) {
+            return Ok(Vec::new());
+        }
         let mut names = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
         if_any(fs::flistxattr(file, spare_capacity(&mut names)))?;
         let names = names.split(|&byte| byte == 0).filter(|it| !it.is_empty());
@@ -98,6 +120,9 @@ mod linux {
     }
 
     pub(crate) fn attribute(file: &File, name: impl AsRef<OsStr>) -> io::Result<Option<Vec<u8>>> {
+        if if_any(fs::fgetxattr(file, name.as_ref(), &mut [0_u8; 0]))?.is_none() {
+            return Ok(None);
+        }
         let mut value = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
         let read = fs::fgetxattr(file, name.as_ref(), spare_capacity(&mut value));
         Ok(if_any(read)?.map(|_| value))
@@ -135,9 +160,15 @@ mod other {
     use std::fs::File;
     use std::io;
     use std::os::fd::BorrowedFd;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     use crate::disk::interface::Rename;
+
+    pub(crate) fn without_links(_: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    pub(crate) fn start_writing_out(_: &File) {}
 
     pub(crate) fn rename_carefully(_: &Path, _: &Path, _: Rename) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())

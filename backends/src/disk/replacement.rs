@@ -56,6 +56,7 @@ impl Replacement<'_> {
             target,
             staged,
             old,
+            seen: None,
             new,
             appends: Appends::Yield,
         };
@@ -69,7 +70,7 @@ impl Replacement<'_> {
             _ => return Err(StoreError::Changed),
         };
         let attempt = || {
-            let losses = swap.stage(mode)?;
+            let (losses, ()) = swap.stage(mode, || ())?;
             let hashes = [old.unwrap_or(new), new].map(hash_line).concat();
             let written = intent.write_at(hashes.as_bytes(), 0);
             written

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::access::Loss;
-use super::atomic::{beside, random_tag, sync_folder_of, write_new};
-use super::interface::{Access, Disk, Rename};
+use super::atomic::{beside, random_tag, sync_folder_of, write_new_while};
+use super::interface::{Access, Disk, FileInfo, Rename};
 use crate::error::{IoContext, Result, StoreError};
 use crate::paths::{folder_of, name_of};
 
@@ -20,6 +20,8 @@ pub(crate) struct Swap<'a> {
     pub(crate) staged: PathBuf,
     /// `None` when the file is being created.
     pub(crate) old: Option<&'a [u8]>,
+    /// The target's metadata when it was last found to hold `old`, if that is known.
+    pub(crate) seen: Option<FileInfo>,
     pub(crate) new: &'a [u8],
     pub(crate) appends: Appends,
 }
@@ -75,9 +77,13 @@ impl Swap<'_> {
         }
     }
 
-    /// Writes and syncs the new text under the staged name. Returns what the exchange will cost
-    /// the file.
-    pub(crate) fn stage(&self, mode: u32) -> Result<Vec<Loss>> {
+    /// Writes and syncs the new text under the staged name, and does other work `meanwhile`.
+    /// Returns what the exchange will cost the file.
+    pub(crate) fn stage<T>(
+        &self,
+        mode: u32,
+        meanwhile: impl FnOnce() -> T,
+    ) -> Result<(Vec<Loss>, T)> {
         let (disk, target) = (self.disk, self.target);
         let stage = || {
             let mut split = None;
@@ -89,9 +95,11 @@ impl Swap<'_> {
                 }
                 split = (info.other_links > 0).then_some(Loss::HardLinks);
             }
-            let mut losses = write_new(disk, target, &self.staged, self.new, self.access(mode))?;
+            let (staged, access) = (&self.staged, self.access(mode));
+            let (mut losses, done) =
+                write_new_while(disk, target, staged, self.new, access, meanwhile)?;
             losses.extend(split);
-            Ok(losses)
+            Ok((losses, done))
         };
         stage().map_err(|error| self.unless_vanished(error))
     }
@@ -108,15 +116,20 @@ impl Swap<'_> {
         }
     }
 
-    /// Looks at the live file once more, and swaps.
+    /// Looks at the live file once more, and swaps. Its metadata is enough to go by before an
+    /// exchange, since [`confirm`](Self::confirm) reads what that displaces.
     pub(crate) fn exchange(&self) -> Result<()> {
         let (disk, staged, target) = (self.disk, &self.staged, self.target);
+        let looks_the_same = self.seen.is_some() && disk.info(target).ok() == self.seen;
         let renamed = match self.old {
-            Some(old) if !self.may_displace(target, old)? => {
+            Some(old) if !looks_the_same && !self.may_displace(target, old)? => {
                 return Err(StoreError::Changed);
             }
-            Some(_) => match disk.rename(staged, target, Rename::Exchange) {
+            Some(old) => match disk.rename(staged, target, Rename::Exchange) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    if looks_the_same && !self.may_displace(target, old)? {
+                        return Err(StoreError::Changed);
+                    }
                     disk.rename(staged, target, Rename::Replace)
                 }
                 exchanged => exchanged,

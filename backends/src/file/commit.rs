@@ -3,11 +3,10 @@
 use mixprops_text::Revision;
 
 use super::displaced::DisplacedFiles;
-use crate::disk::{Appends, Outcome, Swap, discard, staged_path};
+use crate::disk::{Appends, FileInfo, Outcome, Swap, discard, staged_path};
 use crate::error::{Result, StoreError};
 use crate::journal::{Head, Intent, Journal};
 use crate::model::{Digest, Intake, Transition};
-use crate::parallel::both;
 use crate::paths::name_of;
 use crate::sidecar::{CommitLock, RecordFile};
 
@@ -21,6 +20,8 @@ pub(super) struct Commit<'a> {
     /// The save that they come from, if any.
     pub(super) intake: Option<Box<Intake>>,
     pub(super) appends: Appends,
+    /// The record file's metadata when it was found to hold the text that is to be replaced.
+    pub(super) seen: Option<FileInfo>,
 }
 
 impl Commit<'_> {
@@ -55,24 +56,26 @@ impl Commit<'_> {
             target,
             staged,
             old,
+            seen: self.seen,
             new,
             appends: self.appends,
         };
-        let (key, mode) = (self.journal.key(), self.file.initial_mode());
-        let (hash, staged) = both(new.len(), || key.of_file(new), || swap.stage(mode));
-        let losses = staged?;
-        let intent = Intent {
-            old: old_hash,
-            new: hash,
-            staged: name_of(&swap.staged),
-            line,
-            intake: self.intake.take(),
-            left: None,
-        };
-        if let Err(error) = self
-            .journal
-            .intend(self.lock, intent.clone(), self.transitions)
-        {
+        let (losses, (intent, entry)) = swap.stage(self.file.initial_mode(), || {
+            let intent = Intent {
+                old: old_hash,
+                new: self.journal.key().of_file(new),
+                staged: name_of(&swap.staged),
+                line,
+                intake: self.intake.take(),
+                left: None,
+            };
+            let entry = self.journal.seal_intent(intent.clone(), self.transitions);
+            self.displaced
+                .make_room(self.lock, old.map_or(0, <[u8]>::len));
+            (intent, entry)
+        })?;
+        let entry = entry.inspect_err(|_| discard(disk, &swap.staged))?;
+        if let Err(error) = self.journal.intend(self.lock, &entry) {
             // Should the intent survive even so, recovery finds that it did not land.
             let _ = self.journal.retract(self.lock);
             discard(disk, &swap.staged);
@@ -91,7 +94,7 @@ impl Commit<'_> {
         match self.conclude(&swap, &intent) {
             Ok(Outcome::Landed) => {
                 self.file.note_losses(losses);
-                Ok(hash)
+                Ok(intent.new)
             }
             Ok(Outcome::Aborted) => Err(StoreError::Changed),
             Err(error) => {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::disk::{FileInfo, tag_of};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::journal::{Intent, Outline};
 use crate::model::AuditKey;
 use crate::paths::{folder_of, name_of};
@@ -122,23 +122,40 @@ impl DisplacedFiles {
     }
 
     pub(super) fn has_due(&self, scope: Scope, now: Instant) -> bool {
-        self.is_crowded() || self.next_due().is_some_and(|due| scope.includes(due, now))
+        self.next_due().is_some_and(|due| scope.includes(due, now))
     }
 
-    fn is_crowded(&self) -> bool {
+    /// Looks at the oldest files early, if one more of this many `bytes` would be too much.
+    pub(super) fn make_room(&mut self, _: &CommitLock, bytes: usize) {
+        let mut oldest = Vec::new();
+        while !self.fresh.is_empty() && self.has_no_room_for(bytes) {
+            oldest.extend(self.fresh.pop_front());
+        }
+        let now = self.file.sidecar().host().clock.now();
+        // A failure is met again, and reported, with the work that is put off.
+        let _ = self.look_at(oldest, Scope::Urgent, now);
+    }
+
+    fn has_no_room_for(&self, bytes: usize) -> bool {
         let sizes = self.fresh.iter().skip(1).filter_map(|file| file.known);
-        self.fresh.len() > MOST_FILES || sizes.map(|it| it.bytes).sum::<usize>() > MOST_BYTES
+        self.fresh.len() >= MOST_FILES
+            || sizes.map(|it| it.bytes).sum::<usize>() + bytes > MOST_BYTES
     }
 
-    /// Looks at the files that are due, and deletes those that nobody has used.
+    /// Looks at the files that are due.
     pub(super) fn release(&mut self, _: &CommitLock, scope: Scope, now: Instant) -> Result<()> {
         let is_due = |file: &Displaced| scope.includes(file.due, now);
         let mut due = Vec::from_iter(self.in_use.extract_if(.., |file| is_due(file)));
-        while self.is_crowded() || self.fresh.front().is_some_and(is_due) {
-            due.extend(self.fresh.pop_front());
-        }
+        due.extend(std::iter::from_fn(|| {
+            self.fresh.pop_front_if(|file| is_due(file))
+        }));
+        self.look_at(due, scope, now)
+    }
+
+    /// Deletes those of the `files` that nobody has used.
+    fn look_at(&mut self, files: Vec<Displaced>, scope: Scope, now: Instant) -> Result<()> {
         let mut outcome = Ok(());
-        for mut file in due {
+        for mut file in files {
             file.due = now + LINGER;
             match self.fate(&mut file, scope, now) {
                 Ok(Fate::Gone) => {}
@@ -154,22 +171,22 @@ impl DisplacedFiles {
 
     fn fate(&self, file: &mut Displaced, scope: Scope, now: Instant) -> Result<Fate> {
         let (disk, path) = (self.file.sidecar().disk(), &file.path);
-        let (has_writer, Some(info)) = (disk.has_writer(path), disk.info_if_present(path)?) else {
-            return Ok(Fate::Gone);
-        };
+        let has_writer = disk.has_writer(path);
         // It is another user's, if the system does tell of the file that we made.
         let is_unseen =
             has_writer.is_none() && scope != Scope::All && self.file.has_writer().is_some();
-        let is_moving = is_unseen && file.seen.replace(info) != Some(info);
+        let is_moving = is_unseen && {
+            let Some(info) = disk.info_if_present(path)? else {
+                return Ok(Fate::Gone);
+            };
+            file.seen.replace(info) != Some(info)
+        };
         if has_writer == Some(true) || is_moving {
             file.watched_until = None;
             return Ok(Fate::InUse);
         }
         if file.watched_until.is_none() || !is_unseen {
-            if self
-                .read(path)?
-                .is_some_and(|content| Some(Checksum::of(&content)) != file.known)
-            {
+            if self.has_save(file)? {
                 return Ok(Fate::Late);
             }
             file.watched_until = Some(now + LINGER_UNSEEN);
@@ -179,6 +196,22 @@ impl DisplacedFiles {
             return Ok(Fate::InUse);
         }
         self.file.sidecar().remove(path).map(|()| Fate::Gone)
+    }
+
+    fn has_save(&self, file: &Displaced) -> Result<bool> {
+        // In pieces first, as fresh memory for a large file costs more than reading it.
+        if let Some(known) = file.known {
+            let (disk, mut crc) = (self.file.sidecar().disk(), crc32fast::Hasher::new());
+            let scanned = disk.scan(&file.path, known.bytes, &mut |piece| {
+                crc.update(piece);
+                true
+            });
+            if scanned.at("read", &file.path)?.is_some() {
+                return Ok(crc.finalize() != known.crc);
+            }
+        }
+        let content = self.read(&file.path)?;
+        Ok(content.is_some_and(|it| Some(Checksum::of(&it)) != file.known))
     }
 
     pub(super) fn has_late_save(&self) -> bool {

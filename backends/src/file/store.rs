@@ -424,14 +424,13 @@ impl EditableStore for FileStore {
         let Phase::Loaded(loaded) = &self.phase else {
             return Ok(false);
         };
-        match loaded
-            .text
-            .as_ref()
-            .map(|text| disk.holds(path, text.as_str().as_bytes()))
-        {
-            Some(Err(error)) if is_operators_to_fix(&error) => Ok(false),
-            held => held.unwrap_or(Ok(false)).at("read", path),
+        let compare = |text: &RecordText| disk.info_if_holds(path, text.as_str().as_bytes());
+        loaded.seen.set(None);
+        match loaded.text.as_ref().map_or(Ok(None), compare) {
+            Err(error) if is_operators_to_fix(&error) => {}
+            seen => loaded.seen.set(seen.at("read", path)?),
         }
+        Ok(loaded.seen.get().is_some())
     }
 
     fn accepted_text(&self) -> Result<Cow<'_, [u8]>> {

@@ -1,6 +1,7 @@
 //! What a commit writes: the text of a daemon's write or of a merge, and what is kept beside it.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use mixprops_schema::StaleSaves;
@@ -9,7 +10,7 @@ use mixprops_text::{RecordText, RecordWrite, Revision};
 use super::commit::Commit;
 use super::displaced::DisplacedFiles;
 use super::live::Pages;
-use crate::disk::{Appends, MAX_FILE_BYTES};
+use crate::disk::{Appends, FileInfo, MAX_FILE_BYTES};
 use crate::error::{Result, StoreError};
 use crate::journal::Journal;
 use crate::model::{
@@ -28,6 +29,8 @@ pub(super) struct Loaded {
     pub(super) line: Option<Revision>,
     /// That file, once it has been read.
     pub(super) text: Option<RecordText>,
+    /// Its metadata when it was last found to have that text, until a commit has gone by that.
+    pub(super) seen: Cell<Option<FileInfo>>,
     /// The last event's number.
     nseq: u64,
     /// The text before the commit in progress. It is a field so that its memory is reused.
@@ -41,6 +44,7 @@ impl Loaded {
             accepted_hash: history.standing.accepted_hash(),
             line: history.lineage.as_ref().and_then(|it| it.line),
             text,
+            seen: Cell::default(),
             nseq: history.ledger.nseq,
             previous_text: String::new(),
         }
@@ -256,6 +260,7 @@ impl Writing<'_> {
         Commit {
             lock: self.lock,
             file: self.file,
+            seen: self.loaded.seen.take(),
             journal: &mut self.loaded.journal,
             displaced: self.displaced,
             transitions: self.transitions,

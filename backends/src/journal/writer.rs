@@ -32,7 +32,19 @@ pub(crate) struct Journal {
     left: Option<FileInfo>,
     /// The same of the key's file.
     key_left: Option<FileInfo>,
+    /// Its file, from an intent until its outcome. A service may have hundreds of
+    /// namespaces, so none keeps a descriptor for longer.
+    open: Option<Open>,
     has_failed: bool,
+}
+
+/// A file, and its identity.
+type Open = (Box<dyn DiskFile>, (u64, u64));
+
+/// The bytes of the next append, and where it leaves the journal.
+pub(crate) struct Sealed {
+    bytes: Vec<u8>,
+    tip: Tip,
 }
 
 impl Journal {
@@ -116,6 +128,7 @@ impl Journal {
             tip,
             snapshot_bytes,
             longest_append: 0,
+            open: None,
             declaration: declaration.clone(),
             has_failed: false,
         })
@@ -215,66 +228,73 @@ impl Journal {
         lines.add_events(head, transitions, &declaration.schema)?;
         let Lines { bytes, tip, .. } = lines;
         self.write(&bytes, tip.offset - bytes.len() as u64, tip)
+            .map(drop)
     }
 
-    /// Appends an intent, and blanks for its outcome to overwrite: a full disk must stop a commit
-    /// before the swap, not after.
-    pub(crate) fn intend(
-        &mut self,
-        _: &CommitLock,
-        intent: Intent,
-        transitions: &[Transition],
-    ) -> Result<()> {
+    /// An intent, and blanks for its outcome to overwrite: a full disk must stop a commit before
+    /// the swap, not after.
+    pub(crate) fn seal_intent(&self, intent: Intent, transitions: &[Transition]) -> Result<Sealed> {
         let mut lines = Lines::after(&self.key, self.tip);
         lines.add_events(&Head::Intent(intent), transitions, &self.declaration.schema)?;
         let (tip, end) = (lines.tip, lines.bytes.len());
         lines.add_head(&Head::Done)?;
         let mut bytes = lines.bytes;
         bytes[end..].fill(b' ');
-        self.write(&bytes, self.tip.offset, tip)
+        Ok(Sealed { bytes, tip })
+    }
+
+    /// Appends an `intent` that was sealed since the last append.
+    pub(crate) fn intend(&mut self, _: &CommitLock, intent: &Sealed) -> Result<()> {
+        self.open = Some(self.write(&intent.bytes, self.tip.offset, intent.tip)?);
+        Ok(())
     }
 
     /// Takes back an append that failed. Until this succeeds it may yet count.
     pub(crate) fn retract(&mut self, _: &CommitLock) -> Result<()> {
-        let file = self.open_uncut()?;
+        let (file, _) = self.open_uncut()?;
         let cut = file.truncate(self.tip.offset);
         cut.and_then(|()| file.sync_data()).at("repair", &self.path)
     }
 
     /// Ends an append with these `bytes`, and makes it durable.
-    fn write(&mut self, bytes: &[u8], offset: u64, tip: Tip) -> Result<()> {
-        self.put(bytes, offset)?
-            .sync_data()
-            .at("sync", &self.path)?;
+    fn write(&mut self, bytes: &[u8], offset: u64, tip: Tip) -> Result<Open> {
+        let (file, identity) = self.put(bytes, offset)?;
+        file.sync_data().at("sync", &self.path)?;
         self.longest_append = self.longest_append.max(tip.offset - self.tip.offset);
         (self.tip, self.has_failed) = (tip, false);
-        Ok(())
+        Ok((file, identity))
     }
 
-    fn put(&mut self, bytes: &[u8], offset: u64) -> Result<Box<dyn DiskFile>> {
+    fn put(&mut self, bytes: &[u8], offset: u64) -> Result<Open> {
         self.has_failed = true;
-        let (file, path) = (self.open_uncut()?, &self.path);
+        let ((file, identity), path) = (self.open_uncut()?, &self.path);
         file.write_at(bytes, offset).at("append to", path)?;
         // Before the sync, which is long enough for someone else's change to hide in.
         if self.left.is_some() {
             self.left = Some(file.info().at("read", path)?);
         }
-        Ok(file)
+        Ok((file, identity))
     }
 
     /// An append past the end of a shorter journal would later be dropped as a torn one.
-    fn open_uncut(&mut self) -> Result<Box<dyn DiskFile>> {
-        let file = self
-            .sidecar
-            .disk()
-            .open(&self.path)
-            .at("open", &self.path)?;
-        let found = file.info().at("read", &self.path)?;
+    fn open_uncut(&mut self) -> Result<Open> {
+        let (disk, path) = (self.sidecar.disk(), &self.path);
+        let still_in_place = self.open.take().and_then(|(file, identity)| {
+            let found = disk.info(path).ok()?;
+            (found.identity == identity).then_some((file, found))
+        });
+        let (file, found) = match still_in_place {
+            Some(open) => open,
+            None => {
+                let file = disk.open(path).at("open", path)?;
+                file.info().map(|found| (file, found)).at("read", path)?
+            }
+        };
         self.left.take_if(|left| *left != found);
         if found.bytes < self.tip.offset {
             return Err(self.replaced());
         }
-        Ok(file)
+        Ok((file, found.identity))
     }
 
     fn replaced(&self) -> StoreError {

@@ -28,8 +28,22 @@ struct Link {
     log: Vec<(PathBuf, Option<(u64, u64)>)>,
     /// The database's file as we left it.
     left: FileInfo,
+    changes: Changes,
+}
+
+/// What others have been seen to do to the database.
+struct Changes {
     data_version: Option<(i64,)>,
     generation: Generation,
+}
+
+impl Changes {
+    fn generation(&mut self, db: &Connection) -> Result<Generation> {
+        let data_version = db.data_version()?;
+        self.generation.0 += u64::from(data_version != self.data_version);
+        self.data_version = data_version;
+        Ok(self.generation)
+    }
 }
 
 impl Database {
@@ -50,6 +64,18 @@ impl Database {
         &self,
         work: impl FnOnce(&Connection, Generation) -> Result<T>,
     ) -> Result<T> {
+        self.with_link(|db, changes| work(db, changes.generation(db)?))
+    }
+
+    /// The same in a write transaction, in which nobody else can move the generation on.
+    pub(super) fn transact(
+        &self,
+        work: impl FnOnce(&Connection, Generation) -> Result<()>,
+    ) -> Result<()> {
+        self.with_link(|db, changes| db.transact(|| work(db, changes.generation(db)?)))
+    }
+
+    fn with_link<T>(&self, work: impl FnOnce(&Connection, &mut Changes) -> Result<T>) -> Result<T> {
         let mut link = self
             .link
             .try_lock_for(LOCK_WAIT)
@@ -59,11 +85,8 @@ impl Database {
             none => none.insert(self.connect()?),
         };
         let found = self.check_identity(link)?;
-        let data_version = link.connection.data_version()?;
-        if (found, data_version) != (link.left, link.data_version) {
-            link.generation.0 += 1;
-        }
-        let result = work(&link.connection, link.generation);
+        link.changes.generation.0 += u64::from(found != link.left);
+        let result = work(&link.connection, &mut link.changes);
         // A checkpoint of ours changes the file too.
         let left = self
             .host
@@ -71,7 +94,7 @@ impl Database {
             .info(&self.path)
             .ok()
             .filter(|it| it.identity == found.identity);
-        (link.left, link.data_version) = (left.unwrap_or(found), data_version);
+        link.left = left.unwrap_or(found);
         result
     }
 
@@ -100,8 +123,10 @@ impl Database {
         Ok(Link {
             log: log.collect::<Result<_>>()?,
             left: disk.info(path).at("read", path)?,
-            data_version: connection.data_version()?,
-            generation: Generation::default(),
+            changes: Changes {
+                data_version: connection.data_version()?,
+                generation: Generation::default(),
+            },
             connection,
         })
     }

@@ -168,10 +168,10 @@ impl SqliteStore {
         work: impl FnOnce(&Tables, &Connection, &mut Loaded) -> Result<()>,
     ) -> Result<()> {
         let mut loaded = self.loaded.take().ok_or(StoreError::Stale)?;
-        let done = self.database.with(|db, generation| {
+        let done = self.database.transact(|db, generation| {
             loaded.verified.take_if(|verified| *verified != generation);
             loaded.verified.ok_or(StoreError::Stale)?;
-            db.transact(|| work(&self.tables, db, &mut loaded))
+            work(&self.tables, db, &mut loaded)
         });
         if matches!(done, Ok(()) | Err(StoreError::Stale)) {
             self.loaded = Some(loaded);
@@ -305,7 +305,7 @@ impl Store for SqliteStore {
         let new = NewHistory::after(reached, &self.declaration, records, origin, now)?;
         drop(db);
         self.database
-            .with(|db, _| db.transact(|| tables.start_over(db, &self.declaration.schema, &new)))
+            .transact(|db, _| tables.start_over(db, &self.declaration.schema, &new))
     }
 
     fn maintain(&mut self, ledger: &Ledger, scope: Scope, now: Instant) -> Result<Option<Instant>> {

@@ -14,6 +14,7 @@ mod large_records;
 mod limits;
 mod long_journals;
 mod matrix;
+mod mid_commit;
 mod migration;
 mod model;
 mod relocation;

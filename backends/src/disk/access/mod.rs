@@ -70,18 +70,19 @@ fn copy_access(model: &File, file: &File) -> io::Result<Vec<Loss>> {
     remove_attribute(file, ACCESS_LIST)?;
     // Before the mode, which may not let us write them.
     let mut losses = copy_attributes(model, file)?;
-    let grant = |list: &AccessList| {
-        let is_whole = match list
-            .encode()
-            .map(|it| set_attribute(file, ACCESS_LIST, &it))
-        {
+    let mut may_have_list = false;
+    let mut grant = |list: &AccessList| {
+        let encoded = list.encode();
+        may_have_list |= encoded.is_some();
+        let is_whole = match encoded.map(|it| set_attribute(file, ACCESS_LIST, &it)) {
             Some(Err(error)) if is_refusal(&error) => false,
             // A file has only so much room for attributes, and the old list may have filled it.
             Some(Err(error)) if error.kind() == ErrorKind::StorageFull && *list != old_list => {
                 false
             }
             Some(set) => set.map(|()| true)?,
-            None => remove_attribute(file, ACCESS_LIST).map(|()| true)?,
+            None if may_have_list => remove_attribute(file, ACCESS_LIST).map(|()| true)?,
+            None => true,
         };
         let mode = if is_whole {
             list.mode()

@@ -82,6 +82,7 @@ struct Machine {
     hook: Option<Hook>,
     has_careful_renames: bool,
     has_leases: bool,
+    has_ctimes: bool,
 }
 
 impl SimDisk {
@@ -93,6 +94,7 @@ impl SimDisk {
             hook: None,
             has_careful_renames: true,
             has_leases: true,
+            has_ctimes: true,
         })))
     }
 
@@ -107,6 +109,18 @@ impl SimDisk {
     /// Leaves it unable to say who has a file open, as for another user's file.
     pub(crate) fn drop_leases(&self) {
         self.0.lock().has_leases = false;
+    }
+
+    /// Leaves metadata to show no change but of length, as within one tick of a coarse clock.
+    pub(crate) fn drop_ctimes(&self) {
+        self.0.lock().has_ctimes = false;
+    }
+
+    fn info_of(&self, inode: Inode) -> FileInfo {
+        let machine = self.0.lock();
+        let mut info = machine.image.info(inode);
+        info.changed.0 *= i64::from(machine.has_ctimes);
+        info
     }
 
     /// The disk as another process has it, whose steps are not shown.
@@ -154,13 +168,22 @@ impl Disk for SimDisk {
         fits.then_some(bytes).ok_or(ErrorKind::FileTooLarge.into())
     }
 
-    fn holds(&self, path: &Path, expected: &[u8]) -> io::Result<bool> {
-        Ok(self.step(Op::Read, path)?.read(path).ok() == Some(expected))
+    fn scan(
+        &self,
+        path: &Path,
+        bytes: usize,
+        accepts: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> io::Result<Option<FileInfo>> {
+        let image = self.step(Op::Read, path)?;
+        let is_accepted = (image.read(path)).is_ok_and(|it| it.len() == bytes && accepts(it));
+        let inode = image.find(path).ok().filter(|_| is_accepted);
+        drop(image);
+        Ok(inode.map(|inode| self.info_of(inode)))
     }
 
     fn info(&self, path: &Path) -> io::Result<FileInfo> {
-        let image = self.step(Op::Read, path)?;
-        Ok(image.info(image.find(path)?))
+        let inode = self.step(Op::Read, path)?.find(path)?;
+        Ok(self.info_of(inode))
     }
 
     fn has_writer(&self, path: &Path) -> Option<bool> {
@@ -272,7 +295,8 @@ struct Handle {
 
 impl DiskFile for Handle {
     fn info(&self) -> io::Result<FileInfo> {
-        Ok(self.disk.step(Op::Read, &self.path)?.info(self.inode))
+        drop(self.disk.step(Op::Read, &self.path)?);
+        Ok(self.disk.info_of(self.inode))
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
