@@ -13,6 +13,7 @@ mod inheritance;
 mod kill;
 mod kill_transfers;
 mod main_job;
+mod manual;
 mod nested;
 mod nginx;
 mod operator;

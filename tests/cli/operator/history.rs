@@ -173,3 +173,21 @@ fn a_service_file_says_how_much_history_to_keep() {
     let warning = shop.run_quietly("log shop.users --since 1h").stderr;
     assert!(warning.contains("begins with event 6"), "{warning}");
 }
+
+#[test]
+#[ignore = "needs a kernel that keeps login uids, and a process that has none yet"]
+fn the_kernel_names_the_login_user_and_the_environment_cannot() {
+    let shop = Shop::new("mix");
+    let _daemon = shop.open();
+    // This is what a login does. The shell is the test's own.
+    let session = "printf 70001 > /proc/self/loginuid && export SUDO_USER=mallory
+        mixprops set shop.users ann quota=5 && mixprops restore shop.users --before 3";
+    shop.shell(session, "").succeeds();
+    shop.shell("SUDO_USER=mallory mixprops set shop.users ann quota=6", "")
+        .succeeds();
+    let logins = Vec::from_iter(shop.log("--since 2").iter().map(|it| it["login"].clone()));
+    assert_eq!(
+        logins,
+        [Value::Null, json!("uid-70001"), json!("uid-70001")]
+    );
+}

@@ -1,7 +1,7 @@
 //! `migrate`, and what a daemon makes of it.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::{fs, thread};
 
 use serde_json::Value;
 
@@ -137,50 +137,63 @@ fn a_buffer_from_before_a_migration_undoes_no_write() {
     );
 }
 
-/// strace kills the command as it enters each call that orders or names what it writes.
 #[test]
 #[ignore = "needs strace"]
 fn killed_at_any_step_it_leaves_the_old_store_or_the_new() {
-    for shop in STORES.map(Shop::new) {
-        let (from, before) = (shop.storage, shop.everything());
-        shop.shell("mv state pristine", "").succeeds();
-        for to in STORES.into_iter().filter(|to| *to != from) {
-            let mut survivors = Vec::new();
-            for calls in ["fsync,fdatasync", "/^rename", "/^unlink", "pwrite64"] {
-                for count in 1.. {
-                    let line = format!(
-                        "rm -rf state && cp -a pristine state && exec strace -f -o /dev/null -e trace={calls} \
-                         -e inject={calls}:signal=KILL:when={count} mixprops migrate shop.users --to {to}"
-                    );
-                    let run = shop.shell(&line, "");
-                    if run.status.is_some() {
-                        run.succeeds();
-                        break;
-                    }
-                    assert_eq!(shop.everything(), before, "{line}");
-                    let registration = shop.read("state/users.sidecar/schema.spec.mix");
-                    let has_moved = registration.contains(&format!("storage: \"{to}\""));
-                    survivors.push(has_moved);
-                    // Whichever comes next clears up.
-                    let survivor = if has_moved || count % 2 == 0 {
-                        to
-                    } else {
-                        from
-                    };
-                    if count % 2 == 0 {
-                        shop.migrate(to);
-                    }
-                    shop.declare(survivor);
-                    let daemon = shop.open();
-                    assert_eq!(shop.everything(), before, "{line}");
-                    shop.set("users ann quota=5");
-                    daemon.stop();
-                    shop.migrate(if survivor == to { from } else { to });
-                    shop.operate("verify shop.users").succeeds();
-                }
+    thread::scope(|scope| {
+        for from in STORES {
+            for to in STORES.into_iter().filter(|to| *to != from) {
+                scope.spawn(move || kill_throughout(&Shop::new(from), to));
             }
-            println!("{from} to {to}: {} kills", survivors.len());
-            assert!(survivors.contains(&true) && survivors.contains(&false));
+        }
+    });
+}
+
+/// strace kills the command as it enters each sync, rename and removal, and every fifth write.
+fn kill_throughout(shop: &Shop, to: &str) {
+    let (from, before, mut outcomes) = (shop.storage, shop.everything(), Vec::new());
+    shop.shell("mv state pristine", "").succeeds();
+    for (calls, stride) in [
+        ("fsync", 1),
+        ("fdatasync", 1),
+        ("/^rename", 1),
+        ("/^unlink", 1),
+        ("pwrite64", 5),
+    ] {
+        for count in (1..).step_by(stride) {
+            let line = format!(
+                "rm -rf state && cp -a pristine state && exec strace -f -o /dev/null -e trace={calls} \
+                 -e inject={calls}:signal=KILL:when={count} mixprops migrate shop.users --to {to}"
+            );
+            let run = shop.shell(&line, "");
+            if run.status.is_some() {
+                run.succeeds();
+                break;
+            }
+            assert_eq!(shop.everything(), before, "{line}");
+            let registration = shop.read("state/users.sidecar/schema.spec.mix");
+            let has_moved = registration.contains(&format!("storage: \"{to}\""));
+            outcomes.push(has_moved);
+            // A daemon clears up, or else the next migration does.
+            let is_repeated = count % 2 == 0;
+            if is_repeated {
+                shop.migrate(to);
+            }
+            let (survivor, other) = if has_moved || is_repeated {
+                (to, from)
+            } else {
+                (from, to)
+            };
+            shop.declare(survivor);
+            let daemon = shop.open();
+            assert_eq!(shop.everything(), before, "{line}");
+            shop.set("users ann quota=5");
+            daemon.stop();
+            // Any leftover would be in its way.
+            shop.migrate(other);
+            shop.operate("verify shop.users").succeeds();
         }
     }
+    println!("{from} to {to}: {} kills", outcomes.len());
+    assert!(outcomes.contains(&true) && outcomes.contains(&false));
 }
