@@ -95,6 +95,7 @@ impl Mover<'_> {
             ..
         } = relocation;
         let sidecar = self.sidecar;
+        let heir = old_file.and(new_file.as_ref().map(|(file, _)| *file));
         if let Some((file, text)) = new_file {
             transfer::import(lock, file, old_file.map(|(file, _)| file), history, text)?;
         } else {
@@ -113,7 +114,8 @@ impl Mover<'_> {
                 return Err(StoreError::Changed);
             }
         }
-        sidecar.register(lock, service, declaration)
+        sidecar.register(lock, service, declaration)?;
+        heir.map_or(Ok(()), |file| transfer::accept(lock, file))
     }
 
     /// Clears away the store that a migration has left unused, if there is one.

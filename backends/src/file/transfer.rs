@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 use mixprops_schema::StaleSaves;
 use mixprops_text::{Format, RecordText};
 
+use super::ancestry::line_of;
+use super::evidence::Evidence;
 use crate::disk::{
     Access, MAX_FILE_BYTES, Rename, beside, rename_without_replacing, sync_folder_of, write_new,
 };
 use crate::error::{IoContext, Result, StoreError};
-use crate::journal::{Checkpoint, Item, Journal, Past, Snapshot};
-use crate::model::{Issuer, Lineage};
+use crate::journal::{Checkpoint, Head, Item, Journal, Past, Snapshot};
+use crate::model::{Intake, Issuer, Lineage, Mark};
 use crate::sidecar::{CommitLock, RecordFile, Sidecar};
 use crate::store::History;
 
 /// Makes `file` with `text`, which has the records of `history`. If that is the history of a
-/// `former` file, its journal serves on, and takes the new text for an edit that changes no record.
+/// `former` file, its journal serves on, and until [`accept`] takes the new text for an edit that
+/// changes no record.
 pub(crate) fn import(
     lock: &CommitLock,
     file: &RecordFile,
@@ -70,6 +73,22 @@ pub(crate) fn import(
     rename_without_replacing(disk, &unfinished(path), path).in_folder("create", path)?;
     file.note_losses(losses);
     sync_folder_of(disk, path)
+}
+
+/// Tells a journal that serves on that the imported text is the accepted one.
+pub(crate) fn accept(lock: &CommitLock, file: &RecordFile) -> Result<()> {
+    let (evidence, text) = (Evidence::open(file, None)?, file.accepted_copy()?);
+    let chain = evidence.chain()?.ok_or(StoreError::Stale)?;
+    let mark = Mark::exact(line_of(&text), chain.outline.nseq());
+    let head = Head::Commit {
+        file: Some(chain.key.of_file(&text)),
+        intake: Some(Box::new(Intake {
+            mark,
+            ..Intake::default()
+        })),
+    };
+    let (sidecar, declaration) = (file.sidecar(), file.declaration());
+    Journal::resume(lock, sidecar, declaration, chain.key, &chain.outline)?.append(lock, &head, &[])
 }
 
 /// Removes the record file in `format` and its copy. If someone has saved the file since that copy

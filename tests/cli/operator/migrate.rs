@@ -56,6 +56,7 @@ fn comments_and_former_secrets_outlast_a_tour_of_the_stores() {
     );
     shop.note(shop.body("state/users.toml"));
     shop.operate("status shop.users").succeeds();
+    shop.run_quietly("purge shop.users --dry-run").succeeds();
     shop.operate("check --service shop.mix --state-dir state")
         .exits(1);
     shop.operate("serve shop.mix").exits(1);
