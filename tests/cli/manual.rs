@@ -179,6 +179,40 @@ fn an_edit_and_a_copied_file_go_in() {
 }
 
 #[test]
+#[ignore = "needs git"]
+fn a_commit_is_deployed_and_rolled_back() {
+    let ([begin, deploy], (site, _daemon)) =
+        (section(OPERATING, "Deploying from git"), Site::start());
+    let before = site.accounts();
+    site.write(
+        ".gitconfig",
+        "[user]\nname = Test\nemail = test@example.org\n",
+    );
+    site.shell("git init --bare origin; git clone origin config")
+        .succeeds();
+    site.shell(begin).succeeds();
+    assert!(!site.read("config/accounts.toml").contains("s-ann"));
+
+    site.shell("git clone origin laptop").succeeds();
+    site.edit("laptop/accounts.toml", "700", "750");
+    site.shell("cd laptop; git commit -am 'Give Ann room'; git push")
+        .succeeds();
+    site.set("accounts stray@example.org username=stray");
+    site.shell(deploy).succeeds();
+    let (mut wanted, event) = (before.clone(), site.last_event());
+    wanted[ANN]["quota_mb"] = 750.into();
+    assert_eq!(site.accounts(), wanted);
+    assert!(event["cause"].as_str().unwrap().ends_with(" Give Ann room"));
+    site.shell(deploy).succeeds();
+    assert_eq!(site.last_event(), event);
+
+    site.shell("cd laptop; git revert --no-edit HEAD; git push")
+        .succeeds();
+    site.shell(deploy).succeeds();
+    assert_eq!(site.accounts(), before);
+}
+
+#[test]
 fn a_held_edit_is_acknowledged() {
     let ([transcript], (site, _daemon)) = (
         section(OPERATING, "An edit waits for your word"),

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{SECRET, STORES, Shop};
+use crate::harness::Sandbox;
 
 impl Shop {
     #[track_caller]
@@ -84,4 +85,70 @@ fn what_an_export_lacks_or_cannot_hold_is_said() {
     shop.damage_journal("users");
     shop.operate("export shop.users").exits(1);
     shop.snapshot("operator_export");
+}
+
+#[test]
+fn an_export_applied_to_an_empty_namespace_gives_the_same_records() {
+    let service = r#"service: "shop"
+    namespaces: {
+      things: { key: "id", storage: "STORAGE", secrets: ["extra.pin"], fields: {
+        id: { type: "string" }, ratio: { type: "f64", default: 1.5 }, token: { type: "option<string>", secret: true },
+        hosts: { type: "list<struct>", default: [], fields: {
+          name: { type: "string" }, key: { type: "option<string>", secret: true } } },
+        extra: { type: "option<any>" } } },
+      things_settings: { storage: "STORAGE", fields: {
+        port: { type: "u64", default: 80 }, pin: { type: "option<string>", secret: true } } },
+    }"#;
+    let start = |storage| {
+        let sandbox = Sandbox::new();
+        sandbox.write("shop.mix", service.replace("STORAGE", storage));
+        let daemon = sandbox.serve("shop.mix");
+        (sandbox, daemon)
+    };
+    let records = json!({
+        "bare": {},
+        "odd \"key\".\n# é": {
+            "ratio": 2.0,
+            "token": "a\\b ${c}\n\u{1b}",
+            "hosts": [{"name": "null", "key": "k-1"}, {"name": "2026-03-02"}],
+            "extra": {"pin": 1234, "": [[], {}], "big": i64::MAX},
+        },
+    });
+    let contents = [
+        ("things", records),
+        ("things_settings", json!({"pin": "007"})),
+    ];
+    let (source, _daemon) = start("mix");
+    for (name, records) in &contents {
+        source
+            .pipe(
+                &records.to_string(),
+                &format!("apply shop.{name} - --from json"),
+            )
+            .succeeds();
+    }
+    for (format, storage) in [("mix", "toml"), ("toml", "sqlite"), ("json", "mix")] {
+        let (target, _daemon) = start(storage);
+        for (name, records) in &contents {
+            let export = |flags| {
+                source
+                    .run_quietly(&format!("export shop.{name} --to {format} {flags}"))
+                    .succeeds()
+                    .stdout
+            };
+            let apply = |flags| {
+                target
+                    .pipe(
+                        &export(flags),
+                        &format!("apply shop.{name} - --from {format} --prune --json"),
+                    )
+                    .succeeds()
+            };
+            assert_eq!(apply("--secrets").json()["changed"], true);
+            // Without its secrets, it leaves them as they are.
+            assert_eq!(apply("").json()["changed"], false, "{name} as {format}");
+            let copy = target.run_quietly(&format!("export shop.{name} --secrets --json"));
+            assert_eq!(copy.json(), *records);
+        }
+    }
 }
