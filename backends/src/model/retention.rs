@@ -8,7 +8,12 @@ use super::undo::Undo;
 use crate::clock::Timestamp;
 
 /// This many of the latest hand edits count against no limit, so that even a huge one can be undone.
+/// So do as many large transactions.
 const SPARED_EDITS: usize = 3;
+
+/// A transaction is large if it has more events than this. Only those further events are spared, so
+/// that a stream of small transactions takes the place of no large one.
+const SMALL_TRANSACTION: u64 = 100;
 
 /// How much history a store keeps. It never keeps less than the replay window.
 #[derive(Clone, Copy, Debug)]
@@ -38,25 +43,33 @@ impl Retention {
     /// Whether to keep each of these encoded events, which come newest first, as far as the oldest
     /// that is kept. The last events stay with no gap, at least `window` of them. Before those, only
     /// changes stay, up to limits of their own, so that no number of equal sets pushes one out. A
-    /// hand edit stays whole or not at all.
+    /// hand edit or a transaction stays whole or not at all.
     pub(crate) fn select(
         self,
         events: impl IntoIterator<Item = impl AsRef<str>>,
         window: usize,
     ) -> Vec<bool> {
         let (mut kept, mut all, mut changes) = (Vec::new(), Tally::default(), Tally::default());
-        let (mut edits, mut later_edit) = (0, None);
+        let (mut edits, mut later_edit, mut large_transactions) = (0, None, 0);
         for event in events {
             let (event, edit) = (event.as_ref(), hand_edit_at(event.as_ref()));
             let (continues, is_idle) = (edit.is_some() && edit == later_edit, is_idle(event));
             edits += usize::from(edit.is_some() && !continues);
-            if edit.is_none() || edits > SPARED_EDITS {
+            let followers = if edit.is_none() {
+                followers_in_transaction(event)
+            } else {
+                0
+            };
+            large_transactions += usize::from(followers == SMALL_TRANSACTION);
+            let is_spared = (edit.is_some() && edits <= SPARED_EDITS)
+                || (followers >= SMALL_TRANSACTION && large_transactions <= SPARED_EDITS);
+            if !is_spared {
                 all.add(event);
                 if !is_idle {
                     changes.add(event);
                 }
             }
-            let is_needed = kept.len() < window || continues;
+            let is_needed = kept.len() < window || continues || followers > 0;
             if changes.exceeds(self) && !is_needed {
                 break;
             }
@@ -90,6 +103,20 @@ fn is_idle(event: &str) -> bool {
     has("\"updated\"")
         && !has("changed: [\"")
         && mixdata::from_str(event).is_ok_and(|event: Undo| event.is_idle())
+}
+
+/// How many events follow an encoded one in its transaction.
+fn followers_in_transaction(event: &str) -> u64 {
+    #[derive(Deserialize)]
+    struct Head {
+        nseq: u64,
+        transaction: u64,
+    }
+    let head = memmem::find(event.as_bytes(), b"transaction: ")
+        .and_then(|_| mixdata::from_str(event).ok());
+    head.map_or(0, |Head { nseq, transaction }| {
+        transaction.saturating_sub(nseq)
+    })
 }
 
 /// The time of an encoded event, if it is of a hand edit. All events of one edit have the same.
@@ -146,6 +173,29 @@ mod tests {
         ] {
             assert_eq!(kept(history, window), history[..count]);
         }
+    }
+
+    #[test]
+    fn a_transaction_is_kept_whole_and_a_large_one_is_spared() {
+        // The sizes of the transactions come newest first.
+        let count_kept = |sizes: &[u64], limit| {
+            let transaction = |size| {
+                (1..=size)
+                    .rev()
+                    .map(move |nseq| format!("{{ nseq: {nseq}, transaction: {size} }}"))
+            };
+            let retention = Retention {
+                events: limit,
+                ..Retention::default()
+            };
+            retention
+                .select(sizes.iter().copied().flat_map(transaction), 1)
+                .len()
+        };
+        assert_eq!(count_kept(&[1, 5, 5], 2), 6);
+        assert_eq!(count_kept(&[1, 1, 5], 2), 2);
+        assert_eq!(count_kept(&[2, 2, 2, 2, 5000, 1, 1], 110), 5010);
+        assert_eq!(count_kept(&[500, 500, 500, 500, 500], 450), 2000);
     }
 
     #[test]
