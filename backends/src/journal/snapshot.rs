@@ -47,8 +47,9 @@ impl<'a> Snapshot<'a> {
         failure?;
         let dropped = old.events.len() - kept.len();
         let fates = old.events[dropped..].iter().zip(kept.into_iter().rev());
-        let history =
-            fates.filter_map(|(event, is_kept)| is_kept.then(|| Item::Stored(event.clone())));
+        let history = fates
+            .filter(|&(_, is_kept)| is_kept)
+            .map(|(event, _)| Item::Stored(event.clone()));
         let mut history = Vec::from_iter(history);
         let mut past = old.past(dropped, retention.trail_bytes, now, ledger)?;
         let schema = &declaration.schema;

@@ -86,7 +86,16 @@ pub(crate) fn compare(
     violations.extend(duplicates(schema, ledger, &divergence, audit_key));
     divergence.changes.sort_by(|a, b| a.key.cmp(&b.key));
     if violations.is_empty() && !divergence.changes.is_empty() {
-        violations.extend((evidence.check_state)(ledger, &divergence));
+        let faults = (evidence.check_state)(ledger, &divergence).into_iter();
+        // A fault of the whole is shown at the record that was edited, if there is just one.
+        violations.extend(faults.map(|fault| match &divergence.changes[..] {
+            [RecordChange { key, new: Some(_) }]
+                if fault.field_path.is_root() && fault.omitted == 0 =>
+            {
+                in_record(schema, key, fault)
+            }
+            _ => fault,
+        }));
     }
     if violations.is_empty() {
         Ok(divergence)

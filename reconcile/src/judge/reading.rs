@@ -25,7 +25,7 @@ pub struct Reading {
 /// How a save is to go in.
 enum Way {
     Edit,
-    Merge(Rebased),
+    Merge(Box<Rebased>),
     Whole(Option<Doubt>),
 }
 
@@ -105,7 +105,7 @@ impl Evidence<'_> {
             }
             Way::Merge(rebased) => {
                 let report = rebased.report(&self.ancestry.base, self.ledger);
-                merged = splice(&text, edits, rebased, report.as_ref())
+                merged = splice(&text, edits, *rebased, report.as_ref())
                     .map_err(|error| Problem::Unmergeable(vec![error]))?;
                 report
             }
@@ -133,7 +133,12 @@ impl Evidence<'_> {
             Descent::Current | Descent::Orphan => return Way::Edit,
             Descent::Replacement => return Way::Whole(None),
             Descent::Forgotten => return Way::Whole(Some(Doubt::BaseForgotten)),
-            _ => Rebased::of(&self.declaration.schema, self.audit_key, base, saved),
+            _ => Box::new(Rebased::of(
+                &self.declaration.schema,
+                self.audit_key,
+                base,
+                saved,
+            )),
         };
         match (descent, rebased.has_and_lacks) {
             (Descent::Unlined, [_, 0]) => Way::Edit,

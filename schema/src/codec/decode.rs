@@ -52,7 +52,7 @@ fn unreadable(schema: &Schema, key: &str, record: &Map, error: &mixdata::Error) 
     let summary = format!("the record {} does not fit the struct", Value::from(key));
     CodecError::Unreadable(
         summary,
-        Scrubber::new(schema, [record]).complaint(record, fault),
+        Box::new(Scrubber::new(schema, [record]).complaint(record, fault)),
     )
 }
 

@@ -30,7 +30,7 @@ pub enum CodecError {
     /// The struct does not fit the namespace, or does not serialize.
     Unfit(String, Vec<Violation>),
     /// A stored record does not deserialize.
-    Unreadable(String, Violation),
+    Unreadable(String, Box<Violation>),
     /// There is no record to start from.
     NoRecord(String),
 }
@@ -39,7 +39,7 @@ impl CodecError {
     /// What is wrong with the stored record, if that is the cause.
     pub fn into_fault(self) -> Option<Violation> {
         match self {
-            Self::Unreadable(_, fault) => Some(fault),
+            Self::Unreadable(_, fault) => Some(*fault),
             _ => None,
         }
     }

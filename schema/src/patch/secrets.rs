@@ -64,11 +64,10 @@ fn keep_in_map(new: &mut Map, old: &Map, public: [Option<&Map>; 2], places: &mut
 
 fn keep(new: &mut Value, old: &Value, public: [Option<&Value>; 2], places: &mut [&[Segment]]) {
     match (new, old) {
-        (new, secret) if places[0].is_empty() => {
-            if new.as_str() == Some(MASK) {
-                new.clone_from(secret);
-            }
+        (new, secret) if places[0].is_empty() && new.as_str() == Some(MASK) => {
+            new.clone_from(secret)
         }
+        _ if places[0].is_empty() => {}
         (Value::Map(new), Value::Map(old)) => {
             keep_in_map(new, old, public.map(|it| it?.as_map()), places)
         }

@@ -259,7 +259,7 @@ impl From<CodecError> for Error {
     fn from(error: CodecError) -> Self {
         match error {
             CodecError::Unfit(summary, misfits) => Self::from(misfits).during(summary),
-            CodecError::Unreadable(summary, fault) => Self::from(fault).during(summary),
+            CodecError::Unreadable(summary, fault) => Self::from(*fault).during(summary),
             CodecError::NoRecord(message) => Self::new(ErrorCode::NotFound, message),
         }
     }

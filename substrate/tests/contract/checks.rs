@@ -77,7 +77,7 @@ fn a_hand_edit_that_breaks_a_rule_leaves_the_namespace_broken_with_the_reason() 
     let daemon = Daemon::start(limited());
     daemon.edit("ann: { quota: 60 }\nbob: { quota: 40 }\n");
     daemon.edit("ann: { quota: 60 }\nbob: { quota: 41 }\n");
-    is_broken_by(&daemon, "the quotas sum to 101");
+    is_broken_by(&daemon, "accounts.mix:2:1: bob: the quotas sum to 101");
     assert_wire!(daemon.fields("bob"), {"id": "bob", "quota": 40});
     daemon.edit("ann: { quota: 59 }\nbob: { quota: 41 }\n");
     assert_eq!(daemon.outage(), None);

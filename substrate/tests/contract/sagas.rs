@@ -33,9 +33,9 @@ fn a_set_makes_two_events_and_its_reply_has_both_pairs() {
             reply
         );
         assert_wire!(daemon.watch(Some(0)).unwrap().take_replayed(), [
-            {"namespace": "accounts", "key": "ann", "kind": "created", "verb": "maild.props.set", "nseq": 1, "version": 1,
+            {"namespace": "accounts", "key": "ann", "kind": "created", "verb": "maild.props.set", "nseq": 1, "transaction": 1, "version": 1,
              "audit_epoch": 0, "actor": "operator:uid-0", "fields_changed": ["quota"], "paths_changed": ["quota"], "lifecycle": "provisioning"},
-            {"namespace": "accounts", "key": "ann", "kind": "completed", "verb": "maild.props.complete", "nseq": 2, "version": 2,
+            {"namespace": "accounts", "key": "ann", "kind": "completed", "verb": "maild.props.complete", "nseq": 2, "transaction": 2, "version": 2,
              "audit_epoch": 0, "actor": "daemon:maild", "lifecycle": "active"},
         ]);
         assert_wire!(daemon.fields("ann"), {"id": "ann", "quota": 1, "_lifecycle": {"state": "active"}});

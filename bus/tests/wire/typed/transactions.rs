@@ -122,7 +122,8 @@ fn a_failure_writes_nothing(side: Side) {
 }
 
 fn it_runs_again_when_anything_that_it_read_has_changed(side: Side) {
-    let interferences: [(&str, fn(&Rig)); 6] = [
+    type Interference = fn(&Rig);
+    let interferences: [(&str, Interference); 6] = [
         ("bob", |rig| {
             drop(
                 rig.rival::<Account>()
