@@ -2,7 +2,7 @@
 //! `mixprops` and has no stable API of its own: use the commands' `--json` output.
 //!
 //! Each command is a function of a [`StoredNamespace`] that returns data, which serializes as that
-//! output. Only [`migrate`] writes a journal, and only [`export`] shows a secret. Called by root, they touch files only as
+//! output. Only [`migrate()`] writes a journal, and only [`export()`] shows a secret. Called by root, they touch files only as
 //! the owner of the namespace's sidecar.
 
 mod acknowledge;
