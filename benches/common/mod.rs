@@ -7,5 +7,6 @@
 )]
 
 pub mod accounts;
+pub mod memory;
 pub mod report;
 pub mod timing;

@@ -8,6 +8,7 @@ use std::{env, fs, thread};
 
 use mixprops::{Service, Storage};
 
+use crate::common::memory::status_bytes;
 use crate::common::report::{Target, row};
 use crate::fixture::{Fixture, open, set_quota};
 
@@ -52,20 +53,6 @@ fn child(job: &str, storage: Storage, fixture: &Fixture) -> Vec<f64> {
         .split_whitespace()
         .map(|number| number.parse().unwrap())
         .collect()
-}
-
-fn status_bytes(name: &str) -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix(name))
-        .unwrap();
-    1024 * line
-        .split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<u64>()
-        .unwrap()
 }
 
 fn megabytes(bytes: f64) -> String {

@@ -8,7 +8,6 @@ mod fixture;
 mod footprint;
 mod live;
 mod merging;
-mod moving;
 mod peers;
 mod reading;
 mod serving;
@@ -56,10 +55,6 @@ fn main() {
         (
             "merge: a stale save at 10,000 records, against a hand edit and a set",
             merging::stale_save,
-        ),
-        (
-            "moving: export and migrate at 100,000 records, against 10,000",
-            moving::export_and_migrate,
         ),
         (
             "memory: a process with 100,000 records, against the file's size",
