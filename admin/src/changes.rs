@@ -1,5 +1,6 @@
 //! How one record differs from an earlier version, with its secrets masked.
 
+use std::collections::HashSet;
 use std::{fmt, iter};
 
 use mixdata::{Path, Segment, Value};
@@ -71,8 +72,7 @@ impl RecordDiff {
             let mut new = new.map(|fields| Content::of(schema, fields));
             if let Some(new) = new.as_mut().filter(|_| schema.is_undeclared()) {
                 let fields = new.fields.clone().into();
-                new.hidden =
-                    unvouched_places(old.unwrap_or(&Content::default()), &Path::root(), &fields);
+                new.hidden = unvouched_places(old.unwrap_or(&Content::default()), &fields);
             }
             Self::between(schema, evidence.audit_key, key, [old, new.as_ref()])
         };
@@ -82,19 +82,25 @@ impl RecordDiff {
 
 /// Only the daemon knows which keys its struct ignores. Until it has seen an edit, a key may be shown
 /// only if the history shows one in that place.
-fn unvouched_places(old: &Content, at: &Path, value: &Value) -> Vec<Path> {
-    let within = |(step, part): (Segment, &Value)| {
-        let is_plain_item = matches!(step, Segment::Index(_))
-            && part.as_map().is_none()
-            && part.as_list().is_none();
-        let path = Path::from_iter(at.segments().iter().cloned().chain([step]));
-        let is_masked = old.masks().any(|(masked, _)| masked == path);
-        match old.at(&path) {
-            None if is_masked || !is_plain_item => vec![path],
-            _ => unvouched_places(old, &path, part),
+fn unvouched_places(old: &Content, fields: &Value) -> Vec<Path> {
+    let (find, masked) = (
+        old.finder(),
+        HashSet::<_>::from_iter(old.masks().map(|(path, _)| path)),
+    );
+    let (mut found, mut open) = (Vec::new(), vec![(Path::root(), fields)]);
+    while let Some((at, value)) = open.pop() {
+        for (step, part) in steps_into(value) {
+            let is_plain_item = matches!(step, Segment::Index(_))
+                && part.as_map().is_none()
+                && part.as_list().is_none();
+            let path = Path::from_iter(at.segments().iter().cloned().chain([step]));
+            match find(&path) {
+                None if !is_plain_item || masked.contains(&path) => found.push(path),
+                _ => open.push((path, part)),
+            }
         }
-    };
-    steps_into(value).flat_map(within).collect()
+    }
+    found
 }
 
 impl fmt::Display for RecordDiff {

@@ -90,7 +90,8 @@ impl Effect {
     }
 
     pub(crate) fn note_lost(&mut self, secrets: Vec<LostSecret>) {
-        self.notes.extend(secrets.iter().map(ToString::to_string));
+        let lines = secrets.iter().map(ToString::to_string);
+        self.notes.extend(mixprops_schema::bounded_lines(lines));
         self.lost_secrets = secrets;
     }
 

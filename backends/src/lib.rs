@@ -34,7 +34,7 @@ pub use file::trace;
 pub use model::{
     Ancestry, AuditKey, Base, Batch, Change, Content, Departures, Descent, Difference, Digest,
     Event, Former, Issuer, Ledger, Lifecycle, Lineage, Origin, Record, Retention, Rewind,
-    SaveOutcome, SaveReport, Tombstone, Transition, Undo, Verb, holds_stand_in, is_within,
+    SaveOutcome, SaveReport, Tombstone, Transition, Undo, Verb, is_within,
 };
 pub use open::{Stores, inspect, inspect_locked};
 pub use paths::quoted;

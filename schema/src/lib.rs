@@ -69,4 +69,4 @@ pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
 pub use spellings::{SCRUBBED_BYTES, Spellings};
 pub use suggest::suggest;
 pub use version::SchemaVersion;
-pub use violation::{MASK, Violation};
+pub use violation::{MASK, Violation, bounded_lines};

@@ -5,7 +5,7 @@ use std::fmt;
 use mixdata::{Path, Segment};
 use serde::{Deserialize, Serialize};
 
-use crate::faults::{Fault, clipped, fault_size};
+use crate::faults::{Fault, bounded, clipped, fault_size};
 
 /// The most that is shown of one name in a path. Any key of a record fits.
 const MAX_NAME_BYTES: usize = 1 << 10;
@@ -154,6 +154,14 @@ impl Fault for Violation {
     fn size(&self) -> usize {
         fault_size(&self.field_path, &self.message, self.hint.as_deref())
     }
+}
+
+/// The first of some warnings, and then a line that says how many more there are.
+pub fn bounded_lines(lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    let lines = lines
+        .into_iter()
+        .map(|line| Violation::whole(line).abridged());
+    bounded(lines).into_iter().map(|it| it.message).collect()
 }
 
 impl fmt::Display for Violation {

@@ -47,7 +47,7 @@ fn check_lists_the_first_errors_of_a_file_and_counts_the_rest() {
 fn a_refusal_is_smaller_than_its_request() {
     let sandbox = sandbox();
     let _daemon = sandbox.serve("service.mix");
-    let body = json!({ "m": { "k".repeat(100_000): vec!["x"; 1000] } }).to_string();
+    let body = json!({ "m": { "k".repeat(30_000): vec!["x"; 1000] } }).to_string();
     for verb in ["validate", "set"] {
         let run = sandbox.pipe(&body, &format!("{verb} svc.p a --body - --json"));
         assert!(run.to_string().len() < 10_000, "{verb}");

@@ -88,6 +88,9 @@ impl DisplacedFiles {
 
     /// Adds those that the commits of a journal left, as a writer may still have one open.
     pub(super) fn recover(&mut self, outline: &Outline<'_>, key: &AuditKey) -> Result<()> {
+        if outline.swaps.is_empty() {
+            return Ok(());
+        }
         for path in self.strays()? {
             if let Some(intent) = outline.swaps.get(&name_of(&path))
                 && let Some(content) = self.read(&path)?
@@ -244,11 +247,14 @@ impl DisplacedFiles {
     /// until then these files are the proof of it.
     pub(super) fn sweep(&self, lock: &CommitLock) -> Result<()> {
         let sidecar = self.file.sidecar();
-        self.strays()?
-            .iter()
-            .try_for_each(|path| sidecar.remove(path))?;
-        for copy in self.file.clear_abandoned(lock)? {
-            self.file.warn_of_conflict(&copy);
+        // Most often there is none, and then one listing of a crowded folder is enough.
+        if !self.staged_where(|_| true)?.is_empty() {
+            self.strays()?
+                .iter()
+                .try_for_each(|path| sidecar.remove(path))?;
+            for copy in self.file.clear_abandoned(lock)? {
+                self.file.warn_of_conflict(&copy);
+            }
         }
         sidecar.sweep(lock)
     }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::digest::{AuditKey, Digest};
 use super::edits::{Edits, Move, field_of};
 use super::masks::Masks;
+use super::moved_secrets::secrets_by_mask;
 
 /// The fields of a record, without its primary key. A secret may be known only by its mask.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -102,10 +103,12 @@ impl Content {
         !self.edits.is_empty()
     }
 
-    /// The value at `path`, unless it is masked.
-    pub fn at(&self, path: &Path) -> Option<&Value> {
-        let is_masked = self.inner.iter().any(|(place, _)| place == path);
-        value_at(&self.fields, path.segments()).filter(|_| !is_masked)
+    /// Finds the value at a path, unless it is masked.
+    pub fn finder<'c>(&'c self) -> impl Fn(&Path) -> Option<&'c Value> {
+        let masked = HashSet::<_>::from_iter(self.inner_places());
+        move |path| {
+            value_at(&self.fields, path.segments()).filter(|_| !masked.contains(path.segments()))
+        }
     }
 
     /// Whether the fields that are `wanted` have a secret, masked or not.
@@ -244,32 +247,32 @@ impl Content {
 
     /// The same from another version of the record, in which list items may have moved.
     pub fn reveal_from(&mut self, key: &str, audit_key: &AuditKey, other: &Map) {
-        self.reveal(key, audit_key, |path, mask| {
-            let in_place = value_at(other, path.segments())
-                .filter(|it| audit_key.of_secret(key, path, it) == mask);
-            let mut found = Vec::from_iter(other.get(field_of(path)));
-            for step in path
-                .segments()
-                .iter()
-                .skip(1)
-                .filter(|_| in_place.is_none())
-            {
-                let is_way = |(next, _): &(Segment, _)| {
-                    next == step || matches!((next, step), (Segment::Index(_), Segment::Index(_)))
-                };
-                found = found
-                    .into_iter()
-                    .flat_map(steps_into)
-                    .filter(is_way)
-                    .map(|(_, it)| it)
-                    .collect();
-            }
-            in_place
-                .map_or(found, |it| vec![it])
-                .into_iter()
-                .cloned()
-                .collect()
+        self.reveal(key, audit_key, |path, _| {
+            Vec::from_iter(value_at(other, path.segments()).cloned())
         });
+        if self.inner.is_empty() {
+            return;
+        }
+        let moved = secrets_by_mask(key, audit_key, other, self.inner_places());
+        self.reveal(key, audit_key, |_, mask| {
+            Vec::from_iter(moved.get(&mask).copied().cloned())
+        });
+    }
+
+    /// The places of those of its masks whose stand-ins are somewhere in `value`.
+    pub fn masks_held_by(&self, value: &Value) -> Vec<Path> {
+        fn collect<'v>(value: &'v Value, texts: &mut HashSet<&'v str>) {
+            texts.extend(value.as_str());
+            steps_into(value).for_each(|(_, part)| collect(part, texts));
+        }
+        let mut texts = HashSet::new();
+        if self.is_masked() {
+            collect(value, &mut texts);
+        }
+        let held = self
+            .masks()
+            .filter(|(_, mask)| texts.contains(mask.to_hex().as_str()));
+        held.map(|(path, _)| path).collect()
     }
 
     /// The fields, with each mask that is left in the place of its secret. Only the same secret in
@@ -352,12 +355,6 @@ impl Content {
         names.sort_unstable();
         names
     }
-}
-
-/// Whether `value` is, or holds, what stands in for the secret with this mask.
-pub fn holds_stand_in(value: &Value, mask: Digest) -> bool {
-    value.as_str() == Some(mask.to_hex().as_str())
-        || steps_into(value).any(|(_, part)| holds_stand_in(part, mask))
 }
 
 fn stand_in(mask: Digest) -> Value {

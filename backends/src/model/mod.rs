@@ -11,6 +11,7 @@ mod event;
 mod ledger;
 mod lineage;
 mod masks;
+mod moved_secrets;
 mod new_history;
 mod origin;
 mod record;
@@ -21,7 +22,7 @@ mod undo;
 
 pub use ancestry::{Ancestry, Base, Descent};
 pub use batch::Batch;
-pub use content::{Content, Difference, holds_stand_in};
+pub use content::{Content, Difference};
 pub use digest::{AuditKey, Digest};
 pub use edits::is_within;
 pub(crate) use encoding::{decode, encode};

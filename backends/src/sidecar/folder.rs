@@ -34,10 +34,15 @@ impl Sidecar {
     pub fn all(host: &Host, state_dir: &Path) -> Result<Vec<Self>> {
         let mut names = host.disk.list(state_dir).at("list", state_dir)?;
         names.sort_unstable();
-        let namespaces = names.iter().filter_map(|name| name.strip_suffix(SUFFIX));
+        let namespaces = names.iter().filter_map(|name| Self::namespace_of(name));
         Ok(namespaces
             .map(|name| Self::new(host, state_dir, name))
             .collect())
+    }
+
+    /// The namespace whose sidecar has this `name` in a state folder, if it is a sidecar's.
+    pub(super) fn namespace_of(name: &str) -> Option<&str> {
+        name.strip_suffix(SUFFIX)
     }
 
     /// The machine that it is on.

@@ -185,8 +185,9 @@ impl Vault {
                 .zip(record.as_ref())
                 .filter(|_| has_new);
             for (told, whole) in former.into_iter().chain(new) {
+                let find = whole.content.finder();
                 for (path, mask) in told.masks() {
-                    match whole.content.at(&path) {
+                    match find(&path) {
                         Some(value) => push_line(&mut lines, mask, event.at, value)?,
                         // The file was edited while the daemon was down.
                         None => unread.push((&event.key, &whole.content, path, mask)),
@@ -199,8 +200,9 @@ impl Vault {
             found.entry(key.clone()).or_insert_with(|| content.clone());
         }
         Self::unmask(&self.sidecar, &self.declaration, audit_key, &mut found)?;
+        let finders = BTreeMap::from_iter(found.iter().map(|(key, it)| (key, it.finder())));
         for (key, _, path, mask) in unread {
-            if let Some(value) = found[key].at(&path) {
+            if let Some(value) = finders[key](&path) {
                 push_line(&mut lines, mask, self.now(), value)?;
             }
         }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use mixdata::{Map, Path, Value};
 use mixprops_backends::{
-    AuditKey, Base, Content, Departures, Former, Ledger, SaveOutcome, SaveReport, holds_stand_in,
+    AuditKey, Base, Content, Departures, Former, Ledger, SaveOutcome, SaveReport,
 };
 use mixprops_schema::{Schema, Violation};
 use mixprops_text::Layout;
@@ -117,8 +117,8 @@ impl Rebased {
                 clash.path
             });
         }
-        for (path, mask) in present.into_iter().flat_map(Content::masks) {
-            if merged.as_ref().is_some_and(|it| holds_stand_in(it, mask)) {
+        if let Some((present, merged)) = present.zip(merged.as_ref()) {
+            for path in present.masks_held_by(merged) {
                 let fault = Violation::new(
                     layout.path(key, &path),
                     "a write has changed this secret, and no file has the new value",

@@ -4,9 +4,10 @@ mod former;
 mod overridden;
 mod places;
 mod secrets;
+mod size;
 mod undeclared;
 
-use std::{io, panic};
+use std::panic;
 
 use mixdata::{Map, Path, Value};
 
@@ -17,12 +18,10 @@ use crate::{
     canonical_bytes, same_value,
 };
 pub use places::{enclosing_secret, inner_secrets, secret_places};
+pub use size::MAX_RECORD_BYTES;
 
 /// The longest key, in bytes.
 pub const MAX_KEY_BYTES: usize = 1024;
-
-/// The largest record, in bytes of compact JSON.
-pub const MAX_RECORD_BYTES: usize = 1 << 20;
 
 /// Whether a namespace holds one record or many.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -241,10 +240,8 @@ impl Schema {
     /// All that is wrong with a whole record, apart from `unique` and deprecation. The primary key
     /// may be left out; a singleton's `key` is ignored.
     pub fn validate(&self, key: &str, record: &Map) -> Vec<Violation> {
-        if serde_json::to_writer(Budget(MAX_RECORD_BYTES), record).is_err() {
-            let message =
-                format!("the record is larger than the limit of {MAX_RECORD_BYTES} bytes");
-            return vec![Violation::whole(message)];
+        if let Some(excess) = size::excess(record) {
+            return vec![excess];
         }
         let mut found = self.check_key(key);
         if let Some(name) = self
@@ -375,19 +372,4 @@ fn check_key_field(field: &Field) -> impl Iterator<Item = Violation> {
         let message = format!("the primary key {rule}");
         Violation::new(["fields", &field.name, setting], message)
     })
-}
-
-/// A sink that fails once it has been given more than this many bytes.
-struct Budget(usize);
-
-impl io::Write for Budget {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let left = self.0.checked_sub(bytes.len());
-        self.0 = left.ok_or(io::ErrorKind::QuotaExceeded)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

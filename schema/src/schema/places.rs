@@ -48,6 +48,8 @@ pub fn secret_places<'v>(
     entries: impl IntoIterator<Item = (&'v str, &'v Value)>,
     hidden: &[Path],
 ) -> Vec<Path> {
+    let mut hidden = Vec::from_iter(hidden.iter().map(Path::segments));
+    hidden.sort_unstable();
     let mut search = Search {
         schema,
         hidden,
@@ -66,7 +68,8 @@ pub fn secret_places<'v>(
 
 struct Search<'a> {
     schema: &'a Schema,
-    hidden: &'a [Path],
+    /// Sorted.
+    hidden: Vec<&'a [Segment]>,
     cursor: Cursor,
     found: Vec<Path>,
 }
@@ -77,18 +80,16 @@ impl Search<'_> {
         let Cursor { written, named } = &self.cursor;
         let leads_on =
             |path: &Path| agree(path.segments(), written) || agree(path.segments(), named);
+        let next = self.hidden.partition_point(|it| *it < &written[..]);
+        let hidden_within = self.hidden.get(next).filter(|it| it.starts_with(written));
         if self.cursor.is_secret(self.schema, [outer, shape])
-            || self.hidden.iter().any(|it| it.segments() == written)
+            || hidden_within.is_some_and(|it| it.len() == written.len())
         {
             self.found
                 .extend((!value.is_nil()).then(|| written.iter().cloned().collect()));
         } else if shape.has_fields_within()
-            || self
-                .schema
-                .secret_paths()
-                .iter()
-                .chain(self.hidden)
-                .any(leads_on)
+            || hidden_within.is_some()
+            || self.schema.secret_paths().iter().any(leads_on)
         {
             steps_into(value).for_each(|(step, part)| self.visit(shape, step, part));
         }

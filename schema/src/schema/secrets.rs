@@ -2,7 +2,7 @@
 
 use mixdata::{Path, Segment, Value};
 
-use super::{Schema, inner_secrets, secret_places};
+use super::{Schema, inner_secrets, secret_places, size};
 use crate::paths::step_matches;
 use crate::{Field, MASK, Violation, bounded, shape};
 
@@ -80,6 +80,10 @@ impl Schema {
         entries: impl IntoIterator<Item = (&'a str, &'a Value)>,
     ) -> Vec<Violation> {
         let entries = Vec::from_iter(entries);
+        if !size::paths_fit(entries.iter().copied()) {
+            // Validation refuses the record.
+            return Vec::new();
+        }
         let is_mask = |place: &Path| {
             let [Segment::Key(name), inner @ ..] = place.segments() else {
                 return false;

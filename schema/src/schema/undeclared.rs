@@ -6,7 +6,7 @@ use super::places::fits_nothing;
 use super::{Cardinality, Schema};
 use crate::paths::has_match;
 use crate::program::Findings;
-use crate::{Program, Violation, bounded};
+use crate::{Program, bounded_lines};
 
 impl Schema {
     /// A singleton with no declared field, which is whatever a daemon's own struct reads.
@@ -78,10 +78,6 @@ impl Schema {
             .unmatched
             .iter()
             .map(|path| format!("the secret path {path} matches nothing that the daemon reads"));
-        let remarks = bounded(unmatched.chain(ignored).map(Violation::whole));
-        remarks
-            .into_iter()
-            .map(|it| it.abridged().message)
-            .collect()
+        bounded_lines(unmatched.chain(ignored))
     }
 }

@@ -219,3 +219,14 @@ fn an_unknown_name_is_shown_only_if_it_cannot_be_part_of_a_secret() {
         assert_eq!(shown(token(), rest), 2, "{rest}");
     }
 }
+
+#[test]
+fn a_long_key_may_not_stand_above_many_values() {
+    let schema = one_field("type: 'map<string,list<u64>>'");
+    let record = |items| {
+        let map = Map::from([("k".repeat(100_000), vec![Value::from(1); items])]);
+        Map::from([("it", map)])
+    };
+    assert!(schema.validate("", &record(300)).is_empty());
+    assert!(lines(schema.validate("", &record(400)))[0].contains("shorten the keys"));
+}

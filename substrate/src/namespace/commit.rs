@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mixdata::Value;
 use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L1;
-use mixprops_schema::{MAX_LISTED, secret_places};
+use mixprops_schema::{bounded_lines, secret_places};
 
 use super::{Namespace, dropped_secrets};
 use crate::api::{Error, Result, TransactOptions};
@@ -124,10 +124,6 @@ impl Namespace {
                 warnings.extend(dropped_secrets::warnings(self.rules(), patch, written));
             }
         }
-        if let omitted @ 1.. = warnings.len().saturating_sub(MAX_LISTED) {
-            warnings.truncate(MAX_LISTED);
-            warnings.push(format!("and {omitted} more, not listed"));
-        }
-        warnings
+        bounded_lines(warnings)
     }
 }

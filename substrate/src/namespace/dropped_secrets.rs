@@ -30,8 +30,9 @@ pub(super) fn warnings(rules: &Rules, patch: &Patch, written: &Written) -> Vec<S
     let (Some(reach), [Some(old), Some(new)]) = (Reach::of(patch), written.records()) else {
         return Vec::new();
     };
+    let find = new.content.finder();
     let is_dropped = |place: &FieldPath| {
-        (reach == Reach::Record || place.segments().len() > 1) && new.content.at(place).is_none()
+        (reach == Reach::Record || place.segments().len() > 1) && find(place).is_none()
     };
     let replaced = if reach == Reach::Record {
         "the record"
