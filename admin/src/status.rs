@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mixprops_backends::timing::ORPHAN_WARNING;
-use mixprops_backends::{Daemon, Descent, Host, RecordFile, Refusal, SaveOutcome, Sidecar, Vault};
+use mixprops_backends::{
+    Daemon, Descent, Host, Inventory, RecordFile, Refusal, SaveOutcome, Sidecar, Vault,
+};
 use mixprops_reconcile::{
     Judgement, Outcome, Problem, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
 };
@@ -389,7 +391,10 @@ fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
         ));
     }
     warnings.extend(file.access_warnings());
-    warnings.extend(lookalike_warnings(file).unwrap_or_else(|error| vec![error.to_string()]));
+    match Inventory::of(file.sidecar().host(), file.sidecar().state_dir()) {
+        Ok(inventory) => warnings.extend(lookalike_warnings(&inventory, file)),
+        Err(error) => warnings.push(error.to_string()),
+    }
     let (now, lineage) = (
         namespace.sidecar.host().clock.timestamp(),
         view.history.lineage.as_ref(),

@@ -42,7 +42,8 @@ pub use purge::Purge;
 pub use relocation::Relocation;
 pub use sidecar::{
     Acknowledgement, Author, Authorship, CommitLock, CopyKind, Daemon, FailedRun, FileContent,
-    Owner, Progress, RecordFile, Refusal, Report, Reporter, RestoreRequest, Sidecar, Vault,
+    Inventory, Owner, Progress, RecordFile, Refusal, Report, Reporter, RestoreRequest, Sidecar,
+    Vault,
 };
 pub use store::{
     Accepted, Depth, EditableStore, History, Inspection, Merged, Scope, Standing, Store,

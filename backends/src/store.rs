@@ -13,7 +13,7 @@ use crate::model::{
     Ancestry, AuditKey, Departures, Descent, Digest, Event, Ledger, Lineage, Origin, SaveReport,
     Transition,
 };
-use crate::sidecar::{FileContent, Owner, RecordFile};
+use crate::sidecar::{FileContent, Inventory, Owner, RecordFile};
 
 /// Keeps one namespace's records and history. The caller holds the records in a [`Ledger`], so
 /// reads never reach a store.
@@ -58,6 +58,10 @@ pub trait Store: Send {
 pub trait EditableStore {
     /// That file.
     fn file(&self) -> &RecordFile;
+
+    /// Spares the next load its own listings, by an inventory that is newer than the store. `None` takes
+    /// that back.
+    fn heed(&mut self, inventory: Option<&Inventory>);
 
     /// The hash of the file as last accepted; `None` if there has been no file.
     fn accepted_hash(&self) -> Option<Digest>;

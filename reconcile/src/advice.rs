@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mixprops_backends::{RecordFile, SaveOutcome, SaveReport, StoreError, quoted};
+use mixprops_backends::{Inventory, RecordFile, SaveOutcome, SaveReport, quoted};
 
 /// A message names no more clashes than this.
 const LISTED_CLASHES: usize = 5;
@@ -82,12 +82,12 @@ pub fn orphan_warning(file: &RecordFile) -> String {
 }
 
 /// A warning for each file that no namespace reads, and that may have been meant for `file`.
-pub fn lookalike_warnings(file: &RecordFile) -> Result<Vec<String>, StoreError> {
+pub fn lookalike_warnings(inventory: &Inventory, file: &RecordFile) -> Vec<String> {
     let ours = file.path().display();
     let warn = |path: std::path::PathBuf| {
         format!("{} is not read; this namespace uses {ours}", path.display())
     };
-    Ok(file.lookalikes()?.into_iter().map(warn).collect())
+    inventory.lookalikes(file).into_iter().map(warn).collect()
 }
 
 /// Such as "1 record" or "2 records".

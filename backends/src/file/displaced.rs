@@ -30,6 +30,8 @@ pub(super) struct DisplacedFiles {
     in_use: Vec<Displaced>,
     /// Those that were written to, and closed.
     late: VecDeque<Displaced>,
+    /// Whether an inventory has just found no staged file, so that there is no need to look.
+    pub(super) is_known_clear: bool,
 }
 
 struct Displaced {
@@ -65,6 +67,7 @@ impl DisplacedFiles {
             fresh: VecDeque::new(),
             in_use: Vec::new(),
             late: VecDeque::new(),
+            is_known_clear: false,
         }
     }
 
@@ -88,9 +91,6 @@ impl DisplacedFiles {
 
     /// Adds those that the commits of a journal left, as a writer may still have one open.
     pub(super) fn recover(&mut self, outline: &Outline<'_>, key: &AuditKey) -> Result<()> {
-        if outline.swaps.is_empty() {
-            return Ok(());
-        }
         for path in self.strays()? {
             if let Some(intent) = outline.swaps.get(&name_of(&path))
                 && let Some(content) = self.read(&path)?
@@ -247,7 +247,7 @@ impl DisplacedFiles {
     /// until then these files are the proof of it.
     pub(super) fn sweep(&self, lock: &CommitLock) -> Result<()> {
         let sidecar = self.file.sidecar();
-        // Most often there is none, and then one listing of a crowded folder is enough.
+        // Most often there is none, and then one listing is enough.
         if !self.staged_where(|_| true)?.is_empty() {
             self.strays()?
                 .iter()
@@ -284,6 +284,9 @@ impl DisplacedFiles {
 
     /// The staged files beside the record file, but for those that are listed here.
     fn staged_where(&self, has_tag: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
+        if self.is_known_clear {
+            return Ok(Vec::new());
+        }
         let target = self.file.target()?;
         let folder = folder_of(&target);
         let mut names = self.file.sidecar().list(folder)?;

@@ -21,7 +21,7 @@ use crate::model::{
     Ancestry, Descent, Digest, Ledger, Origin, Retention, Rewind, SaveReport, Transition,
 };
 use crate::sidecar::{
-    Acknowledgement, CommitLock, CopyKind, Owner, RecordFile, Vault, is_operators_to_fix,
+    Acknowledgement, CommitLock, CopyKind, Inventory, Owner, RecordFile, Vault, is_operators_to_fix,
 };
 use crate::store::{Accepted, Depth, EditableStore, History, Scope, Store, WatchedPaths};
 use crate::timing::{COPY_LAG, LOCK_WAIT, SHORT_LOCK_WAIT};
@@ -87,6 +87,51 @@ impl FileStore {
             displaced: &mut self.displaced,
             retention: self.retention,
         }
+    }
+
+    /// Brings the files to a sound state, and reads them.
+    fn recover(&mut self) -> Result<History> {
+        self.unload();
+        let (lock, file) = (&self.owner.register()?, self.file.clone());
+        let sidecar = file.sidecar();
+        // A killed process leaves writes that can be read but are not yet durable.
+        self.pages.sync(&file)?;
+        sidecar
+            .disk()
+            .sync(sidecar.folder())
+            .at("sync", sidecar.folder())?;
+        let (evidence, waiting) = (
+            Evidence::open(&file, self.trusted)?,
+            Vec::from_iter(self.displaced.intents().cloned()),
+        );
+        let repaired = evidence.chain().and_then(|chain| match chain {
+            Some(chain) => self.resume(lock, &chain),
+            None => self
+                .repair(lock)
+                .begin(&evidence)
+                .map(|(journal, history)| (journal, history, None)),
+        });
+        let (journal, history, text) = match repaired {
+            Ok(repaired) => repaired,
+            Err(error) => {
+                self.displaced
+                    .leave_to_recovery(|name| !waiting.iter().any(|it| it.staged == name));
+                let history = evidence.damaged_by(error)?;
+                self.trusted
+                    .iter()
+                    .try_for_each(|trusted| sidecar.write_note(trusted))?;
+                return Ok(history);
+            }
+        };
+        if text.is_some() {
+            self.schedule_copy();
+        }
+        self.phase = Phase::Loaded(Box::new(Loaded::new(journal, &history, text)));
+        self.trusted = Some(Trusted::of(&history));
+        discard(sidecar.disk(), &sidecar.note_file::<Trusted>());
+        // It is tried again, and reported, with the other work that is put off.
+        self.needs_sweep = self.displaced.sweep(lock).is_err();
+        Ok(history)
     }
 
     fn resume(
@@ -240,47 +285,9 @@ impl FileStore {
 
 impl Store for FileStore {
     fn load(&mut self) -> Result<History> {
-        self.unload();
-        let (lock, file) = (&self.owner.register()?, self.file.clone());
-        let sidecar = file.sidecar();
-        // A killed process leaves writes that can be read but are not yet durable.
-        self.pages.sync(&file)?;
-        sidecar
-            .disk()
-            .sync(sidecar.folder())
-            .at("sync", sidecar.folder())?;
-        let (evidence, waiting) = (
-            Evidence::open(&file, self.trusted)?,
-            Vec::from_iter(self.displaced.intents().cloned()),
-        );
-        let repaired = evidence.chain().and_then(|chain| match chain {
-            Some(chain) => self.resume(lock, &chain),
-            None => self
-                .repair(lock)
-                .begin(&evidence)
-                .map(|(journal, history)| (journal, history, None)),
-        });
-        let (journal, history, text) = match repaired {
-            Ok(repaired) => repaired,
-            Err(error) => {
-                self.displaced
-                    .leave_to_recovery(|name| !waiting.iter().any(|it| it.staged == name));
-                let history = evidence.damaged_by(error)?;
-                self.trusted
-                    .iter()
-                    .try_for_each(|trusted| sidecar.write_note(trusted))?;
-                return Ok(history);
-            }
-        };
-        if text.is_some() {
-            self.schedule_copy();
-        }
-        self.phase = Phase::Loaded(Box::new(Loaded::new(journal, &history, text)));
-        self.trusted = Some(Trusted::of(&history));
-        discard(sidecar.disk(), &sidecar.note_file::<Trusted>());
-        // It is tried again, and reported, with the other work that is put off.
-        self.needs_sweep = self.displaced.sweep(lock).is_err();
-        Ok(history)
+        let history = self.recover();
+        self.displaced.is_known_clear = false;
+        history
     }
 
     fn is_loaded(&mut self, depth: Depth) -> Result<bool> {
@@ -413,6 +420,11 @@ impl Store for FileStore {
 impl EditableStore for FileStore {
     fn file(&self) -> &RecordFile {
         &self.file
+    }
+
+    fn heed(&mut self, inventory: Option<&Inventory>) {
+        self.displaced.is_known_clear =
+            inventory.is_some_and(|it| it.shows_nothing_staged(&self.file));
     }
 
     fn accepted_hash(&self) -> Option<Digest> {

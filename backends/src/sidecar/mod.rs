@@ -3,6 +3,7 @@
 mod authorship;
 mod copies;
 mod folder;
+mod inventory;
 mod locks;
 mod losses;
 mod notes;
@@ -17,6 +18,7 @@ mod vault;
 pub use authorship::{Author, Authorship};
 pub use copies::CopyKind;
 pub use folder::Sidecar;
+pub use inventory::Inventory;
 pub use locks::{CommitLock, Daemon};
 pub(crate) use notes::Note;
 pub use notes::{Acknowledgement, Refusal, RestoreRequest};

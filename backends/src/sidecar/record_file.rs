@@ -1,12 +1,11 @@
 //! The operator's file, as the daemon and the operator's commands both know it.
 
-use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mixdata::Map;
-use mixprops_schema::{Declaration, suggest};
+use mixprops_schema::Declaration;
 use mixprops_text::{Format, Layout, RecordText, new_file};
 use parking_lot::Mutex;
 
@@ -213,26 +212,6 @@ impl RecordFile {
         } else {
             0o640
         }
-    }
-
-    /// The files that no namespace reads, and that may have been meant for this one.
-    pub fn lookalikes(&self) -> Result<Vec<PathBuf>> {
-        let (folder, own) = (self.sidecar.state_dir(), self.sidecar.namespace());
-        let names = self.sidecar.list(folder)?;
-        let registered =
-            HashSet::<_>::from_iter(names.iter().filter_map(|it| Sidecar::namespace_of(it)));
-        let is_lookalike = |name: &&Path| match name.file_stem().and_then(|stem| stem.to_str()) {
-            _ if Format::of_path(name).is_none() => false,
-            Some(stem) if stem == own => true,
-            Some(stem) if registered.contains(stem) || stem.ends_with(".service") => false,
-            Some(stem) => suggest(stem, [own]).is_some(),
-            None => false,
-        };
-        let alike = names.iter().map(Path::new).filter(is_lookalike);
-        let mut paths = Vec::from_iter(alike.map(|name| folder.join(name)));
-        paths.retain(|path| *path != self.path);
-        paths.sort_unstable();
-        Ok(paths)
     }
 }
 

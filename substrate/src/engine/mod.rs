@@ -28,7 +28,7 @@ mod writer;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mixprops_backends::{Scope, Store, StoreError};
+use mixprops_backends::{Inventory, Scope, Store, StoreError};
 use mixprops_reconcile::Gate;
 use parking_lot::Mutex;
 
@@ -76,8 +76,8 @@ impl Engine {
     }
 
     /// Loads the store. Any failure but a later release's format becomes the namespace's outage.
-    pub(crate) fn start(&self) -> Result<()> {
-        let started = self.with_writer(|writer| match writer.start() {
+    pub(crate) fn start(&self, inventory: Option<&Inventory>) -> Result<()> {
+        let started = self.with_writer(|writer| match writer.start(inventory) {
             Err(error @ StoreError::NewerFormat { .. }) => Err(Error::storage(error)),
             _ => Ok(()),
         });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mixprops_backends::timing::{SHORT_LOCK_WAIT, SLOW_CHECK, TOMBSTONE_SCAN, WRITER_WAIT};
-use mixprops_backends::{Digest, Scope, Store, StoreError};
+use mixprops_backends::{Digest, Inventory, Scope, Store, StoreError};
 use mixprops_reconcile::{Gate, lookalike_warnings};
 
 use super::draft::{Draft, Scrutiny};
@@ -48,17 +48,18 @@ impl Writer {
         }
     }
 
-    pub(super) fn start(&mut self) -> Result<(), StoreError> {
-        if let Some(store) = self.store.editable() {
-            for warning in
-                lookalike_warnings(store.file()).unwrap_or_else(|error| vec![error.to_string()])
-            {
+    pub(super) fn start(&mut self, inventory: Option<&Inventory>) -> Result<(), StoreError> {
+        if let Some((store, inventory)) = self.store.editable().zip(inventory) {
+            store.heed(Some(inventory));
+            for warning in lookalike_warnings(inventory, store.file()) {
                 tracing::warn!("{}: {warning}", self.published.rules.qualified);
             }
         }
-        self.refresh(Occasion::Write)?;
-        self.maintain_later();
-        Ok(())
+        let refreshed = self.refresh(Occasion::Write);
+        if let Some(store) = self.store.editable() {
+            store.heed(None);
+        }
+        refreshed.map(|()| self.maintain_later())
     }
 
     /// Afterwards the namespace serves what its store holds, or has an outage.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Weak};
 
-use mixprops_backends::{Sidecar, Store, StoreError, Stores};
+use mixprops_backends::{Inventory, Sidecar, Store, StoreError, Stores};
 use mixprops_reconcile::FileWatcher;
 use mixprops_schema::{Declaration, is_service_name};
 
@@ -98,11 +98,11 @@ impl ServiceBuilder {
                 site: self.site.clone(),
             }
         }));
-        service
-            .shared
-            .namespaces
-            .iter()
-            .try_for_each(|it| it.hooks.engine.start())?;
+        // Without it, each namespace looks for itself and reports what stands in the way.
+        let inventory = Inventory::of(&self.host, &self.state_dir).ok();
+        for hosted in &service.shared.namespaces {
+            hosted.hooks.engine.start(inventory.as_ref())?;
+        }
         if self.driver == Driver::Threads {
             service.shared.background.start()?;
         }

@@ -13,6 +13,7 @@ mod former_secrets;
 mod large_records;
 mod limits;
 mod long_journals;
+mod many_namespaces;
 mod matrix;
 mod mid_commit;
 mod migration;

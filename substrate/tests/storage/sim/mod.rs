@@ -75,6 +75,7 @@ type Hook = Arc<dyn Fn(&Step) -> Verdict + Send + Sync>;
 pub(crate) struct SimDisk(Arc<Mutex<Machine>>);
 
 struct Machine {
+    names_listed: usize,
     image: Image,
     clock: Arc<SimClock>,
     /// The kind of lock on each inode, and how many hold it.
@@ -88,6 +89,7 @@ struct Machine {
 impl SimDisk {
     pub(crate) fn new(image: Image) -> Self {
         Self(Arc::new(Mutex::new(Machine {
+            names_listed: 0,
             image,
             clock: Arc::default(),
             locked: BTreeMap::new(),
@@ -130,6 +132,11 @@ impl SimDisk {
 
     pub(crate) fn before_each_step(&self, hook: impl Fn(&Step) -> Verdict + Send + Sync + 'static) {
         self.0.lock().hook = Some(Arc::new(hook));
+    }
+
+    /// How many names all listings of folders have given.
+    pub(crate) fn names_listed(&self) -> usize {
+        self.0.lock().names_listed
     }
 
     pub(crate) fn unhook(&self) {
@@ -204,7 +211,10 @@ impl Disk for SimDisk {
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
         let image = self.step(Op::Read, folder)?;
         let entries = &image.folder(image.find(folder)?)?.cached;
-        Ok(entries.keys().cloned().collect())
+        let names = Vec::from_iter(entries.keys().cloned());
+        drop(image);
+        self.0.lock().names_listed += names.len();
+        Ok(names)
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
