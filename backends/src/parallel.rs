@@ -5,6 +5,9 @@ use std::{panic, thread};
 /// Below this size a thread costs more than it saves.
 const WORTH_A_THREAD_BYTES: usize = 256 << 10;
 
+/// What a record counts as where its size is not known.
+pub(crate) const RECORD_BYTES: usize = 256;
+
 /// Runs both jobs; `aside` on another thread if they concern enough `bytes`.
 pub(crate) fn both<A: Send, B>(
     bytes: usize,

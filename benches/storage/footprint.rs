@@ -87,18 +87,18 @@ fn save_small_accounts(folder: &Path, storage: Storage, quota: usize) -> u64 {
     let mut file = BufWriter::new(File::create(&draft).unwrap());
     for n in 0..SMALL_ACCOUNTS {
         let (key, name, hash) = (
-            format!("user{n:06}@example.org"),
+            format!("{n:06}@b.org"),
             format!("u{n:06}"),
-            format!("{n:010}"),
+            format!("{n:07}"),
         );
         match storage {
             Storage::Toml => writeln!(
                 file,
-                "[{key:?}]\nusername = {name:?}\npassword_hash = {hash:?}\nquota_mb = {quota}\n"
+                "[{key:?}]\nusername = {name:?}\npassword_hash = {hash:?}\nquota_mb = {quota}\naliases = []\n"
             ),
             _ => writeln!(
                 file,
-                "{key:?}: {{ username: {name:?}, password_hash: {hash:?}, quota_mb: {quota} }}"
+                "{key:?}: {{ username: {name:?}, password_hash: {hash:?}, quota_mb: {quota}, aliases: [] }}"
             ),
         }
         .unwrap();

@@ -119,6 +119,20 @@ pub fn same_record(a: &Map, b: &Map) -> bool {
     }) && in_order.next().is_none()
 }
 
+/// Whether two maps are equal, with their entries in the same order at every depth.
+pub fn identical(a: &Map, b: &Map) -> bool {
+    fn values(a: &Value, b: &Value) -> bool {
+        match (a, b) {
+            (Value::Map(a), Value::Map(b)) => identical(a, b),
+            (Value::List(a), Value::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| values(a, b))
+            }
+            _ => a == b,
+        }
+    }
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && values(a.1, b.1))
+}
+
 /// Whether two values with the same content have the entries of each map in the same order.
 pub fn same_order(a: &Value, b: &Value) -> bool {
     match (a, b) {

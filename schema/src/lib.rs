@@ -44,7 +44,8 @@ mod version;
 mod violation;
 
 pub use canonical::{
-    canonical_bytes, canonical_record_bytes, digest_json, same_order, same_record, same_value,
+    canonical_bytes, canonical_record_bytes, digest_json, identical, same_order, same_record,
+    same_value,
 };
 pub use codec::{Codec, CodecError, TypedRecord, decode};
 pub use declaration::{

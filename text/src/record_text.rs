@@ -120,13 +120,7 @@ impl RecordText {
     /// Each top-level key with bytes that its entry takes, in no order. TOML may scatter an entry.
     pub(crate) fn extents(&self) -> Vec<(Cow<'_, str>, Range<usize>)> {
         match &self.document {
-            Document::Mix(document) => {
-                let extent = |key: Cow<'_, str>| document.span(&*key).unwrap_or_default();
-                document
-                    .keys()
-                    .map(|key| (key.clone(), extent(key)))
-                    .collect()
-            }
+            Document::Mix(document) => document.keys().zip(document.entry_spans()).collect(),
             Document::Toml(document) => document
                 .extents()
                 .map(|(key, range)| (key.into(), range))

@@ -10,7 +10,10 @@ use crate::sidecar::{RecordFile, Vault};
 
 /// The revision that the bytes of a save name. A fault in them is for the parser to report.
 pub(super) fn line_of(bytes: &[u8]) -> Option<Revision> {
-    let valid = bytes.utf8_chunks().next()?.valid();
+    // The search for the first fault is many times slower than the check that there is none.
+    let valid = str::from_utf8(bytes)
+        .ok()
+        .or_else(|| Some(bytes.utf8_chunks().next()?.valid()))?;
     revision_of(valid).ok().flatten()
 }
 

@@ -42,12 +42,13 @@ impl Commit<'_> {
     }
 
     /// Puts `new`, which has this `line`, in place of the `old` text with that hash, or creates the
-    /// file. Returns the new hash.
+    /// file. `events` are the transitions', encoded. Returns the new hash.
     pub(super) fn replace(
         mut self,
         old: Option<(&[u8], Digest)>,
         new: &[u8],
         line: Option<Revision>,
+        events: Vec<String>,
     ) -> Result<Digest> {
         let (disk, target) = (self.file.sidecar().disk(), &self.file.writable_target()?);
         let ((old, old_hash), staged) = (old.unzip(), staged_path(target));
@@ -69,7 +70,7 @@ impl Commit<'_> {
                 intake: self.intake.take(),
                 left: None,
             };
-            let entry = self.journal.seal_intent(intent.clone(), self.transitions);
+            let entry = self.journal.seal_intent(intent.clone(), events);
             self.displaced
                 .make_room(self.lock, old.map_or(0, <[u8]>::len));
             (intent, entry)

@@ -15,7 +15,9 @@ use crate::error::{Result, StoreError};
 use crate::journal::Journal;
 use crate::model::{
     Descent, Digest, Intake, Issuer, Ledger, Mark, SaveOutcome, SaveReport, Transition, Verb,
+    encode,
 };
+use crate::parallel::{RECORD_BYTES, both};
 use crate::paths::name_of;
 use crate::sidecar::{CommitLock, CopyKind, Keep, RecordFile, Vault};
 use crate::store::{Accepted, History};
@@ -78,11 +80,28 @@ impl Writing<'_> {
         let mut previous = std::mem::take(&mut self.loaded.previous_text);
         text.as_str().clone_into(&mut previous);
         let old = old_hash.map(|hash| (previous.as_bytes(), hash));
-        let committed = self.edit(&mut text).and_then(|()| match old {
+        let (file, transitions, keep) = (self.file, self.transitions, self.secrets_to_keep());
+        let (vault, key) = (&*self.vault, self.loaded.journal.key());
+        let tell = || {
+            let mut events = Vec::with_capacity(transitions.len());
+            let told = transitions.iter().map(|transition| {
+                let event = transition.told(&file.declaration().schema, key);
+                events.push(encode(&event)?);
+                Ok((transition, event))
+            });
+            vault
+                .lines_of(keep, key, told)
+                .map(|secrets| (events, secrets))
+        };
+        let (told, edited) = both(transitions.len() * RECORD_BYTES, tell, || {
+            self.edit(&mut text)
+        });
+        let committed = edited.and(told).and_then(|(events, secrets)| match old {
             Some((_, hash)) if previous == text.as_str() => self.commit(None).append(Some(hash)),
-            _ => self
-                .keep_secrets()
-                .and_then(|()| self.swap(old, &mut text, None)),
+            _ => {
+                self.vault.add(self.lock, &secrets)?;
+                self.swap(old, &mut text, events, None)
+            }
         });
         self.loaded.text = match committed {
             Ok(()) => {
@@ -116,7 +135,13 @@ impl Writing<'_> {
                 .map(|()| None)?,
         };
         self.keep_copies(&mut save)?;
-        self.keep_secrets()?;
+        let secrets = self.vault.lines(
+            self.secrets_to_keep(),
+            self.loaded.journal.key(),
+            self.transitions,
+        )?;
+        self.vault.add(self.lock, &secrets)?;
+        drop(secrets);
         let Accepted {
             text,
             hash,
@@ -157,22 +182,22 @@ impl Writing<'_> {
                     self.accepted()?.into_owned(),
                 );
                 let old = self.loaded.accepted_hash.map(|hash| (&*live, hash));
-                self.swap(old, &mut merged, intake)?;
+                self.swap(old, &mut merged, self.events()?, intake)?;
                 self.displaced.dismiss_late_save(bytes);
                 merged
             }
             Some(mut merged) => self
-                .swap(Some((bytes, hash)), &mut merged, intake)
+                .swap(Some((bytes, hash)), &mut merged, self.events()?, intake)
                 .map(|()| merged)?,
             None => {
                 match *self.pages {
                     Pages::Sound => self.commit(intake).append(Some(hash))?,
                     // The same bytes go in afresh.
-                    Pages::Suspect => drop(self.commit(intake).replace(
-                        Some((bytes, hash)),
-                        bytes,
-                        line,
-                    )?),
+                    Pages::Suspect => {
+                        let events = self.events()?;
+                        self.commit(intake)
+                            .replace(Some((bytes, hash)), bytes, line, events)?;
+                    }
                 }
                 (*self.pages, self.loaded.accepted_hash, self.loaded.line) =
                     (Pages::Sound, Some(hash), line);
@@ -211,18 +236,21 @@ impl Writing<'_> {
         Ok(())
     }
 
-    fn keep_secrets(&mut self) -> Result<()> {
+    fn secrets_to_keep(&self) -> Keep {
         // A file that is adopted has overwritten nothing, and no editor has an older text.
-        let is_adoption = self.loaded.accepted_hash.is_none();
-        let keep = if is_adoption {
-            Keep::Former
-        } else {
-            Keep::FormerAndNew
-        };
-        let lines = self
-            .vault
-            .lines(keep, self.loaded.journal.key(), self.transitions)?;
-        self.vault.add(self.lock, &lines)
+        match self.loaded.accepted_hash {
+            None => Keep::Former,
+            Some(_) => Keep::FormerAndNew,
+        }
+    }
+
+    /// The events, encoded.
+    fn events(&self) -> Result<Vec<String>> {
+        let (schema, key) = (&self.file.declaration().schema, self.loaded.journal.key());
+        self.transitions
+            .iter()
+            .map(|it| encode(&it.told(schema, key)))
+            .collect()
     }
 
     /// Gives `text` a new line, and puts it in place of `old`.
@@ -230,6 +258,7 @@ impl Writing<'_> {
         &mut self,
         old: Option<(&[u8], Digest)>,
         text: &mut RecordText,
+        events: Vec<String>,
         intake: Option<Box<Intake>>,
     ) -> Result<()> {
         let line = match self.file.declaration().stale_saves {
@@ -250,7 +279,7 @@ impl Writing<'_> {
         }
         let hash = self
             .commit(intake)
-            .replace(old, text.as_str().as_bytes(), line)?;
+            .replace(old, text.as_str().as_bytes(), line, events)?;
         (*self.pages, self.loaded.accepted_hash, self.loaded.line) =
             (Pages::Sound, Some(hash), line);
         Ok(())

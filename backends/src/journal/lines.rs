@@ -2,14 +2,13 @@
 
 use std::io::Write;
 
-use mixprops_schema::Schema;
 use serde::Serialize;
 
 use super::entry::Head;
 use super::frame::{CLOSE, ENTRY, HEAD, ITEMS, SEAL, Tip, preamble};
 use super::source::WINDOW_BYTES;
 use crate::error::Result;
-use crate::model::{AuditKey, Transition, encode};
+use crate::model::{AuditKey, encode};
 
 /// Takes bytes, and their offset in the journal.
 pub(super) type Spill<'a> = &'a mut dyn FnMut(&[u8], u64) -> Result<()>;
@@ -99,17 +98,6 @@ impl<'a> Lines<'a> {
             bytes.extend_from_slice(encode(&item)?.as_bytes());
             Ok(())
         })
-    }
-
-    /// Adds an entry with the events of these `transitions`.
-    pub(super) fn add_events(
-        &mut self,
-        head: &Head,
-        transitions: &[Transition],
-        schema: &Schema,
-    ) -> Result<()> {
-        let key = self.key;
-        self.add_encoded(head, transitions.iter().map(|it| it.told(schema, key)))
     }
 
     /// Adds an entry with no items.

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use memchr::memmem;
 use mixprops_schema::{Declaration, Schema};
 use mixprops_text::Revision;
-use serde::de::DeserializeOwned;
 
 use super::entry::{Buried, Checkpoint, Head, Intent, RecordHead};
 use super::frame::{FORMAT, Frame, Frames, Tip, format_of};
 use super::source::{Source, Span};
 use crate::disk::Outcome;
 use crate::error::Result;
-use crate::model::{AuditKey, Digest, Event, Intake, Ledger, Lineage, Mark, Record, Tombstone};
+use crate::model::{
+    AuditKey, Digest, Event, Intake, Ledger, Lineage, Mark, Record, Tombstone, decode,
+};
 
 /// What a journal says. It has only the places of its items, which a reader parses only if it needs them.
 pub(crate) struct Outline<'a> {
@@ -215,23 +217,35 @@ impl<'a> Outline<'a> {
 
     /// The last-known state, with secrets masked.
     pub(crate) fn ledger(&self, declaration: &Declaration) -> Result<Ledger> {
-        self.ledger_of::<Record>(declaration)
+        self.ledger_of(declaration, |item| decode(&self.source.path, item))
     }
 
     /// The same, for a caller that will give each record its fields. It is much quicker to read.
     pub(crate) fn ledger_without_fields(&self, declaration: &Declaration) -> Result<Ledger> {
-        self.ledger_of::<RecordHead>(declaration)
+        let content = memmem::Finder::new(", content: ");
+        self.ledger_of(declaration, |item| {
+            // If those words are part of a key or a reason, what comes before them does not parse.
+            let head = content
+                .find(item.as_bytes())
+                .map(|end| [&item[..end], "}]"].concat());
+            let read = |text: &str| decode::<(_, RecordHead)>(&self.source.path, text);
+            let (key, head) = head
+                .and_then(|it| read(&it).ok())
+                .map_or_else(|| read(item), Ok)?;
+            Ok((key, head.into()))
+        })
     }
 
-    fn ledger_of<R>(&self, declaration: &Declaration) -> Result<Ledger>
-    where
-        R: DeserializeOwned + Into<Record>,
-    {
+    fn ledger_of(
+        &self,
+        declaration: &Declaration,
+        read: impl Fn(&str) -> Result<(Arc<str>, Record)>,
+    ) -> Result<Ledger> {
         let mut ledger = Ledger::new(declaration);
         (ledger.nseq, ledger.audit_epoch) = (self.checkpoint.nseq, self.checkpoint.audit_epoch);
         let records = self.records.iter().map(|item| {
-            let (key, record): (String, R) = self.source.decode(item)?;
-            Ok((Arc::from(key), Arc::new(record.into())))
+            let (key, record) = self.source.with_text(item, &read)??;
+            Ok((key, Arc::new(record)))
         });
         ledger.fill(records.collect::<Result<_>>()?);
         for item in &self.tombstones {

@@ -225,7 +225,12 @@ impl Journal {
         let tip = self.tip;
         let mut spill = |bytes: &[u8], offset| self.put(bytes, offset).map(drop);
         let mut lines = Lines::after(&key, tip).spilling_to(&mut spill);
-        lines.add_events(head, transitions, &declaration.schema)?;
+        lines.add_encoded(
+            head,
+            transitions
+                .iter()
+                .map(|it| it.told(&declaration.schema, &key)),
+        )?;
         let Lines { bytes, tip, .. } = lines;
         self.write(&bytes, tip.offset - bytes.len() as u64, tip)
             .map(drop)
@@ -233,9 +238,15 @@ impl Journal {
 
     /// An intent, and blanks for its outcome to overwrite: a full disk must stop a commit before
     /// the swap, not after.
-    pub(crate) fn seal_intent(&self, intent: Intent, transitions: &[Transition]) -> Result<Sealed> {
+    pub(crate) fn seal_intent(&self, intent: Intent, events: Vec<String>) -> Result<Sealed> {
         let mut lines = Lines::after(&self.key, self.tip);
-        lines.add_events(&Head::Intent(intent), transitions, &self.declaration.schema)?;
+        lines
+            .bytes
+            .reserve(events.iter().map(|it| it.len() + 2).sum::<usize>() + 1024);
+        lines.add(&Head::Intent(intent), events, |event, bytes| {
+            bytes.extend_from_slice(event.as_bytes());
+            Ok(())
+        })?;
         let (tip, end) = (lines.tip, lines.bytes.len());
         lines.add_head(&Head::Done)?;
         let mut bytes = lines.bytes;

@@ -13,6 +13,7 @@ use super::content::Content;
 use super::event::{Change, Event};
 use super::record::Record;
 use crate::clock::Timestamp;
+use crate::parallel::{RECORD_BYTES, both};
 
 /// What is left of a deleted record, so that its versions go on where they stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +83,15 @@ impl Ledger {
     /// Every record, when their order does not matter.
     pub fn records_in_any_order(&self) -> impl Iterator<Item = (&str, &Arc<Record>)> {
         self.records.iter().map(|(key, record)| (&**key, record))
+    }
+
+    /// Whether every record passes `test`. Many are shared between two threads.
+    pub fn all(&self, test: impl Fn(&str, &Arc<Record>) -> bool + Sync) -> bool {
+        let half = |skipped| {
+            let mut records = self.records_in_any_order().skip(skipped).step_by(2);
+            records.all(|(key, record)| test(key, record))
+        };
+        both(self.len() * RECORD_BYTES, || half(0), || half(1)) == (true, true)
     }
 
     /// The records whose keys sort after `key`, in order.

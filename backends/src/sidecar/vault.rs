@@ -162,29 +162,39 @@ impl Vault {
         audit_key: &AuditKey,
         transitions: &[Transition],
     ) -> Result<String> {
-        let keeps_former = !self.declaration.tombstone_lifetime().is_zero();
-        let (mut lines, mut unread) = (String::new(), Vec::new());
         let schema = &self.declaration.schema;
-        for transition @ Transition { event, old, record } in transitions {
-            let has_former = keeps_former && transition.has_former_secret(schema);
-            let has_new = keep == Keep::FormerAndNew && transition.has_new_secret(schema);
-            if !has_former && !has_new {
-                continue;
-            }
-            let Event {
-                old: before,
-                new: after,
-                ..
-            } = transition.told(schema, audit_key);
-            let former = before
-                .map(|it| *it)
-                .zip(old.as_ref())
-                .filter(|_| has_former);
-            let new = after
-                .map(|it| it.content)
-                .zip(record.as_ref())
-                .filter(|_| has_new);
-            for (told, whole) in former.into_iter().chain(new) {
+        let with_secrets = transitions.iter().filter(|it| {
+            (self.keeps_former() && it.has_former_secret(schema))
+                || (keep == Keep::FormerAndNew && it.has_new_secret(schema))
+        });
+        self.lines_of(
+            keep,
+            audit_key,
+            with_secrets.map(|it| Ok((it, it.told(schema, audit_key)))),
+        )
+    }
+
+    fn keeps_former(&self) -> bool {
+        !self.declaration.tombstone_lifetime().is_zero()
+    }
+
+    /// The same for transitions that come with their events as they are `told`.
+    pub(crate) fn lines_of<'t>(
+        &self,
+        keep: Keep,
+        audit_key: &AuditKey,
+        told: impl Iterator<Item = Result<(&'t Transition, Event)>>,
+    ) -> Result<String> {
+        let (mut lines, mut unread) = (String::new(), Vec::new());
+        for both in told {
+            let (Transition { event, old, record }, told) = both?;
+            let former = told.old.as_deref().zip(old.as_ref());
+            let new = told.new.as_ref().map(|it| &it.content).zip(record.as_ref());
+            let kept = [
+                former.filter(|_| self.keeps_former()),
+                new.filter(|_| keep == Keep::FormerAndNew),
+            ];
+            for (told, whole) in kept.into_iter().flatten() {
                 let find = whole.content.finder();
                 for (path, mask) in told.masks() {
                     match find(&path) {

@@ -227,6 +227,12 @@ impl Document {
         (0..count).map(|index| root.key(&self.text, index))
     }
 
+    /// The bytes of each entry or item at the top, in order. An entry's start with its key.
+    pub fn entry_spans(&self) -> impl Iterator<Item = Range<usize>> {
+        let slots = self.outline.layout.slots.iter();
+        slots.map(|slot| slot.start()..slot.end())
+    }
+
     /// The bytes of each comment, in order. One on the first line of a heredoc is part of that value.
     pub fn comments(&self) -> impl Iterator<Item = Range<usize>> {
         let tokens = tokens(&self.text, content_start(&self.text));

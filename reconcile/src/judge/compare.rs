@@ -1,10 +1,11 @@
 //! Record by record: how the entries of a file differ from the last-known state.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use mixdata::{Map, Value};
-use mixprops_backends::{AuditKey, Ledger};
-use mixprops_schema::{Faults, Field, Schema, Violation, same_order};
+use mixprops_backends::{AuditKey, Ledger, Record};
+use mixprops_schema::{Faults, Field, Schema, Violation, identical, same_order};
 use mixprops_text::{
     Diagnostic, Layout, RecordText, Severity, in_text_order, misreads, revision_of,
 };
@@ -42,8 +43,14 @@ pub(crate) fn compare(
             violations.push(schema.not_a_record(&key, &value));
             continue;
         };
-        drop_agreeing_key(schema, &key, &mut fields);
         let known = ledger.get(&key);
+        // Most records of a save are just as they were.
+        let is_as_known =
+            |it: &Arc<Record>| !it.is_masked() && identical(&it.content.fields, &fields);
+        if known.is_some_and(is_as_known) && !schema.is_undeclared() {
+            continue;
+        }
+        drop_agreeing_key(schema, &key, &mut fields);
         if let Some(known) = known.filter(|known| known.has_fields(&key, &fields, audit_key)) {
             let is_in_order = |(name, value): (&str, &Value)| {
                 known

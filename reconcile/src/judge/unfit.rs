@@ -1,6 +1,9 @@
 //! Records that one schema accepted, and that the schema in force cannot read.
 
+use std::sync::Arc;
+
 use mixdata::Map;
+use mixprops_backends::Record;
 use mixprops_schema::{Schema, Violation, bounded};
 use mixprops_text::Diagnostic;
 
@@ -18,9 +21,16 @@ impl Evidence<'_> {
         let (schema, known) = (&self.declaration.schema, self.known());
         let (changes, revealed) = (&reading.divergence.changes, &reading.divergence.revealed);
         let is_changed = |key: &str| changes.binary_search_by(|it| (*it.key).cmp(key)).is_ok();
-        let plain = known
-            .records()
-            .filter(|(key, record)| !record.is_masked() && !is_changed(key));
+        let is_plain =
+            |&(key, record): &(&str, &Arc<Record>)| !record.is_masked() && !is_changed(key);
+        // As a rule all fit, and the order matters only to tell of those that do not.
+        let are_fit = known.all(|key, it| {
+            !is_plain(&(key, it)) || schema.unreadable(key, &it.content.fields).is_empty()
+        }) && known
+            .records_in_any_order()
+            .filter(is_plain)
+            .all(|(key, it)| read(key, &it.content.fields).is_empty());
+        let plain = known.records().take_while(|_| !are_fit).filter(is_plain);
         let plain = plain.map(|(key, record)| (key, &record.content.fields));
         let records = plain.chain(revealed.iter().map(|(key, fields)| (&**key, fields)));
         let faults = records.flat_map(|(key, fields)| {

@@ -56,12 +56,18 @@ pub fn secret_places<'v>(
         cursor: Cursor::default(),
         found: Vec::new(),
     };
-    let is_plain = |name: &str| {
-        let is_bare = |field: &Field| !field.is_secret() && field.field_type().members().is_none();
-        schema.secret_paths().is_empty() && schema.field(name).is_some_and(is_bare)
-    };
-    for (name, value) in entries.into_iter().filter(|(name, _)| !is_plain(name)) {
-        search.visit(schema.shape(), Segment::Key(name.into()), value);
+    for (name, value) in entries {
+        // Most fields are secret or not as a whole.
+        match schema
+            .field(name)
+            .filter(|_| schema.secret_paths().is_empty())
+        {
+            Some(field) if field.is_secret() => {
+                search.found.extend((!value.is_nil()).then(|| name.into()))
+            }
+            Some(field) if field.field_type().members().is_none() => {}
+            _ => search.visit(schema.shape(), Segment::Key(name.into()), value),
+        }
     }
     search.found
 }

@@ -35,16 +35,26 @@ pub(super) fn decoded_len(base64: &str) -> Option<usize> {
 
 /// An unquoted address, with the letters of any script. A bare host such as `localhost` counts.
 fn is_email(text: &str) -> bool {
-    let dotted = |text: &str, punctuation: &str| {
-        let allowed = |c: char| match c.is_ascii() {
-            true => c.is_ascii_alphanumeric() || punctuation.contains(c),
-            false => !c.is_whitespace() && !c.is_control(),
-        };
-        let mut parts = text.split('.');
-        parts.all(|part| !part.is_empty() && part.chars().all(allowed))
+    let in_local_part = |byte| matches!(byte, b'!' | b'#'..=b'\'' | b'*' | b'+' | b'-' | b'/' | b'=' | b'?' | b'^'..=b'`' | b'{'..=b'~');
+    let is_visible = |c: char| !c.is_whitespace() && !c.is_control();
+    let Some(at) = text.bytes().position(|byte| byte == b'@') else {
+        return false;
     };
-    text.split_once('@')
-        .is_some_and(|(local, domain)| dotted(local, "!#$%&'*+-/=?^_`{|}~") && dotted(domain, "-"))
+    is_dotted(&text[..at], in_local_part)
+        && is_dotted(&text[at + 1..], |byte| byte == b'-')
+        && (text.is_ascii() || text.chars().all(is_visible))
+}
+
+/// Whether `text` is words with a dot between each two. What lies beyond ASCII counts as letters.
+fn is_dotted(text: &str, is_punctuation: impl Fn(u8) -> bool) -> bool {
+    let mut last = b'.';
+    let is_allowed = |byte: u8| match std::mem::replace(&mut last, byte) {
+        b'.' if byte == b'.' => false,
+        _ => {
+            byte.is_ascii_alphanumeric() || byte == b'.' || !byte.is_ascii() || is_punctuation(byte)
+        }
+    };
+    text.bytes().all(is_allowed) && last != b'.'
 }
 
 fn is_url(text: &str) -> bool {

@@ -1,8 +1,8 @@
 //! Lossless editing of TOML, by splicing its text at the spans that `toml_parser` reports.
 //!
 //! `scan` turns text into statements and `tree` turns those into tables. `read` does so for a
-//! whole file and notes which pieces of it belong to which top-level entry. To change an entry,
-//! `document` reads only its pieces, has `edit` work out splices, and reads the result back before
+//! whole file and notes which pieces of it belong to which top-level entry, and has `plain`
+//! read the simplest. To change an entry, `document` reads only its pieces, has `edit` work out splices, and reads the result back before
 //! it keeps it.
 
 mod batch;
@@ -12,6 +12,7 @@ mod edit;
 mod habits;
 mod lines;
 mod mistakes;
+mod plain;
 mod read;
 mod respell;
 mod scalar;

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry as MapEntry;
 use mixdata::{Map, Value};
 use mixprops_schema::MAX_LISTED;
 use smallvec::SmallVec;
 
 use super::lines::content_start;
 use super::mistakes::mistake;
+use super::plain::{Section, Sections};
 use super::scan::{Line, Scanner, Statement};
 use super::tree::{Node, Table, Tree};
 use crate::Diagnostic;
@@ -36,6 +38,10 @@ pub(super) type Pieces = HashMap<CompactString, SmallVec<[Piece; 1]>>;
 
 /// Reads a whole text. Spans are kept for one entry at a time, which keeps memory low.
 pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Diagnostic>> {
+    read(text, true)
+}
+
+fn read(text: &str, takes_shortcuts: bool) -> Result<(Pieces, Map), Vec<Diagnostic>> {
     let start = content_start(text);
     let mut reader = Reader {
         pieces: Pieces::default(),
@@ -49,7 +55,16 @@ pub(super) fn document(text: &str) -> Result<(Pieces, Map), Vec<Diagnostic>> {
     let mut scanner = Scanner::new(text, 0..text.len());
     while let Some(statement) = scanner.next() {
         match statement {
-            Ok(statement) => reader.add(statement, start),
+            Ok(statement) => {
+                let (line, floor) = (&statement.line, statement.line.floor.max(start));
+                let is_worth_a_try = takes_shortcuts && line.is_header();
+                match is_worth_a_try
+                    .then(|| reader.add_plain(Sections::new(text, line.start), floor))
+                {
+                    Some(end) if end > floor => scanner = Scanner::new(text, end..text.len()),
+                    _ => reader.add(statement, start),
+                }
+            }
             Err(mistake) => {
                 // Without that line, what follows may only seem to be defined twice.
                 reader.errors.push(mistake);
@@ -123,6 +138,24 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// Adds the `sections` that follow `floor` while their keys are new, and returns where those end.
+    fn add_plain(&mut self, sections: Sections<'t>, mut floor: usize) -> usize {
+        for Section { key, fields, end } in sections {
+            if self.run.as_ref().is_some_and(|run| run.key == key) {
+                break;
+            }
+            let (range, region) = (floor..end, Region::Sections);
+            match self.pieces.entry(key.into()) {
+                MapEntry::Vacant(place) => drop(place.insert([Piece { range, region }].into())),
+                MapEntry::Occupied(_) => break,
+            }
+            self.end_run();
+            self.map.insert(key, fields);
+            floor = end;
+        }
+        floor
+    }
+
     fn end_run(&mut self) {
         let Some(run) = self.run.take() else { return };
         if let Some(value) = self.tree.take_entry() {
@@ -190,5 +223,32 @@ impl<'t> Entry<'t> {
 
     pub(super) fn into_value(mut self) -> Option<Value> {
         self.root.entries.pop().map(|(_, node)| node.into_value())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = "top = 1\n[a] # one\nn = -10\nf = 0.50\r\n\n# two\n['b c']\n\"k\" = 'é'\n\
+        l = [ 1, \"\", # three\n  true, ]\n[b.c]\nd = 1\n[c]\n[d]\nx = false\ny = \"z\"";
+
+    #[test]
+    fn the_quick_reader_agrees_with_the_scanner_on_every_small_change() {
+        assert_eq!(Sections::new(SAMPLE, 8).count(), 1);
+        let signs = "\n\r\t\0\x7f\u{feff} \"'\\#[]{}=,.-+_:01abcdex"
+            .chars()
+            .map(String::from);
+        let signs = Vec::from_iter(signs.chain([String::new()]));
+        for sample in [SAMPLE, &SAMPLE.replace("b.c", "e")] {
+            for (at, old) in sample.char_indices() {
+                for (sign, cut) in signs.iter().flat_map(|it| [(it, 0), (it, old.len_utf8())]) {
+                    let text = [&sample[..at], sign, &sample[at + cut..]].concat();
+                    let spelt = |(pieces, map): (Pieces, Map)| (pieces, map.to_string());
+                    let [quick, slow] = [true, false].map(|it| read(&text, it).map(spelt));
+                    assert_eq!(quick, slow, "{text:?}");
+                }
+            }
+        }
     }
 }
