@@ -216,16 +216,20 @@ impl Differ<'_> {
 
 /// Replaces what lies between the first difference and the last.
 fn text(old: &str, new: &str) -> [Edit; 2] {
-    let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
-        let equal = pairs.take_while(|(old, new)| old == new);
-        equal.map(|(it, _)| it.len_utf8()).sum()
-    };
-    let at = shared(&mut old.chars().zip(new.chars()));
-    let end = shared(&mut old[at..].chars().rev().zip(new[at..].chars().rev()));
+    let [at, end] = shared_ends(old, new);
     [(new, old), (old, new)].map(|(from, to)| {
         let (cut, put) = (from.len() - end - at, to[at..to.len() - end].to_owned());
         Edit::Text(from.len(), Splice { at, cut, put })
     })
+}
+
+/// How many bytes two texts share at their starts, and of the rest at their ends.
+pub(crate) fn shared_ends(a: &str, b: &str) -> [usize; 2] {
+    let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let start = a.floor_char_boundary(start);
+    let from_the_end = a[start..].bytes().rev().zip(b[start..].bytes().rev());
+    let end = from_the_end.take_while(|(a, b)| a == b).count();
+    [start, a.len() - a.ceil_char_boundary(a.len() - end)]
 }
 
 /// Whether `values` take at most about this many `bytes` as text. It reads no more than that.

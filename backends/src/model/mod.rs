@@ -25,6 +25,7 @@ pub use batch::Batch;
 pub use content::{Content, Difference};
 pub use digest::{AuditKey, Digest};
 pub use edits::is_within;
+pub(crate) use edits::shared_ends;
 pub(crate) use encoding::{decode, encode};
 pub use event::{Change, Event, Verb};
 pub use ledger::{Ledger, Tombstone};

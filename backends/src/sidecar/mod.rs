@@ -14,6 +14,7 @@ mod record_file;
 mod registration;
 mod report;
 mod vault;
+mod vault_lines;
 
 pub use authorship::{Author, Authorship};
 pub use copies::CopyKind;

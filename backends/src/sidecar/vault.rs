@@ -1,11 +1,9 @@
 //! The values that masks stand for. A history has only the masks, so a restore finds former secrets
 //! here. So does a merge find a new one that a stale save has overwritten.
 //!
-//! Each line has a mask, a time, and the value in a list. A value is used only if it gives its mask,
-//! so a torn or damaged line can be passed over.
+//! A value is used only if it gives its mask, so a torn or damaged line can be passed over.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::Write;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,10 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::folder::Sidecar;
 use super::locks::CommitLock;
 use super::notes::Note;
+use super::vault_lines::{Line, Lines, Recent, push_line};
 use crate::clock::Timestamp;
 use crate::disk::sync_folder_of;
 use crate::error::{IoContext, Result, StoreError};
-use crate::model::{AuditKey, Content, Digest, Event, Ledger, Transition, encode};
+use crate::model::{AuditKey, Content, Event, Ledger, Transition};
 use crate::timing::LONGEST_VAULT_REST;
 
 /// Past this, the oldest go until a quarter is free.
@@ -52,13 +51,8 @@ pub struct Vault {
     due: Option<Timestamp>,
     /// Whether the file's name is known to be durable.
     is_named: bool,
-}
-
-struct Line<'a> {
-    text: &'a str,
-    mask: Digest,
-    at: Timestamp,
-    value: &'a str,
+    /// What the last appends had, and the length at which they left the file.
+    recent: (Recent, u64),
 }
 
 impl Vault {
@@ -69,6 +63,7 @@ impl Vault {
             declaration: declaration.clone(),
             due,
             is_named: false,
+            recent: Default::default(),
         }
     }
 
@@ -92,16 +87,10 @@ impl Vault {
             masked.is_empty()
         };
         let text = read(sidecar)?;
-        let values: HashMap<_, _> = text
-            .lines()
-            .filter_map(Line::parse)
-            .map(|it| (it.mask, it.value))
-            .collect();
+        let lines = Lines::of(text.lines());
         let find = |_: &mixdata::Path, mask| {
-            values
-                .get(&mask)
-                .and_then(|it| mixdata::from_str(it).ok())
-                .unwrap_or_default()
+            let value = lines.find(mask).and_then(|it| mixdata::from_str(&it).ok());
+            value.unwrap_or_default()
         };
         if draw_on(&|key, content| content.reveal(key, audit_key, find)) {
             return Ok(());
@@ -228,23 +217,34 @@ impl Vault {
         self.due
             .get_or_insert(now.after(self.declaration.tombstone_lifetime()));
         let was_named = std::mem::take(&mut self.is_named);
-        if let Some(file) = disk.open(path).if_present().at("open", path)? {
-            let end = file.info().at("read", path)?.bytes;
-            // The line break ends whatever a failed append left.
-            let written = file.write_at(["\n", lines].concat().as_bytes(), end);
+        let file = disk.open(path).if_present().at("open", path)?;
+        let end = file
+            .as_ref()
+            .map_or(Ok(0), |it| it.info().map(|it| it.bytes))
+            .at("read", path)?;
+        // After a failure or a purge, the earlier lines may not be there.
+        let (mut recent, left_at) = std::mem::take(&mut self.recent);
+        if end != left_at {
+            recent = Recent::default();
+        }
+        // The line break ends whatever a failed append left.
+        let mut text = String::from(if file.is_some() { "\n" } else { "" });
+        recent.abridge(lines, &mut text);
+        if let Some(file) = file {
+            let written = file.write_at(text.as_bytes(), end);
             written
                 .and_then(|()| file.sync_data())
                 .at("append to", path)?;
             if !was_named {
                 sync_folder_of(disk, path)?;
             }
-            if end as usize + lines.len() > MAX_BYTES {
+            if end as usize + text.len() > MAX_BYTES {
                 self.due = Some(now);
             }
         } else {
-            self.sidecar.write(path, lines.as_bytes())?;
+            self.sidecar.write(path, text.as_bytes())?;
         }
-        self.is_named = true;
+        (self.is_named, self.recent) = (true, (recent, end + text.len() as u64));
         Ok(())
     }
 
@@ -263,35 +263,40 @@ impl Vault {
         let (sidecar, path, now) = (&self.sidecar, &path(&self.sidecar), self.now());
         let (stored, lifetime) = (read(sidecar)?, self.declaration.tombstone_lifetime());
         let inherited = self.inherited_lines(lock, audit_key, ledger)?;
-        let all = Vec::from_iter(
-            inherited
-                .lines()
-                .chain(stored.lines())
-                .filter(|it| !it.is_empty()),
-        );
-        let mut kept = Vec::from_iter(all.iter().filter_map(|line| Line::parse(line)));
-        if kept.len() < all.len() {
+        let texts = inherited
+            .lines()
+            .chain(stored.lines())
+            .filter(|it| !it.is_empty());
+        let (count, lines) = (texts.clone().count(), Lines::of(texts));
+        if lines.all.len() < count {
             tracing::warn!("dropped the torn or damaged lines of {}", path.display());
         }
-        kept.retain(|line| now.since(line.at) < lifetime);
-        if stored.len() > MAX_BYTES {
-            let mut excess = stored.len() - MAX_BYTES / 4 * 3;
-            kept.retain(|line| {
-                excess = excess.saturating_sub(line.text.len());
-                excess == 0
-            });
+        let mut excess = match stored.len() > MAX_BYTES {
+            true => stored.len() - MAX_BYTES / 4 * 3,
+            false => 0,
+        };
+        let kept = Vec::from_iter(lines.all.iter().map(|line| {
+            excess = excess.saturating_sub(line.text.len());
+            excess == 0 && now.since(line.at) < lifetime
+        }));
+        let times = lines
+            .all
+            .iter()
+            .zip(&kept)
+            .filter(|(_, is_kept)| **is_kept)
+            .map(|(it, _)| it.at);
+        let (left, oldest) = (times.clone().count(), times.min());
+        if left < count || !inherited.is_empty() {
+            (self.is_named, self.recent) = Default::default();
         }
-        if kept.is_empty() && !stored.is_empty() {
+        if left == 0 && !stored.is_empty() {
             sidecar.remove(path)?;
-        } else if kept.len() < all.len() || !inherited.is_empty() {
-            let text = String::from_iter(kept.iter().flat_map(|line| [line.text, "\n"]));
-            self.is_named = false;
-            sidecar.write(path, text.as_bytes())?;
+        } else if left < count || !inherited.is_empty() {
+            sidecar.write(path, lines.text_of(&kept).as_bytes())?;
         }
         sidecar.remove_note::<Deleted>()?;
         // Under a stream of new secrets, one would expire at every moment.
         let rested = now.after(LONGEST_VAULT_REST.min(lifetime / 16));
-        let oldest = kept.iter().map(|line| line.at).min();
         self.due = oldest.map(|at| at.after(lifetime).max(rested));
         Ok(())
     }
@@ -340,27 +345,6 @@ impl Vault {
     fn now(&self) -> Timestamp {
         self.sidecar.host().clock.timestamp()
     }
-}
-
-impl<'a> Line<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        let (mask, rest) = text.split_once(' ')?;
-        let (at, value) = rest
-            .split_once(' ')
-            .filter(|(_, value)| value.ends_with(']'))?;
-        let (mask, at) = (Digest::from_hex(mask)?, Timestamp::parse(at)?);
-        Some(Self {
-            text,
-            mask,
-            at,
-            value,
-        })
-    }
-}
-
-fn push_line(lines: &mut String, mask: Digest, at: Timestamp, value: &Value) -> Result<()> {
-    writeln!(lines, "{mask} {at} {}", encode(&(value,))?).expect("a String takes any write");
-    Ok(())
 }
 
 fn path(sidecar: &Sidecar) -> PathBuf {

@@ -335,3 +335,24 @@ fn edits_inside_a_former_secret_can_be_undone() {
     }
     assert_eq!(restore_before(&mut rig, 4), versions[2]);
 }
+
+#[test]
+fn a_change_inside_a_large_secret_costs_the_vault_what_it_changes() {
+    for &storage in DURABLE_STORES {
+        let (mut rng, mut rig) = (Rng::with_seed(5), Rig::new(storage, spec().secret("hosts")));
+        let mut versions = vec![site(&mut rng, 300)];
+        put(&rig.namespace(), &versions[0]);
+        let vault = rig.path("sites.sidecar/secrets.vault");
+        for round in 0..30 {
+            let mut record = versions[round].clone();
+            change(record.get_mut("hosts").unwrap(), &mut rng);
+            put(&rig.namespace(), &record);
+            versions.push(record);
+            if round == 5 {
+                fs::remove_file(&vault).unwrap();
+            }
+        }
+        assert!(fs::metadata(&vault).unwrap().len() < 50_000, "{storage}");
+        assert_eq!(restore_before(&mut rig, 20), versions[18], "{storage}");
+    }
+}
