@@ -22,6 +22,9 @@ use crate::api::{
 /// that is committed or refused whole, its hooks and saga run to their end, and only the reply is
 /// lost. Writes that are awaited together share one commit.
 ///
+/// If the runtime has no blocking thread and the system refuses it one, the write fails as
+/// [`Unavailable`](crate::ErrorCode::Unavailable).
+///
 /// A hook must use the synchronous writes, which can tell when it would wait for itself.
 impl Namespace {
     /// As [`set`](Self::set).

@@ -14,25 +14,16 @@ impl Namespace {
         if options.secrets {
             self.admit(Capability::Secrets, L1)?;
         }
-        let state = self.published().readable()?;
-        let mut records = Vec::with_capacity(state.ledger.len());
-        for (key, record) in state.ledger.records() {
-            if options.secrets {
-                self.published().require_secrets(record, &state)?;
-            }
-            records.push((key.to_owned(), record.clone()));
-        }
-        let (nseq, outage) = (state.ledger.nseq, state.outage.as_ref().map(|it| it.kind));
-        // Writes wait only while the records are gathered, not while they are copied.
-        drop(state);
-        let records = records
-            .iter()
-            .map(|(key, record)| (key.as_str(), &record.content));
+        self.require_listener()?;
+        let all = self
+            .published()
+            .snapshot(None, usize::MAX, options.secrets)?;
+        let records = all.records.iter().map(|(key, it)| (&**key, &it.content));
         Ok(ExportReply {
             namespace: self.name().to_owned(),
-            nseq,
+            nseq: all.nseq,
             records: exported_entries(&self.rules().declaration.schema, records, *options),
-            outage,
+            outage: all.outage,
         })
     }
 }

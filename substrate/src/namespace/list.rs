@@ -7,7 +7,7 @@ use mixprops_schema::{Filter, LIFECYCLE_FIELD, Violation};
 use super::Namespace;
 use crate::api::json_size;
 use crate::api::{Error, ListOptions, ListReply, ListedRecord, Result, Selection, project};
-use crate::auth::{Capability, Peer};
+use crate::auth::Capability;
 use crate::engine::Snapshot;
 
 const DEFAULT_PAGE: usize = 100;
@@ -97,14 +97,6 @@ impl Namespace {
             if snapshot.nseq != earlier.nseq || snapshot.records.len() < seen {
                 (records, seen) = (Vec::new(), 0);
             }
-        }
-    }
-
-    /// Ends the work for a peer who has gone.
-    fn require_listener(&self) -> Result<()> {
-        match self.peer.as_ref().is_some_and(Peer::has_hung_up) {
-            true => Err(Error::unavailable("the caller has hung up")),
-            false => Ok(()),
         }
     }
 

@@ -83,6 +83,14 @@ impl Namespace {
         require_level(qualified, self.hosted.level, needs)
     }
 
+    /// Ends the work for a peer who has gone.
+    fn require_listener(&self) -> Result<()> {
+        match self.peer.as_ref().is_some_and(Peer::has_hung_up) {
+            true => Err(Error::unavailable("the caller has hung up")),
+            false => Ok(()),
+        }
+    }
+
     pub(crate) fn rules(&self) -> &Rules {
         self.hosted.rules()
     }
