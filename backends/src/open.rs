@@ -47,6 +47,13 @@ impl Stores {
         self.folder.reclaim().is_ok()
     }
 
+    /// Runs `load_all`, which loads the stores one after another, and lets them share what they can.
+    pub fn starting<T>(&self, load_all: impl FnOnce() -> T) -> T {
+        #[cfg(feature = "sqlite")]
+        let load_all = || self.database.sharing_a_reader(load_all);
+        load_all()
+    }
+
     /// Gives the state folder up. Its stores must have been dropped.
     pub fn release(&self) {
         #[cfg(feature = "sqlite")]

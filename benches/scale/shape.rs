@@ -51,7 +51,7 @@ impl Shape {
 
     pub(crate) fn sizes(self) -> [usize; 2] {
         let small = match self {
-            Self::Records | Self::Map => 3000,
+            Self::Records | Self::Map => 2000,
             Self::List => 1000,
             Self::Namespaces => 50,
         };

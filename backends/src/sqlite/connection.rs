@@ -67,7 +67,12 @@ impl Connection {
     /// A steady view of the database, until it is dropped.
     pub(super) fn to_read(disk: &dyn Disk, path: &Path) -> Result<Self> {
         let connection = Self::open(disk, path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        connection.run_all("BEGIN").map(|()| connection)
+        connection.begin_view()
+    }
+
+    /// Begins a steady view on a connection that has none.
+    pub(super) fn begin_view(self) -> Result<Self> {
+        self.run_all("BEGIN").map(|()| self)
     }
 
     /// In WAL mode, with every sync on. What it deletes is overwritten.
@@ -133,7 +138,7 @@ impl Connection {
             .inspect_err(|_| drop(self.roll_back()))
     }
 
-    fn roll_back(&self) -> Result<()> {
+    pub(super) fn roll_back(&self) -> Result<()> {
         if self.inner.is_autocommit() {
             return Ok(());
         }

@@ -20,6 +20,15 @@ pub(crate) struct Database {
     pub(super) path: PathBuf,
     /// It outlives a failure: closing it could discard a log that has lost its name.
     link: Mutex<Option<Link>>,
+    spare: Mutex<Spare>,
+}
+
+/// A connection to read with. Opening one parses the tables of every namespace, so those that start
+/// together pass one on. Later readings must not trust its cache of pages.
+#[derive(Default)]
+struct Spare {
+    is_wanted: bool,
+    reader: Option<Connection>,
 }
 
 struct Link {
@@ -49,7 +58,31 @@ impl Changes {
 impl Database {
     pub(crate) fn new(host: Host, state_dir: &Path) -> Self {
         let (path, link) = (database_file(state_dir), Mutex::default());
-        Self { host, path, link }
+        Self {
+            host,
+            path,
+            link,
+            spare: Mutex::default(),
+        }
+    }
+
+    /// Has the loads that `work` makes share one connection.
+    pub(crate) fn sharing_a_reader<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.spare.lock().is_wanted = true;
+        let outcome = work();
+        *self.spare.lock() = Spare::default();
+        outcome
+    }
+
+    /// A steady view of the database, if an earlier load left a connection for one.
+    pub(super) fn spare_view(&self) -> Option<Connection> {
+        self.spare.lock().reader.take()?.begin_view().ok()
+    }
+
+    /// Ends a `view`, and keeps its connection if another load may want it.
+    pub(super) fn end_view(&self, view: Connection) {
+        let mut spare = self.spare.lock();
+        spare.reader = (spare.is_wanted && view.roll_back().is_ok()).then_some(view);
     }
 
     pub(crate) fn close(&self) {

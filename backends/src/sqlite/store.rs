@@ -57,7 +57,7 @@ pub(crate) fn inspect(
     events: usize,
 ) -> Result<History> {
     let tables = Tables::new(sidecar.namespace());
-    Ok(read(sidecar, &tables, declaration, events)?.0)
+    Ok(read(sidecar, &tables, declaration, events, None)?.0)
 }
 
 fn read(
@@ -65,8 +65,9 @@ fn read(
     tables: &Tables,
     declaration: &Declaration,
     events: usize,
-) -> Result<(History, Chain)> {
-    let (db, chain, damage) = verify(sidecar, tables)?;
+    view: Option<Connection>,
+) -> Result<(History, Chain, Connection)> {
+    let (db, chain, damage) = verify(sidecar, tables, view)?;
     let mut ledger = tables.ledger(&db, declaration)?;
     let last_events = |count| {
         if damage.is_none() {
@@ -87,18 +88,22 @@ fn read(
         lineage: None,
         ledger,
     };
-    Ok((history, chain))
+    Ok((history, chain, db))
 }
 
 /// A view of the database, the namespace's chain in it, and where that breaks. The connection is
 /// its own, so that reading a large namespace holds up no other's writes.
-fn verify(sidecar: &Sidecar, tables: &Tables) -> Result<(Connection, Chain, Option<String>)> {
+fn verify(
+    sidecar: &Sidecar,
+    tables: &Tables,
+    view: Option<Connection>,
+) -> Result<(Connection, Chain, Option<String>)> {
     let path = database_file(sidecar.state_dir());
     sidecar
         .disk()
         .info_if_present(&path)?
         .ok_or_else(|| loss(sidecar))?;
-    let db = Connection::to_read(sidecar.disk(), &path)?;
+    let db = view.map_or_else(|| Connection::to_read(sidecar.disk(), &path), Ok)?;
     if !tables.exist(&db)? {
         return Err(loss(sidecar));
     }
@@ -203,12 +208,14 @@ impl Store for SqliteStore {
         if !was_created {
             sidecar.write_note(&InDatabase {})?;
         }
-        let (history, chain) = read(
+        let (history, chain, view) = read(
             sidecar,
             tables,
             declaration,
             declaration.replay_window.events,
+            self.database.spare_view(),
         )?;
+        self.database.end_view(view);
         if let Standing::Sound { .. } = history.standing {
             if history.ledger.nseq < self.reached {
                 let problem = "was rewound under the daemon; restart it to go on from there";
@@ -236,7 +243,7 @@ impl Store for SqliteStore {
                 return Ok(false);
             }
             if depth == Depth::Chain || loaded.verified != generation {
-                let (_, chain, damage) = verify(self.owner.sidecar(), &self.tables)?;
+                let (_, chain, damage) = verify(self.owner.sidecar(), &self.tables, None)?;
                 if damage.is_some() || chain.tip != loaded.chain.tip {
                     return Ok(false);
                 }
@@ -293,7 +300,7 @@ impl Store for SqliteStore {
             self.owner.sidecar(),
             &self.tables,
         );
-        let (db, chain, _) = verify(sidecar, tables)?;
+        let (db, chain, _) = verify(sidecar, tables, None)?;
         let (last, events) = tables.dump_events(&db)?;
         let mut reached = HighWater::of(&tables.ledger(&db, &self.declaration)?);
         reached.nseq = last.max(self.reached).max(chain.trimmed_to);

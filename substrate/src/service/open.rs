@@ -100,9 +100,9 @@ impl ServiceBuilder {
         }));
         // Without it, each namespace looks for itself and reports what stands in the way.
         let inventory = Inventory::of(&self.host, &self.state_dir).ok();
-        for hosted in &service.shared.namespaces {
-            hosted.hooks.engine.start(inventory.as_ref())?;
-        }
+        let mut engines = service.shared.namespaces.iter().map(|it| &it.hooks.engine);
+        let start_all = || engines.try_for_each(|it| it.start(inventory.as_ref()));
+        service.shared.stores.starting(start_all)?;
         if self.driver == Driver::Threads {
             service.shared.background.start()?;
         }
