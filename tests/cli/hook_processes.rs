@@ -49,7 +49,10 @@ fn wait_for_file(sandbox: &Sandbox, name: &str) {
 
 #[test]
 fn a_hook_and_its_children_die_with_the_daemon() {
-    let script = format!("trap '' HUP IO TERM; ({WAIT}) & echo $! > child; echo $$ > hook; {WAIT}");
+    // The hook is given its input once it is tied to the daemon.
+    let script = format!(
+        "read -r input; trap '' HUP IO TERM; ({WAIT}) & echo $! > child; echo $$ > hook; {WAIT}"
+    );
     let sandbox = with_hook("", "after_set", &script);
     let daemon = sandbox.serve("web.mix");
     let _set = sandbox.start("set web.sites a");
