@@ -216,9 +216,15 @@ impl Apply {
             (true, true) => format!(
                 "dry run on {target}: {created} to add, {updated} to change, {deleted} to remove, {unchanged} unchanged, as of nseq {nseq}"
             ),
-            (true, false) => format!(
-                "applied to {target}: {created} added, {updated} changed, {deleted} removed, {unchanged} unchanged, nseq {nseq}"
-            ),
+            (true, false) => {
+                let events = match (created + updated + deleted) as u64 {
+                    1 => nseq.to_string(),
+                    count => format!("{} to {nseq}", (nseq + 1).saturating_sub(count)),
+                };
+                format!(
+                    "applied to {target}: {created} added, {updated} changed, {deleted} removed, {unchanged} unchanged, nseq {events}"
+                )
+            }
         }
     }
 }

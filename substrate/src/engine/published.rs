@@ -155,7 +155,10 @@ impl Published {
 
     /// Shows a durable commit.
     pub(super) fn apply(&self, transitions: Vec<Transition>) {
-        let flat = transitions.iter().filter(|_| self.rules.declaration.flat);
+        let ends_transaction = |it: &&Transition| it.event.transaction() == it.event.nseq;
+        let flat = transitions
+            .iter()
+            .filter(|it| self.rules.declaration.flat && ends_transaction(it));
         let flat = Vec::from_iter(flat.map(|it| (it.record.clone(), it.event.cause.clone())));
         self.state
             .write()

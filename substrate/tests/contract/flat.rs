@@ -1,7 +1,7 @@
 //! The flat tree, and the whole surface.
 
 use mixprops::ErrorCode::{NotFound, ReplayWindowExceeded, Unavailable};
-use mixprops::{Field, FieldType, Leaf, NamespaceSpec, Storage};
+use mixprops::{Field, FieldType, Leaf, NamespaceSpec, Op, Storage};
 
 use crate::support::*;
 
@@ -160,4 +160,14 @@ fn a_namespace_that_has_not_served_has_no_values_in_the_tree_until_it_does() {
     folder.write("settings.mix", "quota: 9\n");
     daemon.service.settle();
     assert_wire!(daemon.service.get_path("settings.quota").unwrap(), 9);
+}
+
+#[test]
+fn the_tree_shows_only_the_end_of_a_transaction() {
+    let daemon = daemon();
+    let mut watch = daemon.service.watch_path("settings").unwrap();
+    daemon
+        .transact([1, 2].map(|quota| Op::set("", value!({ "quota": quota }))))
+        .unwrap();
+    assert_wire!(ready(&mut watch), [{"path": "settings.quota", "old": 500, "new": 2}]);
 }
