@@ -96,7 +96,7 @@ impl When {
     }
 }
 
-/// A time that needs no calendar: RFC 3339, `@` and Unix seconds, or a span before `now`.
+/// A time that needs no calendar: one with an offset, `@` and Unix seconds, or a span before `now`.
 fn instant(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if text == "now" {
         return Some(now.timestamp());
@@ -105,7 +105,9 @@ fn instant(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
         return Timestamp::from_second(seconds.parse().ok()?).ok();
     }
     let ago = || {
-        let one = text.strip_prefix("a ").or(text.strip_prefix("an "));
+        let one = ["a ", "an ", "last "]
+            .into_iter()
+            .find_map(|it| text.strip_prefix(it));
         let span: Span = one
             .map_or(text.to_owned(), |unit| format!("1 {unit}"))
             .parse()
@@ -114,7 +116,21 @@ fn instant(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     };
     // As a span, 14:30:00 would be so many hours, minutes and seconds.
     let may_be_span = !text.contains(':') && !text.starts_with('+');
-    text.parse().ok().or_else(|| may_be_span.then(ago)?)
+    // As git and `date -R` print times.
+    let with_offset = [
+        "%Y-%m-%d %H:%M:%S %z",
+        "%a %b %d %H:%M:%S %Y %z",
+        "%a, %d %b %Y %H:%M:%S %z",
+    ];
+    let printed = || {
+        with_offset
+            .iter()
+            .find_map(|form| Timestamp::strptime(form, text).ok())
+    };
+    text.parse()
+        .ok()
+        .or_else(printed)
+        .or_else(|| may_be_span.then(ago)?)
 }
 
 /// What comes before the time of day that `text` ends in, if it does.
@@ -230,6 +246,10 @@ mod tests {
             ("2026-03-02 14:30 UTC", "2026-03-02T14:30"),
             ("2026-03-02T03:12:09.114Z", "2026-03-02T03:12:09.114"),
             ("2026-03-29T02:30:00-05:00", "2026-03-29T07:30"),
+            ("2026-03-02 14:30:00 +0100", "2026-03-02T13:30"),
+            ("Mon Mar 2 14:30:00 2026 +0100", "2026-03-02T13:30"),
+            ("Mon, 02 Mar 2026 14:30:00 +0100", "2026-03-02T13:30"),
+            ("last week", "2026-03-26T14:00"),
             ("@86400", "1970-01-02T00:00"),
         ] {
             assert_eq!(

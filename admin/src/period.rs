@@ -63,7 +63,8 @@ impl Moment {
         }
     }
 
-    /// The number of the last event by then, if the records of that time can be worked out.
+    /// The number of the last event by then, if the records of that time can be worked out. Nobody
+    /// saw the records in the middle of a transaction, so that counts as its end.
     pub(crate) fn nseq(self, view: &View<'_>) -> Result<u64> {
         self.require_past(view)?;
         let last = match self {
@@ -73,7 +74,9 @@ impl Moment {
                 last.map(|event| event.nseq)
             }
         };
-        last.ok_or_else(|| before_history(view))
+        let last = last.ok_or_else(|| before_history(view))?;
+        let event = view.history.events.iter().rfind(|it| it.nseq == last);
+        Ok(event.map_or(last, Event::transaction))
     }
 }
 

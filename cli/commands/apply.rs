@@ -141,15 +141,6 @@ impl Apply {
         let format = self.from.unwrap_or(FileFormat::of(&self.file));
         let (file, entries) = RecordsFile::parse(format, &input.bytes)
             .map_err(|faults| Obstacle::Faults(faults, None))?;
-        if self.prune && file.is_blank() {
-            let failure = Failure::new(format_args!(
-                "{} is blank, so --prune would delete every record",
-                input.name
-            ));
-            return Err(Obstacle::Other(
-                failure.hint("if you mean that, put a comment in the file"),
-            ));
-        }
         if entries.len() > MAX_OPS {
             let failure = Failure::new(format_args!(
                 "{} has more than the limit of {MAX_OPS} records",
@@ -165,6 +156,16 @@ impl Apply {
             Ok(description) => description.into_schema(),
             Err(_) => Schema::undeclared(Program::default()),
         };
+        if file.is_blank() && (self.prune || schema.primary_key().is_none()) {
+            let loss = match schema.primary_key() {
+                Some(_) => "--prune would delete every record",
+                None => "it would unset every field",
+            };
+            let failure = Failure::new(format_args!("{} is blank, so {loss}", input.name));
+            return Err(Obstacle::Other(
+                failure.hint("if you mean that, put a comment in the file"),
+            ));
+        }
         let own_faults = file.own_faults(&schema, &entries);
 
         let mut options = ApplyOptions::default();

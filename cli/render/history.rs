@@ -33,6 +33,7 @@ pub(crate) fn entry(
         _ if let Some(to) = &entry.renamed_to => format!("renamed to {}", Value::from(to)),
         (_, Change::Created) => "added".into(),
         (_, Change::Deleted) => "removed".into(),
+        _ if entry.event.changed.is_empty() => "set, unchanged,".into(),
         _ => "changed".into(),
     };
     let text = fmt::from_fn(|f| {

@@ -56,7 +56,7 @@ impl Subject<'_> {
             };
             let listed = clashes[..clashes.len().min(LISTED_CLASHES)].join(", ");
             told += &format!(
-                "; both changed {listed}{more}, where the save won unless the record was deleted"
+                "; both changed {listed}{more}, where the save won unless the record was deleted or renamed"
             );
         }
         let copy = file

@@ -8,7 +8,7 @@ use std::thread::{self, ThreadId};
 use std::time::Instant;
 
 use mixprops_backends::timing::{LONGEST_BACK_OFF, SHORTEST_BACK_OFF};
-use mixprops_backends::{Digest, FailedRun, Origin, Progress, Reporter};
+use mixprops_backends::{FailedRun, Origin, Progress, Record, Reporter};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::api::{Error, ErrorCode, HookResult, Result};
@@ -39,8 +39,8 @@ struct Work {
     /// How many of those times a run has ended for.
     handled: u64,
     progress: Progress,
-    /// The hashes of the records that are applied. After a failure, anything may be.
-    applied: Option<Vec<Digest>>,
+    /// The records of the last run that succeeded.
+    applied: Arc<[Arc<Record>]>,
 }
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ enum Phase {
 enum Run {
     /// There is no good state. A notice comes when there is.
     NotYet,
-    Applied(u64, Vec<Digest>),
+    Applied(u64, Arc<[Arc<Record>]>),
     Failed(FailedRun),
 }
 
@@ -146,17 +146,19 @@ impl Applier {
                     continue;
                 }
             }
-            let (notices, applied) = (work.notices, work.applied.take());
-            let run = MutexGuard::unlocked(&mut work, || self.run(published, started_at, applied));
+            let (notices, applied) = (work.notices, work.applied.clone());
             let mut progress = work.progress.clone();
+            let run = MutexGuard::unlocked(&mut work, || {
+                self.run(published, started_at, &progress, &applied)
+            });
             retry_at = None;
             match run {
                 Run::NotYet => {}
-                Run::Applied(nseq, hashes) => {
+                Run::Applied(nseq, records) => {
                     if progress.failed.take().is_some() {
                         tracing::info!("{name}: on_change has applied nseq {nseq}");
                     }
-                    (progress.applied, work.applied) = (Some(nseq), Some(hashes));
+                    (progress.applied, work.applied) = (Some(nseq), records);
                 }
                 Run::Failed(run) => {
                     let (nseq, reason) = (run.nseq, &run.reason);
@@ -179,14 +181,23 @@ impl Applier {
     }
 
     /// Runs the hook for the present state, unless that has the records that are `applied`.
-    fn run(&self, published: &Published, started_at: u64, applied: Option<Vec<Digest>>) -> Run {
+    fn run(
+        &self,
+        published: &Published,
+        started_at: u64,
+        progress: &Progress,
+        applied: &[Arc<Record>],
+    ) -> Run {
         let Ok(snapshot) = published.snapshot(None, usize::MAX, false) else {
             return Run::NotYet;
         };
         let (nseq, held) = (snapshot.nseq, snapshot.records);
-        let hashes = Vec::from_iter(held.iter().map(|(_, record)| record.hash));
-        if applied.is_some_and(|applied| applied == hashes) {
-            return Run::Applied(nseq, hashes);
+        let given = Arc::from_iter(held.iter().map(|(_, record)| record.clone()));
+        // After a failure, anything may be in effect.
+        let is_in_effect = progress.applied.is_some() && progress.failed.is_none();
+        let hash = |record: &Arc<Record>| record.hash;
+        if is_in_effect && applied.iter().map(hash).eq(given.iter().map(hash)) {
+            return Run::Applied(nseq, given);
         }
         if let Some((key, _)) = held.iter().find(|(_, record)| record.is_masked()) {
             let reason = format!("it cannot run while a secret of {key:?} is in no readable file");
@@ -195,11 +206,13 @@ impl Applier {
         let stored = held
             .iter()
             .map(|(key, record)| (&**key, &record.content.fields));
-        let records = Records::new(&published.rules.declaration, stored.clone().collect());
+        let records = Records::new(&published.rules.declaration, stored.collect());
         let origin = origin_of(published, nseq).filter(|_| nseq != started_at);
         let call = || (self.hook)(&records, nseq, origin.as_ref());
-        match published.call_hook("on_change", stored.map(|(_, fields)| fields), call) {
-            Ok(()) => Run::Applied(nseq, hashes),
+        // It may quote what is still in effect, with secrets that have been replaced since.
+        let shown = given.iter().chain(applied).map(|it| &it.content.fields);
+        match published.call_hook("on_change", shown, call) {
+            Ok(()) => Run::Applied(nseq, given),
             Err(failure) => Run::Failed(FailedRun {
                 nseq,
                 reason: failure.reason,

@@ -1,5 +1,7 @@
 //! `apply` and `rename`, as an operator meets them.
 
+use serde_json::json;
+
 use crate::harness::{Daemon, Sandbox};
 
 fn serving() -> (Sandbox, Daemon) {
@@ -114,4 +116,39 @@ fn rename_keeps_the_comments_and_log_follows_it_back() {
     sandbox.run("log maild.accounts a@x.org").succeeds();
     sandbox.run("verify maild.accounts").succeeds();
     sandbox.snapshot("rename");
+}
+
+#[test]
+fn the_past_is_never_the_middle_of_a_transaction_and_follows_a_rename() {
+    for storage in ["mix", "sqlite"] {
+        let sandbox = Sandbox::new();
+        let fields = r#"name: { type: "string" }, n: { type: "u64" }, pw: { type: "option<string>", secret: true }"#;
+        sandbox.write("s.mix", crate::kill::service_file(fields));
+        let _daemon = sandbox.serve("s.mix");
+        let run = |command: &str| {
+            sandbox
+                .run_quietly(&command.replace("NS", &format!("maild.{storage}")))
+                .succeeds()
+        };
+        let records = |at: &str| run(&format!("export NS --json --secrets {at}")).json();
+        run("set NS ann n=1 pw=first");
+        run("set NS ann n=2 pw=second");
+        run("rename NS ann amy");
+        assert_eq!(records("--at 3"), json!({"amy": {"n": 2, "pw": "second"}}));
+        assert!(
+            run("restore NS --before 4 --dry-run")
+                .stdout
+                .contains(r#"+ "ann" added"#)
+        );
+        run("restore NS amy --before 2");
+        run("status --wait");
+        assert_eq!(records(""), json!({"amy": {"n": 1, "pw": "first"}}));
+        assert!(
+            run("restore NS --before 4")
+                .stdout
+                .contains("events 3 to 4")
+        );
+        run("status --wait");
+        assert_eq!(records(""), json!({"ann": {"n": 2, "pw": "second"}}));
+    }
 }

@@ -3,6 +3,7 @@
 mod applied;
 mod apply;
 mod bounds;
+mod check_hook;
 mod evolution;
 mod field_cases;
 mod files;

@@ -5,7 +5,6 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use hashbrown::HashMap;
 use mixdata::{Map, Path, Segment, Value, Written};
 use mixprops_schema::{Violation, bounded};
 
@@ -168,10 +167,7 @@ impl RecordText {
     }
 
     /// The same in place. After a failure, some of the edits may be made.
-    pub(crate) fn edit_all(
-        &mut self,
-        edits: Vec<(String, Option<Value>)>,
-    ) -> Result<(), Diagnostic> {
+    pub fn edit_all(&mut self, edits: Vec<(String, Option<Value>)>) -> Result<(), Diagnostic> {
         let few = (self.as_str().len() / BYTES_PER_EDIT).clamp(FEW_EDITS.0, FEW_EDITS.1);
         if edits.len() <= few {
             return edits
@@ -189,10 +185,10 @@ impl RecordText {
         self.without_revision_line(|text| text.never_blank(edit))
     }
 
-    /// Gives entries their `new_keys`, all at once, and changes no other byte.
-    pub(crate) fn rename_all(&mut self, new_keys: &HashMap<&str, &str>) -> Result<(), Diagnostic> {
+    /// Gives the entry under the first key of each pair the second, all at once, and changes no other byte.
+    pub fn rename_all(&mut self, new_keys: &[(&str, &str)]) -> Result<(), Diagnostic> {
         let (text, mut splices) = (self.as_str(), Vec::new());
-        for (&old, &new) in new_keys {
+        for &(old, new) in new_keys {
             let (spans, bare) = match &self.document {
                 Document::Mix(document) => (Vec::from_iter(document.key_span(old)), mix_key(new)),
                 Document::Toml(document) => (document.key_spans(old), toml::key(new)),
@@ -218,7 +214,7 @@ impl RecordText {
         let unproven = || Diagnostic::new("the new text would not read back as intended");
         let (renamed, entries) =
             Self::parse(self.format(), renamed.into_bytes()).map_err(|_| unproven())?;
-        let has_moved = |(old, new): (&&str, &&str)| {
+        let has_moved = |&(old, new): &(&str, &str)| {
             self.get(old).is_none_or(|it| entries.get(new) == Some(&it))
         };
         if entries.len() != self.keys().len() || !new_keys.iter().all(has_moved) {

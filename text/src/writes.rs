@@ -61,7 +61,7 @@ impl<'w> NetEffect<'w> {
 
     /// The removals of the entries of `text` whose keys now belong to other records.
     pub(crate) fn in_the_way(&self, text: &RecordText) -> Vec<(String, Option<Value>)> {
-        let moved = HashSet::<_>::from_iter(self.renames().into_keys());
+        let moved = HashSet::<_>::from_iter(self.renames().into_iter().map(|(old, _)| old));
         let is_replaced = |fate: &&Fate<'_>| {
             fate.record.is_some()
                 && fate.source != Some(fate.key)
@@ -72,8 +72,8 @@ impl<'w> NetEffect<'w> {
         replaced.map(|fate| (fate.key.to_owned(), None)).collect()
     }
 
-    /// The new key of each entry that gets one.
-    pub(crate) fn renames(&self) -> HashMap<&'w str, &'w str> {
+    /// Each entry that gets another key, with that.
+    pub(crate) fn renames(&self) -> Vec<(&'w str, &'w str)> {
         let rename = |fate: &Fate<'w>| Some((fate.source.filter(|it| *it != fate.key)?, fate.key));
         self.0.iter().filter_map(rename).collect()
     }

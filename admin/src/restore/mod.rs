@@ -6,7 +6,7 @@ mod file;
 use std::path::Path;
 
 use mixdata::{Value, is_unprintable};
-use mixprops_backends::{Author, Content, MAX_FILE_BYTES};
+use mixprops_backends::{Author, Change, Content, Event, MAX_FILE_BYTES, Vault, Verb};
 use mixprops_reconcile::{Problem, counted, quoted};
 use mixprops_text::{Format, Layout, RecordText};
 
@@ -61,6 +61,13 @@ pub fn restore(
     };
     namespace.locked(|lock| {
         let view = &View::read_locked(namespace, lock, events)?;
+        let source = match request.source {
+            Source::Before(nseq) => {
+                Source::Before(start_of_transaction(&view.history.events, nseq))
+            }
+            other => other,
+        };
+        let request = Restore { source, ..request };
         let plan = Plan {
             view,
             request,
@@ -74,6 +81,19 @@ pub fn restore(
         effect.is_dry_run = request.run == Run::Dry;
         Ok(effect)
     })
+}
+
+/// The first event of the transaction that has the event `nseq`. A hand edit may be undone in part.
+fn start_of_transaction(events: &[Event], nseq: u64) -> u64 {
+    let named = events
+        .iter()
+        .find(|it| it.nseq == nseq && it.verb != Verb::Reconcile);
+    let first = named.and_then(|named| {
+        events
+            .iter()
+            .find(|it| it.transaction() == named.transaction())
+    });
+    first.map_or(nseq, |first| first.nseq)
 }
 
 /// A request, and what it is carried out on.
@@ -126,7 +146,35 @@ impl Plan<'_> {
                 "{name} has no event {nseq}; it has {kept}\nSee them with {log}"
             )));
         }
-        Ok(records_at(self.view, nseq - 1))
+        let mut records = records_at(self.view, nseq - 1);
+        if let Some((key, former)) = self.request.key.zip(self.former_key(nseq)) {
+            // A mask stands for a secret only under the key that it was made for.
+            records.retain(|key, _| key == former);
+            Vault::unmask(
+                &namespace.sidecar,
+                &namespace.declaration,
+                &history.audit_key,
+                &mut records,
+            )?;
+            records = records
+                .into_values()
+                .map(|it| (key.to_owned(), it))
+                .collect();
+        }
+        Ok(records)
+    }
+
+    /// The key that the requested record had before the event `nseq`, if it has been renamed since.
+    fn former_key(&self, nseq: u64) -> Option<&str> {
+        let events = self.view.history.events.iter().rev();
+        let (mut key, mut former) = (self.request.key?, None);
+        for event in events.take_while(|it| it.nseq >= nseq) {
+            if event.key == key && event.change == Change::Created {
+                key = event.renamed_from.as_deref()?;
+                former = Some(key);
+            }
+        }
+        former
     }
 
     /// Fails if the request is for a record that is not `wanted`, not `present`, and in no event that
@@ -156,15 +204,18 @@ impl Plan<'_> {
         let (None, Source::Before(before)) = (self.request.key, self.request.source) else {
             return Vec::new();
         };
-        let later = self
-            .view
-            .history
-            .events
+        let events = &self.view.history.events;
+        let named = events
             .iter()
-            .filter(|event| event.nseq > before)
-            .count();
+            .find(|it| it.nseq == before && it.verb != Verb::Reconcile);
+        let end = named.map_or(before, Event::transaction);
+        let later = events.iter().filter(|event| event.nseq > end).count();
         let pending = self.view.judge().divergence.changes.len();
         let notes = [
+            (
+                (end - before) as usize,
+                format!("That undoes the whole transaction, events {before} to {end}"),
+            ),
             (
                 later,
                 format!("That also undoes {}", counted(later, "later event")),

@@ -72,6 +72,7 @@ impl Outline<'_> {
     pub(crate) fn base(&self, mark: Mark, ledger: &Ledger) -> Result<Base> {
         let (mut writes, earlier_writes) = (Vec::new(), mark.departures.writes);
         Ok(Base {
+            earlier_renames: mark.departures.renames.clone(),
             records: self.records_at(mark, ledger, |write| writes.push(write))?,
             writes,
             earlier_writes,

@@ -49,6 +49,8 @@ pub struct Base {
     pub present: BTreeMap<String, Content>,
     /// The writes since, newest first.
     pub writes: Vec<Undo>,
+    /// The renames among the earlier writes that it lacks, as in [`renames`](Self::renames).
+    pub earlier_renames: BTreeMap<String, String>,
     /// How many earlier writes the text lacks as well.
     pub earlier_writes: usize,
 }
@@ -56,8 +58,12 @@ pub struct Base {
 impl Base {
     /// The present key of each record of the text that has been renamed, with its key there.
     pub fn renames(&self) -> HashMap<&str, &str> {
-        let (mut renames, mut made_since, mut last_removed) =
-            (HashMap::new(), HashSet::new(), None);
+        let earlier = self
+            .earlier_renames
+            .iter()
+            .map(|(key, former)| (&**key, &**former));
+        let (mut renames, mut last_removed) = (HashMap::from_iter(earlier.clone()), None);
+        let mut made_since = HashSet::<_>::from_iter(earlier.flat_map(<[&str; 2]>::from));
         for write in self.writes.iter().rev() {
             let key = &*write.key;
             match write.change {

@@ -47,7 +47,7 @@ impl Mark {
         schema: &Schema,
         audit_key: &AuditKey,
     ) -> Self {
-        self.departures.writes = departures.writes;
+        (self.departures.writes, self.departures.renames) = (departures.writes, departures.renames);
         for (key, mut former) in departures.records {
             if let Some((content, there)) = former.content.as_ref().zip(record(&key)) {
                 let changed = there.changed_fields(&key, &content.fields, audit_key);
@@ -92,13 +92,16 @@ impl Variant {
 pub struct Departures {
     /// What the text has at each such key.
     pub records: BTreeMap<String, Former>,
+    /// The present key of each record that it has under a former one, with that.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renames: BTreeMap<String, String>,
     /// How many writes that comes to.
     pub writes: usize,
 }
 
 impl Departures {
     pub(crate) fn is_empty(&self) -> bool {
-        self.records.is_empty()
+        self.records.is_empty() && self.renames.is_empty()
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the bytes of a record file come to: the records that would change, and the text to keep.
 
+use std::collections::HashSet;
+
 use mixdata::{Map, Value};
 use mixprops_backends::{Accepted, Descent, Digest, Merged, SaveReport, Verb};
 use mixprops_text::{Diagnostic, Format, Layout, RecordText, misreads, revision_of};
@@ -220,8 +222,17 @@ fn splice(
         ..
     } = rebased;
     departures.writes = report.map_or(0, |it| it.kept_writes);
+    // An entry moves to its new key, comments and all, where the edits then put both keys right.
+    let edited = HashSet::<_>::from_iter(edits.iter().map(|(key, _)| key));
+    let movable = departures.renames.iter().filter(|(key, former)| {
+        edited.contains(key) && edited.contains(former) && text.get(key).is_none()
+    });
+    let new_keys = Vec::from_iter(movable.map(|(key, former)| (&**former, &**key)));
+    let mut text = text.clone();
+    text.rename_all(&new_keys)?;
+    text.edit_all(edits)?;
     Ok(Some(Box::new(Merged {
-        text: text.with(edits)?,
+        text,
         departures,
         is_partial,
     })))

@@ -43,9 +43,16 @@ impl Rebased {
     pub(crate) fn of(schema: &Schema, audit_key: &AuditKey, base: &Base, saved: &Map) -> Self {
         let mut rebased = Self::default();
         let was_in_base = |key: &str| base.records.get(key).is_some_and(|it| it.content.is_some());
-        let mut renames = base.renames();
-        renames.retain(|_, former| was_in_base(former) && !saved.contains_key(former));
-        rebased.followed = renames.into_keys().map(str::to_owned).collect();
+        for (key, former) in base.renames().into_iter().filter(|(_, it)| was_in_base(it)) {
+            if saved.contains_key(former) {
+                rebased
+                    .departures
+                    .renames
+                    .insert(key.to_owned(), former.to_owned());
+            } else {
+                rebased.followed.insert(key.to_owned());
+            }
+        }
         for (key, former) in &base.records {
             let ours = match saved.get(key) {
                 Some(Value::Map(fields)) if !schema.contradicts_key(key, fields) => {

@@ -104,7 +104,7 @@ impl Patch {
                 keep_unseen(whole, &mut record, old);
             }
             if matches!(self, Self::Apply(_)) {
-                keep_secrets(schema, &mut record, old);
+                keep_secrets(schema, &mut record, old)?;
             }
             keep_spellings(&mut record, old);
         }
@@ -129,7 +129,8 @@ impl Patch {
         match self {
             Self::Migrate(_) => Vec::new(),
             Self::Apply(fields) => match old {
-                None => retired_among(schema, fields),
+                // What was exported must load again.
+                None => schema.former_among(fields),
                 Some(old) => {
                     let mut changed = fields.clone();
                     changed

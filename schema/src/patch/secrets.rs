@@ -1,20 +1,26 @@
 //! A file that is kept in version control has no secrets, so applying it must keep the stored ones.
 
-use mixdata::{Map, Segment, Value};
+use mixdata::{Map, Path, Segment, Value};
 
-use super::unseen::origins;
-use crate::{MASK, Schema, secret_places, value_at_mut};
+use super::unseen::{origins, shared_entries};
+use crate::{MASK, Schema, Violation, secret_places, value_at_mut};
+
+type Kept = Result<(), Violation>;
 
 /// Gives `new` each secret of `old` that it leaves out or has the mask for. A secret goes with the
 /// map or list item that holds it: it follows an item that moves, and is gone with one that is.
-pub(super) fn keep_secrets(schema: &Schema, new: &mut Map, old: &Map) {
+pub(super) fn keep_secrets(schema: &Schema, new: &mut Map, old: &Map) -> Kept {
     let places = secret_places(schema, old, &schema.hidden_places(old));
     if places.is_empty() {
-        return;
+        return Ok(());
     }
     let public = [&*new, old].map(|record| without_secrets(schema, record));
-    let mut places = Vec::from_iter(places.iter().map(|it| it.segments()));
-    keep_in_map(new, old, public.each_ref().map(Some), &mut places);
+    let secrets = Secrets {
+        places: &places,
+        depth: 0,
+        is_doubtful: false,
+    };
+    secrets.keep_in_map(new, old, public.each_ref().map(Some))
 }
 
 /// What list items are told apart by.
@@ -40,56 +46,98 @@ fn drop_nils(value: &mut Value) {
     }
 }
 
-/// The `places`, which are in the order of their record, by their first step and without it.
-fn by_first_step<'s, 'p>(
-    places: &'s mut [&'p [Segment]],
-) -> impl Iterator<Item = (&'p Segment, &'s mut [&'p [Segment]])> {
-    places.chunk_by_mut(|a, b| a[0] == b[0]).map(|group| {
-        let step = &group[0][0];
-        group.iter_mut().for_each(|place| *place = &place[1..]);
-        (step, group)
-    })
+/// The secrets at or inside one value of the old record.
+#[derive(Clone, Copy)]
+struct Secrets<'p> {
+    /// In the order of the record. Their first `depth` steps lead to that value.
+    places: &'p [Path],
+    depth: usize,
+    /// Whether it lies in a list item whose successor has only its position in common with it.
+    is_doubtful: bool,
 }
 
-fn keep_in_map(new: &mut Map, old: &Map, public: [Option<&Map>; 2], places: &mut [&[Segment]]) {
-    for (step, within) in by_first_step(places) {
-        let Segment::Key(name) = step else { continue };
-        match (new.get_mut(name), old.get(name)) {
-            (Some(new), Some(old)) => keep(new, old, public.map(|it| it?.get(name)), within),
-            (None, Some(secret)) if within[0].is_empty() => _ = new.insert(name, secret.clone()),
-            _ => {}
+impl<'p> Secrets<'p> {
+    fn is_here(self) -> bool {
+        self.places[0].segments().len() == self.depth
+    }
+
+    fn by_next_step(self) -> impl Iterator<Item = (&'p Segment, Self)> {
+        let step = move |place: &'p Path| &place.segments()[self.depth];
+        let groups = self
+            .places
+            .chunk_by(move |a, b| a.segments()[self.depth] == b.segments()[self.depth]);
+        groups.map(move |places| {
+            (
+                step(&places[0]),
+                Self {
+                    places,
+                    depth: self.depth + 1,
+                    ..self
+                },
+            )
+        })
+    }
+
+    fn keep_in_map(self, new: &mut Map, old: &Map, public: [Option<&Map>; 2]) -> Kept {
+        for (step, within) in self.by_next_step() {
+            let Segment::Key(name) = step else { continue };
+            match (new.get_mut(name), old.get(name)) {
+                (Some(new), Some(old)) => within.keep(new, old, public.map(|it| it?.get(name)))?,
+                // To guess could hand one host's token to another.
+                (None, Some(_)) if within.is_here() && self.is_doubtful => {
+                    let message =
+                        "this item is nothing like the one in its place, which has this secret";
+                    let fault = Violation::new(&within.places[0], message);
+                    return Err(fault.with_hint(format!(
+                        "write \"{MASK}\" to keep that secret, or give another"
+                    )));
+                }
+                (None, Some(secret)) if within.is_here() => _ = new.insert(name, secret.clone()),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(self, new: &mut Value, old: &Value, public: [Option<&Value>; 2]) -> Kept {
+        if self.is_here() {
+            if new.as_str() == Some(MASK) {
+                new.clone_from(old);
+            }
+            return Ok(());
+        }
+        match (new, old, public.map(|it| it?.as_list())) {
+            (Value::Map(new), Value::Map(old), _) => {
+                self.keep_in_map(new, old, public.map(|it| it?.as_map()))
+            }
+            (Value::List(new), Value::List(old), [Some(public_new), Some(public_old)]) => {
+                self.keep_in_list(new, old, [public_new, public_old])
+            }
+            _ => Ok(()),
         }
     }
-}
 
-fn keep(new: &mut Value, old: &Value, public: [Option<&Value>; 2], places: &mut [&[Segment]]) {
-    match (new, old) {
-        (new, secret) if places[0].is_empty() && new.as_str() == Some(MASK) => {
-            new.clone_from(secret)
-        }
-        _ if places[0].is_empty() => {}
-        (Value::Map(new), Value::Map(old)) => {
-            keep_in_map(new, old, public.map(|it| it?.as_map()), places)
-        }
-        (Value::List(new), Value::List(old)) => {
-            let [Some(public_new), Some(public_old)] = public.map(|it| it?.as_list()) else {
-                return;
-            };
-            let mut successors = vec![None; old.len()];
-            for (index, origin) in origins(public_new, public_old).into_iter().enumerate() {
-                if let Some(origin) = origin {
-                    successors[origin] = Some(index);
-                }
-            }
-            for (step, within) in by_first_step(places) {
-                if let Segment::Index(origin) = *step
-                    && let Some(index) = successors[origin]
-                {
-                    let public = [public_new.get(index), public_old.get(origin)];
-                    keep(&mut new[index], &old[origin], public, within);
-                }
+    fn keep_in_list(
+        self,
+        new: &mut [Value],
+        old: &[Value],
+        [public_new, public_old]: [&[Value]; 2],
+    ) -> Kept {
+        let mut successors = vec![None; old.len()];
+        for (index, origin) in origins(public_new, public_old).into_iter().enumerate() {
+            if let Some(origin) = origin {
+                successors[origin] = Some(index);
             }
         }
-        _ => {}
+        for (step, mut within) in self.by_next_step() {
+            if let Segment::Index(origin) = *step
+                && let Some(index) = successors[origin]
+            {
+                let (after, before) = (&public_new[index], &public_old[origin]);
+                within.is_doubtful |= after != before && shared_entries(after, before) == 0;
+                within.keep(&mut new[index], &old[origin], [Some(after), Some(before)])?;
+            }
+        }
+        Ok(())
     }
 }

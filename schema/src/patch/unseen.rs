@@ -98,7 +98,7 @@ pub(super) fn origins(new: &[Value], old: &[Value]) -> Vec<Option<usize>> {
     origins
 }
 
-fn shared_entries(a: &Value, b: &Value) -> usize {
+pub(super) fn shared_entries(a: &Value, b: &Value) -> usize {
     let entries = a.as_map().into_iter().flatten();
     entries
         .filter(|&(name, value)| b.get(name) == Some(value))

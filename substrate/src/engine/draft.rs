@@ -8,6 +8,7 @@ use mixprops_backends::{Batch, Origin, Record, Transition};
 use mixprops_schema::{Patch, same_record};
 
 use super::claims::Claims;
+use super::hook_failure::HookFailure;
 use super::published::Published;
 use super::refusal::Refusal;
 use super::request::{Action, Applied, Committed, Request, Step, Written};
@@ -65,7 +66,8 @@ impl<'a> Draft<'a> {
                 return Ok(Applied::Overtaken);
             }
             if scrutiny == Scrutiny::Whole && committed.written.iter().any(Written::is_change) {
-                self.check_state(&request.origin)?;
+                self.check_state(&request.origin)
+                    .map_err(|it| self.published.stopped_by(it))?;
             }
             Ok(Applied::Done(committed))
         });
@@ -255,7 +257,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn check_state(&self, origin: &Origin) -> Result<()> {
+    fn check_state(&self, origin: &Origin) -> Result<(), HookFailure> {
         self.published.check_state(&self.state.ledger, origin, || {
             let changes = self.batch.transitions().iter().map(|it| {
                 (

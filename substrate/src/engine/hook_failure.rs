@@ -7,17 +7,30 @@ use std::sync::Arc;
 use mixdata::Map;
 use mixprops_schema::{Scrubber, Spellings, Violation};
 
-use super::published::Published;
+use super::published::{Notice, Published};
 use crate::api::{Error, ErrorCode, HookResult};
 
 /// After this many events, the secrets of all records are learnt afresh.
 const MOST_CHANGES: u64 = 500;
+
+/// A hook gave no verdict: its program could not be run, or timed out.
+#[derive(Debug)]
+pub(crate) struct NoVerdict(pub(crate) String);
+
+impl fmt::Display for NoVerdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NoVerdict {}
 
 /// Why a hook did not succeed, with the secrets masked.
 pub(crate) struct HookFailure {
     hook: &'static str,
     pub(crate) reason: String,
     violations: Vec<Violation>,
+    has_verdict: bool,
 }
 
 impl fmt::Display for HookFailure {
@@ -63,7 +76,16 @@ impl Published {
             hook,
             reason: scrubber.text(&error.to_string()),
             violations: violations.collect(),
+            has_verdict: !error.is::<NoVerdict>(),
         })
+    }
+
+    /// The error of a write that a hook stopped. Without a verdict, the fault is the service's.
+    pub(crate) fn stopped_by(&self, failure: HookFailure) -> Error {
+        if !failure.has_verdict {
+            self.tell(Notice::WriteFailed(failure.to_string()));
+        }
+        failure.into()
     }
 
     /// Knows the secrets of the stored records and of the `shown` ones. A hook may fail for each

@@ -35,7 +35,7 @@ use parking_lot::Mutex;
 use crate::api::{Error, ErrorCode, Result};
 use draft::Draft;
 pub(crate) use draft::Scrutiny;
-pub(crate) use hook_failure::HookFailure;
+pub(crate) use hook_failure::{HookFailure, NoVerdict};
 use ingest::Occasion;
 pub(crate) use log::Logged;
 pub(crate) use published::{Notice, Published, Reconciled, Snapshot};
@@ -114,6 +114,14 @@ impl Engine {
             Draft::new(&self.published, &state)?.add(request, scrutiny)
         });
         rehearsed.unwrap_or_else(|| Err(self.published.closed().into()))
+    }
+
+    /// Has the background judge a refused edit once more. A check may have failed only because it
+    /// needs the daemon to be listening.
+    pub(crate) fn check_again(&self) {
+        if !self.rules.validators.of_state().is_empty() && self.published.read().outage.is_some() {
+            self.with_writer(Writer::retry_soon);
+        }
     }
 
     /// Takes in a hand edit now, so that a hook is not shown a record that is out of date.

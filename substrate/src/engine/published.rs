@@ -21,6 +21,8 @@ pub(crate) enum Notice<'a> {
     FollowUp(Vec<Reconciled>),
     /// The outage began, changed or ended.
     Outage(Option<&'a Outage>),
+    /// A write failed for want of a hook.
+    WriteFailed(String),
     /// There is work for the background at this time.
     WorkDue(Instant),
 }

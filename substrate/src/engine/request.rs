@@ -116,6 +116,12 @@ pub(crate) enum Applied {
     Overtaken,
 }
 
+impl Applied {
+    pub(super) fn is_change(&self) -> bool {
+        matches!(self, Self::Done(it) if it.written.iter().any(Written::is_change))
+    }
+}
+
 /// What a transaction did.
 pub(crate) struct Committed {
     pub(crate) written: Vec<Written>,

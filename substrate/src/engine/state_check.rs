@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use mixdata::Map;
 use mixprops_backends::{Ledger, Origin};
 
+use super::hook_failure::HookFailure;
 use super::published::Published;
 use super::records::Records;
 use super::validators::forbidding_writes;
-use crate::api::Result;
 
 impl Published {
     /// Judges `ledger` with the `changes` made, in which `None` removes a record. Only the holder of
@@ -18,7 +18,7 @@ impl Published {
         ledger: &'a Ledger,
         origin: &Origin,
         changes: impl FnOnce() -> BTreeMap<&'a str, Option<&'a Map>>,
-    ) -> Result<()> {
+    ) -> Result<(), HookFailure> {
         let checks = self.rules.validators.of_state();
         if checks.is_empty() {
             return Ok(());
@@ -27,6 +27,6 @@ impl Published {
         let records = Records::after(&self.rules.declaration, ledger, &changes);
         let run =
             || forbidding_writes(|| checks.iter().try_for_each(|check| check(&records, origin)));
-        Ok(self.call_hook("check", changes.values().flatten().copied(), run)?)
+        self.call_hook("check", changes.values().flatten().copied(), run)
     }
 }

@@ -139,7 +139,10 @@ impl Writer {
             match self.store.commit(&transitions) {
                 Ok(()) => {
                     published.apply(transitions);
-                    self.report_write(None);
+                    // An equal set writes no record, so it says nothing of a file that refuses them.
+                    if answers.iter().flatten().any(Applied::is_change) {
+                        self.report_write(None);
+                    }
                     self.remark();
                     self.maintain_later();
                     return Ok(with_losses(answers, &mut *self.store, &rules.qualified));
@@ -187,6 +190,11 @@ impl Writer {
             let error = error.map(ToString::to_string);
             owner.reporter().update(|it| it.write_error = error);
         }
+    }
+
+    pub(super) fn retry_soon(&mut self) {
+        let now = *self.retry_at.insert(self.published.rules.clock.now());
+        self.published.tell(Notice::WorkDue(now));
     }
 
     pub(super) fn attend(&mut self, have_files_changed: bool) -> Option<Instant> {

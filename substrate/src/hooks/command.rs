@@ -16,6 +16,7 @@ use super::key_locks::KeyLocks;
 use super::process::{self, Ending, Turn};
 use super::table::{Invocation, Stage};
 use crate::api::HookResult;
+use crate::engine::NoVerdict;
 
 /// What all the hooks of a service share.
 #[derive(Default)]
@@ -155,24 +156,25 @@ impl Program {
         let (input, timeout) = (serde_json::to_vec(&told)?, setting.timeout);
         let turn = Turn::take(&setting.lock_file, subject, timeout).ok_or_else(|| {
             let lock_file = setting.lock_file.display();
-            format!(
+            NoVerdict(format!(
                 "{name} was not run: an earlier run has not ended, and still has {lock_file} open"
-            )
+            ))
         })?;
         let ending = process::run(&command, &input, timeout, turn, &setting.site.key_locks)
-            .map_err(|error| format!("cannot run {name}: {error}"))?;
+            .map_err(|error| NoVerdict(format!("cannot run {name}: {error}")))?;
         let timed_out = || format!("{name} timed out after {} s", timeout.as_secs_f64());
-        let reason = match ending {
+        Err(match ending {
             Ending::Exited(status, _) if status.success() => return Ok(()),
             Ending::Exited(status, said) if said.trim_ascii().is_empty() => {
-                format!("{name} ended with {status}")
+                format!("{name} ended with {status}").into()
             }
-            Ending::Exited(_, said) => String::from_utf8_lossy(&said).into_owned(),
-            Ending::Killed => timed_out(),
-            Ending::Survived(id) => {
-                format!("{}, and its process {id} cannot be killed", timed_out())
-            }
-        };
-        Err(reason.into())
+            Ending::Exited(_, said) => String::from_utf8_lossy(&said).into(),
+            Ending::Killed => NoVerdict(timed_out()).into(),
+            Ending::Survived(id) => NoVerdict(format!(
+                "{}, and its process {id} cannot be killed",
+                timed_out()
+            ))
+            .into(),
+        })
     }
 }

@@ -12,7 +12,7 @@ use super::backlog::{Backlog, Job};
 use super::key_locks::{KeyGuard, KeyLocks};
 use super::saga::Saga;
 use super::table::{Change, HookTable, Stage};
-use crate::api::{Error, Result};
+use crate::api::Result;
 use crate::auth::Peer;
 use crate::engine::{
     Applied, Committed, Engine, HookFailure, Reconciled, Refusal, Request, Scrutiny, Written,
@@ -107,9 +107,10 @@ impl Hooks {
             None => Stage::BeforeDelete,
         };
         self.run(stage, key, Change::of(written.records(), origin))
-            .map_err(|failure| match written.step {
-                Some(step) => Refusal::of_step(Some(step), failure.into()),
-                None => Error::from(failure)
+            .map_err(|failure| self.engine.published.stopped_by(failure))
+            .map_err(|error| match written.step {
+                Some(step) => Refusal::of_step(Some(step), error),
+                None => error
                     .during(format_args!("pruning {}", Value::from(&written.key)))
                     .into(),
             })
@@ -156,6 +157,7 @@ impl Hooks {
     /// Lets the backlog run, now and from now on.
     pub(crate) fn start(self: &Arc<Self>) {
         self.backlog.start();
+        self.engine.check_again();
         self.follow_up(Vec::new());
     }
 

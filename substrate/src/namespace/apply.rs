@@ -35,7 +35,7 @@ impl Namespace {
         }
         let layout = Layout::of(&rules.declaration.schema);
         let mut request = self.request(
-            self.steps_to(layout, entries.into(), options.prune)?,
+            self.steps_to(layout, entries.into())?,
             transaction.cause.as_ref(),
         )?;
         request.prunes = options.prune;
@@ -73,17 +73,12 @@ impl Namespace {
         })
     }
 
-    fn steps_to(&self, layout: Layout<'_>, entries: Map, prunes: bool) -> Result<Vec<Step>> {
+    fn steps_to(&self, layout: Layout<'_>, entries: Map) -> Result<Vec<Step>> {
         let records = match layout {
             Layout::Singleton { key } => {
-                // A record that has only secrets is exported as no entries, and they must stay.
-                let has_secret = || {
-                    let record = self.published().read().ledger.get(key).cloned();
-                    record.is_some_and(|it| {
-                        it.is_masked() || self.mentions_secret(&it.content.fields)
-                    })
-                };
-                let is_given = !entries.is_empty() || (prunes && has_secret());
+                // No entries unset every field, but make no record where there is none.
+                let is_given =
+                    !entries.is_empty() || self.published().read().ledger.get(key).is_some();
                 Map::from_iter(is_given.then_some((key, entries)))
             }
             Layout::Collection { .. } => entries,

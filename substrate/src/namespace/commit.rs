@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mixdata::Value;
 use mixprops_backends::Origin;
 use mixprops_schema::ConformanceLevel::L1;
-use mixprops_schema::{bounded_lines, secret_places};
+use mixprops_schema::{Patch, bounded_lines, secret_places};
 
 use super::{Namespace, dropped_secrets};
 use crate::api::{Error, Result, TransactOptions};
@@ -121,6 +121,11 @@ impl Namespace {
                 false => format!("{}: {warning}", Value::from(&written.key)),
             }));
             if let Some(Action::Set(patch)) = written.step.map(|step| &request.steps[step].action) {
+                if let (Patch::Apply(fields), None) = (patch, &written.old) {
+                    let deprecated = self.rules().declaration.schema.deprecated_among(fields);
+                    let key = Value::from(&written.key);
+                    warnings.extend(deprecated.iter().map(|it| format!("{key} has {it}")));
+                }
                 warnings.extend(dropped_secrets::warnings(self.rules(), patch, written));
             }
         }

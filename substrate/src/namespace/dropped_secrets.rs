@@ -1,10 +1,12 @@
 //! A read leaves secrets out, so whoever sends its record back whole drops them unawares.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::path::Path;
 
 use mixdata::Path as FieldPath;
-use mixprops_backends::quoted;
-use mixprops_schema::{Patch, Storage, secret_places};
+use mixprops_backends::{Content, quoted};
+use mixprops_schema::{Patch, Storage, canonical_bytes, secret_places};
 
 use crate::engine::{Rules, Written};
 
@@ -19,8 +21,8 @@ impl Reach {
     fn of(patch: &Patch) -> Option<Self> {
         match patch {
             Patch::Replace(_) => Some(Self::Record),
-            Patch::Merge(_) => Some(Self::Fields),
-            Patch::Apply(_) | Patch::At(_) | Patch::Migrate(_) => None,
+            Patch::Merge(_) | Patch::Apply(_) => Some(Self::Fields),
+            Patch::At(_) | Patch::Migrate(_) => None,
         }
     }
 }
@@ -30,9 +32,21 @@ pub(super) fn warnings(rules: &Rules, patch: &Patch, written: &Written) -> Vec<S
     let (Some(reach), [Some(old), Some(new)]) = (Reach::of(patch), written.records()) else {
         return Vec::new();
     };
-    let find = new.content.finder();
+    let secrets_of =
+        |it: &Content| secret_places(&rules.declaration.schema, &it.fields, &it.hidden);
+    let values_of = |content: &Content| {
+        let (places, find) = (secrets_of(content), content.finder());
+        HashSet::<_>::from_iter(places.iter().filter_map(find).map(canonical_bytes))
+    };
+    // List items may have moved, with their secrets.
+    let values = LazyCell::new(|| [old, new].map(|record| values_of(&record.content)));
+    let [in_old, in_new] = [old, new].map(|record| record.content.finder());
     let is_dropped = |place: &FieldPath| {
-        (reach == Reach::Record || place.segments().len() > 1) && find(place).is_none()
+        let is_replaced = |now| !values[0].contains(&canonical_bytes(now));
+        let remains = |secret| values[1].contains(&canonical_bytes(secret));
+        (reach == Reach::Record || place.segments().len() > 1)
+            && !in_new(place).is_some_and(is_replaced)
+            && !in_old(place).is_some_and(remains)
     };
     let replaced = if reach == Reach::Record {
         "the record"
@@ -43,11 +57,7 @@ pub(super) fn warnings(rules: &Rules, patch: &Patch, written: &Written) -> Vec<S
         let remedy = remedy(rules, &written.key, written.nseq);
         format!("replacing {replaced} dropped its secret `{place}`; {remedy}")
     };
-    let secrets = secret_places(
-        &rules.declaration.schema,
-        &old.content.fields,
-        &old.content.hidden,
-    );
+    let secrets = secrets_of(&old.content);
     secrets.into_iter().filter(is_dropped).map(warn).collect()
 }
 

@@ -197,12 +197,18 @@ impl ServiceBuilder {
                 common.schedule.clone(),
                 self.on_outage.clone(),
             );
+            let reporter = reporter.clone();
             let engine = Engine::new(rules, store, gate, move |notice| match notice {
                 Notice::Advanced => {
                     signal.raise();
                     applier.iter().for_each(Applier::notice);
                 }
                 Notice::Flat(record, cause) => flat.mirror(&declaration, record, cause),
+                Notice::WriteFailed(error) => {
+                    if let Some(reporter) = &reporter {
+                        reporter.update(|report| report.write_error = Some(error));
+                    }
+                }
                 Notice::WorkDue(time) => schedule.set_due(position, time),
                 Notice::FollowUp(reconciled) => {
                     if let Some(hooks) = hooks.upgrade() {

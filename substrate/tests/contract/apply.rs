@@ -153,11 +153,31 @@ fn an_inner_secret_follows_its_list_item() {
     let file = r#"upstreams: [{ host: "a", zone: "z", token: "ta" }, { host: "b", zone: "z", token: "tb" }, { host: "c", token: "tc" }]"#;
     apply(&daemon, file, plain()).unwrap();
     let moved = r#"upstreams: [{ host: "new", zone: "z" }, { host: "b", zone: "z", token: "***" }, { host: "a", zone: "z" }, { host: "d" }]"#;
-    apply(&daemon, moved, plain()).unwrap();
+    let warnings = apply(&daemon, moved, plain()).unwrap().warnings;
+    assert!(
+        warnings.len() == 1 && warnings[0].contains("`upstreams[2].token`"),
+        "{warnings:?}"
+    );
     assert_wire!(secret(&daemon, "", "upstreams.*.token")["upstreams"], [
         {"host": "new", "zone": "z"}, {"host": "b", "zone": "z", "token": "tb"}, {"host": "a", "zone": "z", "token": "ta"}, {"host": "d"},
     ]);
     assert!(!apply(&daemon, moved, plain()).unwrap().changed);
+
+    let stranger = |entry: &str| moved.replace(r#"{ host: "a", zone: "z" }"#, entry);
+    assert_eq!(
+        invalid(apply(&daemon, &stranger(r#"{ host: "x" }"#), plain())),
+        ["upstreams[2].token"]
+    );
+    apply(
+        &daemon,
+        &stranger(r#"{ host: "x", token: "***" }"#),
+        plain(),
+    )
+    .unwrap();
+    assert_eq!(
+        secret(&daemon, "", "upstreams.*.token")["upstreams"][2]["token"],
+        "ta"
+    );
 }
 
 #[test]
@@ -203,5 +223,33 @@ fn under_require_version_it_takes_the_nseq_of_a_dry_run() {
     refused(
         apply(&daemon, "bob: {}", as_planned()),
         ErrorCode::VersionMismatch,
+    );
+}
+
+#[test]
+fn no_entries_unset_the_fields_of_a_singleton_and_keep_its_secrets() {
+    for options in [plain(), plain().prune()] {
+        let spec = NamespaceSpec::singleton("settings", [quota(), text("token").secret()]);
+        let daemon = Daemon::start(spec.storage(Storage::Memory));
+        assert!(!apply(&daemon, "", options.clone()).unwrap().changed);
+        apply(&daemon, r#"quota: 1, token: "t""#, plain()).unwrap();
+        assert!(apply(&daemon, "", options).unwrap().changed);
+        assert_wire!(daemon.fields(""), {});
+        assert_eq!(secret(&daemon, "", "token")["token"], "t");
+    }
+}
+
+#[test]
+fn a_deprecated_field_can_be_loaded_and_kept_but_not_changed() {
+    let spec = accounts_with([text("old").until(2), quota()]).since_version(2);
+    let daemon = Daemon::start(spec.storage(Storage::Memory));
+    let warnings = apply(&daemon, r#"ann: { old: "a" }"#, plain())
+        .unwrap()
+        .warnings;
+    assert!(warnings[0].contains("deprecated"), "{warnings:?}");
+    apply(&daemon, r#"ann: { old: "a", quota: 2 }"#, plain()).unwrap();
+    assert_eq!(
+        invalid(apply(&daemon, r#"ann: { old: "b" }"#, plain())),
+        ["ann.old"]
     );
 }

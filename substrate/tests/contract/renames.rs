@@ -120,3 +120,21 @@ fn a_removal_in_a_stale_save_follows_the_record_to_its_new_key() {
         .map(|it| it.key);
     assert_eq!(Vec::from_iter(keys), ["anna", "cy", "rob"]);
 }
+
+#[test]
+fn every_save_from_a_stale_buffer_keeps_the_comments_of_a_renamed_record() {
+    let daemon = Daemon::start(accounts_on_disk());
+    daemon.edit("bob: { quota: 2 }\n# About Ann\nann: {\n  quota: 5, # five\n}\n");
+    daemon.put("cy", 1);
+    let buffer = daemon.folder.read("accounts.mix");
+    daemon.rename("ann", "amy").unwrap();
+    for quota in ["quota: 3", "quota: 4"] {
+        let save = buffer.replace("quota: 2", quota);
+        daemon.edit(&save);
+        let body = |text: &str| text.split_once('\n').unwrap().1.to_owned();
+        assert_eq!(
+            body(&daemon.folder.read("accounts.mix")),
+            body(&save.replace("ann:", "amy:"))
+        );
+    }
+}

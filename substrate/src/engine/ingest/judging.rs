@@ -6,6 +6,7 @@ use mixprops_backends::{Ancestry, FileContent, History, Ledger, Origin, Standing
 use mixprops_reconcile::{Divergence, Evidence, Judgement, Outcome, Problem, Vetting, judge};
 
 use super::{Ingest, Notes, Result};
+use crate::api::Error;
 use crate::engine::state::Phase;
 
 impl Ingest<'_> {
@@ -43,23 +44,29 @@ impl Ingest<'_> {
             |key: &str, record: &_| rules.validators.unread(&declaration.schema, key, record);
         let has_failed_check = Cell::new(false);
         let check_state = |ledger: &Ledger, divergence: &Divergence| {
-            let checked = self
-                .published
-                .check_state(ledger, &Origin::hand_edit(None), || {
-                    let revealed = divergence
-                        .revealed
-                        .iter()
-                        .map(|(key, it)| (&**key, Some(it)));
-                    let changes = divergence
-                        .changes
-                        .iter()
-                        .map(|it| (&*it.key, it.new.as_ref()));
-                    revealed.chain(changes).collect()
-                });
+            let author = divergence.changes.iter().find_map(|it| {
+                notes
+                    .authorship
+                    .as_ref()?
+                    .author(audit_key, &it.key, it.new.as_ref())
+            });
+            let by_hand = Origin::hand_edit(None);
+            let origin = author.map_or(by_hand.clone(), |author| author.sign(by_hand));
+            let checked = self.published.check_state(ledger, &origin, || {
+                let revealed = divergence
+                    .revealed
+                    .iter()
+                    .map(|(key, it)| (&**key, Some(it)));
+                let changes = divergence
+                    .changes
+                    .iter()
+                    .map(|it| (&*it.key, it.new.as_ref()));
+                revealed.chain(changes).collect()
+            });
             has_failed_check.set(checked.is_err());
             checked
                 .err()
-                .map_or_else(Vec::new, |error| error.as_faults())
+                .map_or_else(Vec::new, |failure| Error::from(failure).as_faults())
         };
         let evidence = Evidence {
             declaration,
