@@ -79,7 +79,7 @@ static OF_A_NAMESPACE: &[Operation] = &[
 static OF_A_SERVICE: &[Operation] = &[
     operation("first start", &[Mix, Sqlite], Fresh, Library(open)),
     operation("restart", &[Mix, Sqlite], Adopted, Library(open)),
-    operation("a set in each", &[Mix, Sqlite], Adopted, Library(set_in_each)),
+    operation("a set in each, and stop", &[Mix, Sqlite], Adopted, Library(set_in_each)),
     operation("a hand edit of each", ANY, Adopted, Library(save_each)),
     operation("status", &[Mix, Sqlite], Adopted, Command("$MIXPROPS status", 0)),
     operation("check --service", ANY, Adopted, Command("$MIXPROPS check --service service.mix", 0)),
@@ -119,6 +119,10 @@ fn set_in_each(site: &Site) -> f64 {
         for name in site.shape.namespaces(site.size) {
             let namespace = service.namespace(&name).unwrap();
             assert!(namespace.set("r0", fields.clone()).unwrap().changed);
+        }
+        // A long run takes in the work that its first commits put off, so a short one must too.
+        if site.shape == Shape::Namespaces {
+            service.close();
         }
     })
 }
