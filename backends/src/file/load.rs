@@ -89,7 +89,7 @@ impl Repair<'_> {
         &self,
         key: &AuditKey,
         ledger: &Ledger,
-        (history, past): (Vec<Item>, Past),
+        (history, past): (Vec<Item>, Past<'_>),
         mut checkpoint: Checkpoint,
     ) -> Result<Journal> {
         let (sidecar, declaration) = (self.file.sidecar(), self.file.declaration());

@@ -7,6 +7,7 @@ use super::source::{Source, Span};
 use crate::error::Result;
 use crate::model::{decode, encode};
 
+#[derive(Clone)]
 pub(crate) enum Item {
     /// It is copied from the old journal.
     Stored(Span),

@@ -106,11 +106,11 @@ impl<'a> Outline<'a> {
 
     fn take(&mut self, mut frame: Frame) -> Result<()> {
         match frame.head(self.source)? {
-            Head::Records => self.records.append(&mut frame.items),
-            Head::Tombstones => self.tombstones.append(&mut frame.items),
-            Head::Trail => self.trail.append(&mut frame.items),
-            Head::Marks => self.stored_marks.append(&mut frame.items),
-            Head::History => self.events.append(&mut frame.items),
+            Head::Records => self.records = frame.items,
+            Head::Tombstones => self.tombstones = frame.items,
+            Head::Trail => self.trail = frame.items,
+            Head::Marks => self.stored_marks = frame.items,
+            Head::History => self.events = frame.items,
             Head::Checkpoint(checkpoint) => {
                 let lingering = checkpoint.lingering.iter().cloned();
                 (self.swaps).extend(lingering.map(|intent| (intent.staged.clone(), intent)));

@@ -22,7 +22,7 @@ pub(crate) struct Snapshot<'a> {
     pub(crate) old: Option<&'a Source>,
     /// Events, oldest first.
     pub(crate) history: Vec<Item>,
-    pub(crate) past: Past,
+    pub(crate) past: Past<'a>,
     /// Its counters and its list of secrets are filled in when it is written.
     pub(crate) checkpoint: Checkpoint,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Snapshot<'a> {
 impl<'a> Snapshot<'a> {
     /// What takes over from the journal `old`, whose state is `ledger`.
     pub(crate) fn following(
-        old: &Outline<'a>,
+        old: &'a Outline<'a>,
         declaration: &'a Arc<Declaration>,
         ledger: &'a Ledger,
         retention: Retention,
@@ -65,6 +65,8 @@ impl<'a> Snapshot<'a> {
                 rewind.mask(&mut event, schema, key);
                 *item = Item::of(&event)?;
             }
+            let stored = std::mem::take(&mut past.stored_trail).iter().cloned();
+            past.trail.splice(..0, stored.map(Item::Stored));
             for item in past.trail.iter_mut().rev() {
                 let mut event: Undo = item.decode(old.source)?;
                 rewind.mask_undo(&mut event, schema, key);
@@ -119,7 +121,8 @@ impl<'a> Snapshot<'a> {
         let push = |item: Item, bytes: &mut _| item.push_to(bytes, old);
         lines.add_encoded(&Head::Records, records)?;
         lines.add_encoded(&Head::Tombstones, tombstones)?;
-        lines.add(&Head::Trail, past.trail, push)?;
+        let trail = past.stored_trail.iter().cloned().map(Item::Stored);
+        lines.add(&Head::Trail, trail.chain(past.trail), push)?;
         lines.add(&Head::Marks, marks, |item, bytes| push(item?, bytes))?;
         lines.add(&Head::History, history, push)?;
         old.map_or(Ok(()), Source::require_unchanged)?;

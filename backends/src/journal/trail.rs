@@ -1,6 +1,7 @@
 //! The records of earlier texts of the record file. Each is kept as a mark, and is worked out by
 //! undoing the events since. Those outlive the history, as a trail that has only their old values.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::mem::take;
 
@@ -20,7 +21,9 @@ const MARK_BYTES: usize = 50;
 
 /// The trail and the marks of a new snapshot.
 #[derive(Default)]
-pub(crate) struct Past {
+pub(crate) struct Past<'a> {
+    /// The start of the trail, which goes from the old journal to the new as it is.
+    pub(super) stored_trail: &'a [Span],
     pub(super) trail: Vec<Item>,
     pub(super) marks: Vec<Mark>,
     /// The marks that go from the old journal to the new as they are.
@@ -28,24 +31,22 @@ pub(crate) struct Past {
     pub(super) horizon: u64,
 }
 
-impl Past {
+impl Past<'_> {
     /// That of a history which begins after `horizon`, and by `nseq` has adopted a text.
     pub(crate) fn of_adoption(horizon: u64, nseq: u64) -> Self {
         Self {
-            trail: Vec::new(),
-            stored_marks: Vec::new(),
             marks: vec![Mark::exact(None, nseq)],
             horizon,
+            ..Self::default()
         }
     }
 
     /// That of a history whose first text, with this `line`, is written at `nseq`.
     pub(crate) fn of_first_text(line: Option<Revision>, nseq: u64) -> Self {
         Self {
-            trail: Vec::new(),
-            stored_marks: Vec::new(),
             marks: vec![Mark::exact(line, nseq)],
             horizon: nseq,
+            ..Self::default()
         }
     }
 }
@@ -154,17 +155,23 @@ impl Outline<'_> {
         budget: usize,
         now: Timestamp,
         ledger: &Ledger,
-    ) -> Result<Past> {
-        let mut trail = Vec::from_iter(self.trail.iter().cloned().map(Item::Stored));
+    ) -> Result<Past<'_>> {
+        let mut trail = Vec::with_capacity(dropped);
         for item in &self.events[..dropped] {
             let event: Undo = self.source.decode(item)?;
             if !event.is_idle() {
                 trail.push(Item::of(&event)?);
             }
         }
-        let mut bytes: usize = trail.iter().map(|item| item.len() + MARK_BYTES).sum();
+        let stored = || self.trail.iter().cloned().map(Item::Stored);
+        let oldest_first = || {
+            stored()
+                .map(Cow::Owned)
+                .chain(trail.iter().map(Cow::Borrowed))
+        };
+        let mut bytes: usize = oldest_first().map(|item| item.len() + MARK_BYTES).sum();
         let (mut horizon, mut expired) = (self.checkpoint.horizon, 0);
-        for item in &trail {
+        for item in oldest_first() {
             let Undo { nseq, at, .. } = item.decode(self.source)?;
             if bytes <= budget && now.since(at) <= BASE_LIFETIME {
                 break;
@@ -173,7 +180,8 @@ impl Outline<'_> {
             horizon = horizon.max(nseq);
             (expired, bytes) = (expired + 1, bytes - item.len() - MARK_BYTES);
         }
-        trail.drain(..expired);
+        let stored_trail = self.trail.get(expired..).unwrap_or_default();
+        trail.drain(..expired.saturating_sub(self.trail.len()));
 
         // Of a line's marks, the last counts.
         let mut by_line =
@@ -199,6 +207,7 @@ impl Outline<'_> {
             mark => mark,
         });
         Ok(Past {
+            stored_trail,
             trail,
             marks,
             stored_marks,
