@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use mixprops_backends::timing::ORPHAN_WARNING;
 use mixprops_backends::{
-    Daemon, Descent, Host, Inventory, RecordFile, Refusal, SaveOutcome, Sidecar, Vault,
+    Daemon, Descent, Host, Inventory, RecordFile, Refusal, SaveOutcome, Sidecar, StoreError, Vault,
 };
 use mixprops_reconcile::{
     Judgement, Outcome, Problem, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
@@ -155,6 +156,9 @@ pub(crate) fn may_pass(error: &AdminError) -> bool {
     matches!(error.kind, ErrorKind::NotFound | ErrorKind::Unavailable)
 }
 
+/// The state folder is listed once in a look, for all its namespaces.
+type Listing = OnceLock<std::result::Result<Inventory, StoreError>>;
+
 /// Repeated looks at a state folder.
 pub(crate) struct Survey<'a> {
     host: &'a Host,
@@ -181,9 +185,10 @@ impl<'a> Survey<'a> {
             Some(name) => vec![Status::of(&StoredNamespace::open(host, state_dir, name)?)?],
             None => {
                 let sidecars = sidecars(host, state_dir)?;
+                let listing = &Listing::new();
                 sidecars
                     .iter()
-                    .map(Status::of_sidecar)
+                    .map(|sidecar| Status::of_sidecar(sidecar, listing))
                     .collect::<Result<_>>()?
             }
         };
@@ -207,11 +212,15 @@ impl Status {
     }
 
     pub(crate) fn of(namespace: &StoredNamespace) -> Result<Self> {
-        let status = View::read(namespace, 0).and_then(|view| Self::of_view(&view));
+        Self::among(namespace, &Listing::new())
+    }
+
+    fn among(namespace: &StoredNamespace, listing: &Listing) -> Result<Self> {
+        let status = View::read(namespace, 0).and_then(|view| Self::of_view(&view, listing));
         status.or_else(|error| Self::failed(&namespace.service, &namespace.sidecar, error))
     }
 
-    fn of_sidecar(sidecar: &Sidecar) -> Result<Self> {
+    fn of_sidecar(sidecar: &Sidecar, listing: &Listing) -> Result<Self> {
         let missing = || {
             unregistered(format_args!(
                 "{} is missing",
@@ -221,19 +230,19 @@ impl Status {
         match StoredNamespace::registered(sidecar.clone())
             .and_then(|found| found.ok_or_else(missing))
         {
-            Ok(namespace) => Self::of(&namespace),
+            Ok(namespace) => Self::among(&namespace, listing),
             Err(error) => Self::failed("", sidecar, error),
         }
     }
 
-    fn of_view(view: &View<'_>) -> Result<Self> {
+    fn of_view(view: &View<'_>, listing: &Listing) -> Result<Self> {
         let (namespace, ledger, judgement) = (view.namespace, &view.history.ledger, view.judge());
         let (state, message) = health_of(view, &judgement);
         let (conflict_copies, warnings) = namespace.as_owner(|| {
             let mut found = namespace
                 .file
                 .as_ref()
-                .map_or_else(Vec::new, |file| warnings(view, file));
+                .map_or_else(Vec::new, |file| warnings(view, file, listing));
             let schema = &namespace.declaration.schema;
             found.extend(unserved_warnings(
                 schema,
@@ -376,7 +385,7 @@ pub(crate) fn health_of(view: &View<'_>, judgement: &Judgement) -> (Health, Opti
     (health, Some(message))
 }
 
-fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
+fn warnings(view: &View<'_>, file: &RecordFile, listing: &Listing) -> Vec<String> {
     let (namespace, mut warnings) = (view.namespace, Vec::new());
     // A tool that replaces the file, as git does, gives it the mode of any new file.
     let is_exposed = namespace
@@ -391,8 +400,8 @@ fn warnings(view: &View<'_>, file: &RecordFile) -> Vec<String> {
         ));
     }
     warnings.extend(file.access_warnings());
-    match Inventory::of(file.sidecar().host(), file.sidecar().state_dir()) {
-        Ok(inventory) => warnings.extend(lookalike_warnings(&inventory, file)),
+    match listing.get_or_init(|| Inventory::of(file.sidecar().host(), file.sidecar().state_dir())) {
+        Ok(inventory) => warnings.extend(lookalike_warnings(inventory, file)),
         Err(error) => warnings.push(error.to_string()),
     }
     let (now, lineage) = (

@@ -217,6 +217,9 @@ impl<'f> Evidence<'f> {
     }
 }
 
+/// To look for so many files is quicker than to list a large folder.
+const FEW_SWAPS: usize = 32;
+
 impl Chain<'_> {
     /// The displaced files with no writer: those that hold a text of the history's, and those that
     /// hold a save.
@@ -226,7 +229,12 @@ impl Chain<'_> {
             file.target()?,
             (Vec::new(), Vec::new()),
         );
-        for name in file.sidecar().list(folder_of(&target))? {
+        // The folder is as large as the service, and the swaps are as many as its writes.
+        let names = match self.outline.swaps.len() {
+            0..=FEW_SWAPS => self.outline.swaps.keys().cloned().collect(),
+            _ => file.sidecar().list(folder_of(&target))?,
+        };
+        for name in names {
             let path = folder_of(&target).join(&name);
             if let Some(intent) = self.outline.swaps.get(&name)
                 && disk.has_writer(&path) != Some(true)
