@@ -102,9 +102,8 @@ impl<'s> Layout<'s> {
         match (self, new) {
             (Self::Collection { .. }, None) => vec![(key.to_owned(), None)],
             (Self::Collection { primary_key }, Some(fields)) => {
-                let mut written = match entry(key) {
-                    Some(Value::Map(written)) => written,
-                    _ => Map::new(),
+                let Some(Value::Map(mut written)) = entry(key) else {
+                    return vec![(key.to_owned(), Some(fields.clone().into()))];
                 };
                 written.retain(|name, old| {
                     name == primary_key || old.is_nil() || fields.contains_key(name)

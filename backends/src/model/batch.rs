@@ -93,6 +93,21 @@ impl<'a> Batch<'a> {
         &self.transitions[self.transitions.len() - self.overtaken.len()..]
     }
 
+    /// For each key of the open transaction, the positions among the [`pending`](Self::pending) of
+    /// its first transition and its last, in the order of the last.
+    pub fn pending_spans(&self) -> impl Iterator<Item = [usize; 2]> + use<> {
+        let start = self.transitions.len() - self.overtaken.len();
+        let mut firsts: Vec<Option<usize>> = Vec::with_capacity(self.overtaken.len());
+        for (position, earlier) in self.overtaken.iter().enumerate() {
+            let first = earlier.and_then(|earlier| firsts[earlier.checked_sub(start)?].take());
+            firsts.push(first.or(Some(position)));
+        }
+        firsts
+            .into_iter()
+            .enumerate()
+            .filter_map(|(last, first)| Some([first?, last]))
+    }
+
     /// Keeps the open transaction. Later changes are another.
     pub fn end_transaction(&mut self) {
         let (last, count) = (self.nseq(), self.overtaken.len());

@@ -70,14 +70,12 @@ impl Patch {
     pub fn apply(&self, schema: &Schema, old: Option<&Map>) -> Result<Map, Violation> {
         let whole = schema.shape();
         let mut record = match self {
-            Self::Replace(_) | Self::Apply(_) | Self::Migrate(_) => Map::new(),
+            Self::Replace(fields) | Self::Apply(fields) | Self::Migrate(fields) => fields.clone(),
             _ => old.cloned().unwrap_or_default(),
         };
         match self {
-            Self::Merge(fields)
-            | Self::Replace(fields)
-            | Self::Apply(fields)
-            | Self::Migrate(fields) => {
+            Self::Replace(_) | Self::Apply(_) | Self::Migrate(_) => {}
+            Self::Merge(fields) => {
                 // The body may have another name for a field than the record has.
                 let is_supplied = |field: &Field| field.names().any(|it| fields.contains_key(it));
                 record.retain(|name, _| {

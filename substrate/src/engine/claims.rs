@@ -34,17 +34,10 @@ impl<'a> Claims<'a> {
         if schema.unique_fields().next().is_none() {
             return found;
         }
-        let mut first_and_last = HashMap::with_capacity(pending.len());
-        for (position, transition) in pending.iter().enumerate() {
-            let span = first_and_last
-                .entry(&*transition.event.key)
-                .or_insert([position; 2]);
-            span[1] = position;
-        }
-        for (position, transition) in pending.iter().enumerate() {
-            let key = &*transition.event.key;
-            let [first, last] = first_and_last[key];
-            let Some(new) = transition.record.as_ref().filter(|_| position == last) else {
+        self.holders.reserve(pending.len());
+        for [first, position] in batch.pending_spans() {
+            let (key, Some(new)) = (&*pending[position].event.key, &pending[position].record)
+            else {
                 continue;
             };
             let (old, mut clashes) = (pending[first].old.as_ref(), Vec::new());
@@ -52,7 +45,10 @@ impl<'a> Claims<'a> {
             for (field, identity) in new_values(schema, key, old, &new.content.fields) {
                 let claim = (field.name(), identity);
                 clashes.extend(self.clash(batch, key, field, &claim));
-                self.holders.entry(claim).or_default().push(key.to_owned());
+                self.holders
+                    .entry(claim)
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(key.to_owned());
             }
             found.extend((!clashes.is_empty()).then_some((position, clashes)));
         }

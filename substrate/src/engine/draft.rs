@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use mixdata::{Map, Value};
 use mixprops_backends::{Batch, Origin, Record, Transition};
-use mixprops_schema::{Patch, same_record};
 
 use super::claims::Claims;
 use super::hook_failure::HookFailure;
+use super::plan::Plan;
 use super::published::Published;
 use super::refusal::Refusal;
 use super::request::{Action, Applied, Committed, Request, Step, Written};
@@ -57,7 +57,11 @@ impl<'a> Draft<'a> {
         request: &Request,
         scrutiny: Scrutiny,
     ) -> Result<Applied, Refusal> {
-        let answer = self.stage(request).and_then(|committed| {
+        let (rules, ledger) = (self.rules, &self.state.ledger);
+        let staged = Plan::ahead(rules, ledger, &request.steps, |plans| {
+            self.stage(request, plans)
+        });
+        let answer = staged.and_then(|committed| {
             if request
                 .shown
                 .as_ref()
@@ -83,7 +87,11 @@ impl<'a> Draft<'a> {
     }
 
     /// Goes on past a fault, to find the others.
-    fn stage(&mut self, request: &Request) -> Result<Committed, Refusal> {
+    fn stage(
+        &mut self,
+        request: &Request,
+        plans: impl Iterator<Item = Option<Plan>>,
+    ) -> Result<Committed, Refusal> {
         if let Some(expected) = request.if_nseq.filter(|&it| it != self.batch.nseq()) {
             return Err(Error::moved_on(expected, self.batch.nseq()).into());
         }
@@ -94,7 +102,7 @@ impl<'a> Draft<'a> {
         let (mut refusal, mut attempts) = (None, Vec::new());
         let (mut versions, mut step_of_event) =
             (Vec::with_capacity(request.steps.len()), Vec::new());
-        for (position, step) in request.steps.iter().enumerate() {
+        for (position, (step, plan)) in request.steps.iter().zip(plans).enumerate() {
             let mut attempt = |record| {
                 attempts.push(Attempt {
                     step: position,
@@ -103,7 +111,7 @@ impl<'a> Draft<'a> {
             };
             let taken = self
                 .require_condition(step, deleted.as_ref())
-                .and_then(|()| self.take(step, &request.origin, &mut attempt));
+                .and_then(|()| self.take(step, plan, &request.origin, &mut attempt));
             if let Err(error) = taken {
                 Refusal::of_step(Some(position), error).add_to(&mut refusal);
             }
@@ -192,22 +200,30 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// `attempt` is given a record that turns out not to be valid.
-    fn take(&mut self, step: &Step, origin: &Origin, attempt: &mut dyn FnMut(Map)) -> Result<()> {
+    /// `ahead` is the plan for the committed record, if there is one. `attempt` is given a record
+    /// that turns out not to be valid.
+    fn take(
+        &mut self,
+        step: &Step,
+        ahead: Option<Plan>,
+        origin: &Origin,
+        attempt: &mut dyn FnMut(Map),
+    ) -> Result<()> {
         let (rules, key) = (self.rules, step.key.as_str());
         let (schema, old) = (&rules.declaration.schema, self.batch.get(key).cloned());
         let old_fields = old.as_ref().map(fields_of).transpose()?;
         match (&step.action, old_fields) {
-            (Action::Set(patch), old) => {
-                let record = patch.apply(schema, old)?;
-                let is_same = |old| {
-                    !schema.contradicts_key(key, &record)
-                        && same_record(old, &schema.stored_form(record.clone()))
-                };
-                if !(matches!(patch, Patch::Apply(_)) && old.is_some_and(is_same)) {
-                    let faults = patch.deprecated(schema, old);
-                    self.batch
-                        .set(key, rules.vet(key, old, record, faults, attempt)?, origin);
+            (Action::Set(patch), old_fields) => {
+                let is_committed =
+                    old.as_ref().map(Arc::as_ptr) == self.state.ledger.get(key).map(Arc::as_ptr);
+                let plan = ahead.filter(|_| is_committed);
+                match plan.unwrap_or_else(|| Plan::of_set(rules, key, patch, old_fields)) {
+                    Plan::Store(record) => _ = self.batch.set(key, record, origin),
+                    Plan::Leave => {}
+                    Plan::Refuse(faults, record) => {
+                        record.into_iter().for_each(attempt);
+                        return Err(faults.into());
+                    }
                 }
             }
             (Action::Fail(error), _) => return Err(error.clone()),
@@ -232,8 +248,11 @@ impl<'a> Draft<'a> {
                 return Err(Error::new(ErrorCode::Conflict, message));
             }
             (Action::Rename { to }, Some(old)) => {
-                let record = rules.vet(to, Some(old), old.clone(), Vec::new(), &mut drop)?;
-                self.batch.rename(key, to, record, origin);
+                match Plan::of_record(rules, to, old.clone(), Vec::new()) {
+                    Plan::Store(record) => self.batch.rename(key, to, record, origin),
+                    Plan::Leave => {}
+                    Plan::Refuse(faults, _) => return Err(faults.into()),
+                }
             }
         }
         Ok(())
@@ -251,7 +270,12 @@ impl<'a> Draft<'a> {
         let unnamed = keys.filter(|key| !named.contains(key));
         for key in Vec::from_iter(unnamed.map(str::to_owned)) {
             if self.batch.get(&key).is_some() {
-                self.take(&Step::new(key, Action::Delete), &request.origin, &mut drop)?;
+                self.take(
+                    &Step::new(key, Action::Delete),
+                    None,
+                    &request.origin,
+                    &mut drop,
+                )?;
             }
         }
         Ok(())

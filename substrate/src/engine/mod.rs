@@ -12,6 +12,7 @@ mod ingest;
 mod log;
 mod losses;
 mod migration;
+mod plan;
 mod published;
 mod queue;
 mod records;

@@ -1,4 +1,4 @@
-//! What a namespace asks of each of its records. Nothing here does I/O.
+//! What a namespace is, and what its daemon asks of its records.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,8 +6,7 @@ use std::sync::Arc;
 use mixdata::{Map, Value};
 use mixprops_backends::{Batch, Clock, Origin};
 use mixprops_reconcile::Subject;
-use mixprops_schema::{Declaration, MAX_KEY_BYTES, SchemaVersion, Violation};
-use mixprops_text::Format;
+use mixprops_schema::{Declaration, MAX_KEY_BYTES, SchemaVersion};
 
 use super::state::State;
 use super::validators::Validators;
@@ -51,37 +50,6 @@ impl Rules {
             audit_key,
             self.clock.timestamp(),
         ))
-    }
-
-    /// The stored form of a `record` that follows `old`, or all that is wrong with it, after the
-    /// `faults` that are known. A record that is `refused` is handed on, to be judged for `unique`.
-    pub(super) fn vet(
-        &self,
-        key: &str,
-        old: Option<&Map>,
-        record: Map,
-        mut faults: Vec<Violation>,
-        refused: &mut dyn FnMut(Map),
-    ) -> Result<Map> {
-        let schema = &self.declaration.schema;
-        let is_changed =
-            |(name, value): &(&str, &Value)| old.and_then(|old| old.get(name)) != Some(value);
-        let secrets = record.iter().filter(|_| schema.has_secret());
-        faults.extend(schema.masks_among(secrets.filter(is_changed)));
-        let misfits = schema.validate(key, &record);
-        let record = schema.stored_form(record);
-        if misfits.is_empty() {
-            let format = Format::of_storage(self.declaration.storage);
-            let unwritable = format.iter().flat_map(|it| it.unrepresentable(&record));
-            faults.extend(unwritable.map(|fault| schema.conceal(fault)));
-            faults.extend(self.validators.run(schema, key, &record));
-        }
-        faults.extend(misfits);
-        if faults.is_empty() {
-            return Ok(record);
-        }
-        refused(record);
-        Err(faults.into())
     }
 
     pub(crate) fn no_record(&self, key: &str) -> Error {

@@ -318,3 +318,22 @@ fn an_equal_set_says_so_only_to_one_who_may_read_what_it_set() {
     ));
     assert!(changed(Some(Capability::Read), value!({"quota": 1})));
 }
+
+#[test]
+fn a_large_transaction_builds_on_its_own_earlier_ops() {
+    let daemon = Daemon::start(accounts());
+    daemon.put("0", 7);
+    let keys = || (0..1500).map(|n| n.to_string());
+    let ops = |last| {
+        let logins = keys().map(|key| login(&key, &key));
+        logins.chain(
+            keys()
+                .skip(1)
+                .map(move |key| put(&key, if key == "1499" { last } else { 9 })),
+        )
+    };
+    assert_eq!(daemon.transact(ops(0)).unwrap_err().op(), Some(2998));
+    daemon.transact(ops(1)).unwrap();
+    assert_wire!(daemon.fields("0"), {"id": "0", "login": "0", "quota": 7});
+    assert_wire!(daemon.fields("700"), {"id": "700", "login": "700", "quota": 9});
+}
