@@ -1,6 +1,6 @@
 //! Writing a file of our own, or making a folder, so that a crash leaves the old state or the new.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::access::Loss;
@@ -52,25 +52,22 @@ pub(crate) fn write_new(
     bytes: &[u8],
     access: Access<'_>,
 ) -> Result<Vec<Loss>> {
-    write_new_while(disk, path, aside, bytes, access, || ()).map(|(losses, ())| losses)
+    let sync = |file: &dyn DiskFile| file.sync();
+    write_new_syncing_by(disk, path, aside, bytes, access, sync).map(|(losses, ())| losses)
 }
 
-/// The same, and does other work `meanwhile`, as the disk is busy with the bytes.
-pub(super) fn write_new_while<T>(
+/// The same, but `sync` is to sync it, and may do more.
+pub(super) fn write_new_syncing_by<T>(
     disk: &dyn Disk,
     path: &Path,
     aside: &Path,
     bytes: &[u8],
     access: Access<'_>,
-    meanwhile: impl FnOnce() -> T,
+    sync: impl FnOnce(&dyn DiskFile) -> io::Result<T>,
 ) -> Result<(Vec<Loss>, T)> {
     let file = disk.create(aside, access).in_folder("stage a new", path)?;
-    let write = || {
-        file.fill(bytes)?;
-        let done = meanwhile();
-        file.sync().map(|()| (file.losses().to_vec(), done))
-    };
-    write()
+    file.fill(bytes)
+        .and_then(|()| Ok((file.losses().to_vec(), sync(&*file)?)))
         .at("write a new", path)
         .inspect_err(|_| discard(disk, aside))
 }

@@ -133,7 +133,7 @@ impl dyn Disk + '_ {
 pub(super) const MAX_LINKS: usize = 40;
 
 /// An open file.
-pub trait DiskFile: Send {
+pub trait DiskFile: Send + Sync {
     /// Its metadata.
     fn info(&self) -> io::Result<FileInfo>;
     /// Fills `buffer` from `offset`.

@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::access::Loss;
-use super::atomic::{beside, random_tag, sync_folder_of, write_new_while};
-use super::interface::{Access, Disk, FileInfo, Rename};
+use super::atomic::{beside, random_tag, sync_folder_of, write_new_syncing_by};
+use super::interface::{Access, Disk, DiskFile, FileInfo, Rename};
 use crate::error::{IoContext, Result, StoreError};
+use crate::parallel::both;
 use crate::paths::{folder_of, name_of};
 
 /// Ends the name of a staged file, and so of the file that it displaces.
@@ -79,10 +80,10 @@ impl Swap<'_> {
 
     /// Writes and syncs the new text under the staged name, and does other work `meanwhile`.
     /// Returns what the exchange will cost the file.
-    pub(crate) fn stage<T>(
+    pub(crate) fn stage<T: Send>(
         &self,
         mode: u32,
-        meanwhile: impl FnOnce() -> T,
+        meanwhile: impl FnOnce() -> T + Send,
     ) -> Result<(Vec<Loss>, T)> {
         let (disk, target) = (self.disk, self.target);
         let stage = || {
@@ -96,8 +97,12 @@ impl Swap<'_> {
                 split = (info.other_links > 0).then_some(Loss::HardLinks);
             }
             let (staged, access) = (&self.staged, self.access(mode));
+            let sync = |file: &dyn DiskFile| {
+                let (done, synced) = both(self.new.len(), meanwhile, || file.sync());
+                synced.map(|()| done)
+            };
             let (mut losses, done) =
-                write_new_while(disk, target, staged, self.new, access, meanwhile)?;
+                write_new_syncing_by(disk, target, staged, self.new, access, sync)?;
             losses.extend(split);
             Ok((losses, done))
         };

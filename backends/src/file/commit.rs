@@ -2,7 +2,7 @@
 
 use mixprops_text::Revision;
 
-use super::displaced::DisplacedFiles;
+use super::displaced::{Checksum, DisplacedFiles};
 use crate::disk::{Appends, FileInfo, Outcome, Swap, discard, staged_path};
 use crate::error::{Result, StoreError};
 use crate::journal::{Head, Intent, Journal};
@@ -61,7 +61,7 @@ impl Commit<'_> {
             new,
             appends: self.appends,
         };
-        let (losses, (intent, entry)) = swap.stage(self.file.initial_mode(), || {
+        let (losses, (intent, entry, old_sum)) = swap.stage(self.file.initial_mode(), || {
             let intent = Intent {
                 old: old_hash,
                 new: self.journal.key().of_file(new),
@@ -73,7 +73,7 @@ impl Commit<'_> {
             let entry = self.journal.seal_intent(intent.clone(), events);
             self.displaced
                 .make_room(self.lock, old.map_or(0, <[u8]>::len));
-            (intent, entry)
+            (intent, entry, old.map(Checksum::of))
         })?;
         let entry = entry.inspect_err(|_| discard(disk, &swap.staged))?;
         if let Err(error) = self.journal.intend(self.lock, &entry) {
@@ -92,7 +92,7 @@ impl Commit<'_> {
             discard(disk, &swap.staged);
             return Err(error);
         }
-        match self.conclude(&swap, &intent) {
+        match self.conclude(&swap, &intent, old_sum) {
             Ok(Outcome::Landed) => {
                 self.file.note_losses(losses);
                 Ok(intent.new)
@@ -108,10 +108,19 @@ impl Commit<'_> {
     }
 
     /// Makes the swap and its outcome durable.
-    fn conclude(&mut self, swap: &Swap<'_>, intent: &Intent) -> Result<Outcome> {
+    fn conclude(
+        &mut self,
+        swap: &Swap<'_>,
+        intent: &Intent,
+        old_sum: Option<Checksum>,
+    ) -> Result<Outcome> {
         let (outcome, displaced_text) = swap.confirm(|| false)?;
         if swap.old.is_some() {
-            self.displaced.add(&swap.staged, intent, displaced_text);
+            let known = match outcome {
+                Outcome::Landed => displaced_text.and(old_sum),
+                Outcome::Aborted => displaced_text.map(Checksum::of),
+            };
+            self.displaced.add(&swap.staged, intent, known);
         }
         self.journal.append(self.lock, &outcome.into(), &[])?;
         Ok(outcome)

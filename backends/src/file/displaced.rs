@@ -48,13 +48,13 @@ struct Displaced {
 
 /// Enough to notice an accident, at a tenth of the cost of an HMAC.
 #[derive(Clone, Copy, PartialEq)]
-struct Checksum {
+pub(super) struct Checksum {
     bytes: usize,
     crc: u32,
 }
 
 impl Checksum {
-    fn of(content: &[u8]) -> Self {
+    pub(super) fn of(content: &[u8]) -> Self {
         let (bytes, crc) = (content.len(), crc32fast::hash(content));
         Self { bytes, crc }
     }
@@ -71,8 +71,8 @@ impl DisplacedFiles {
         }
     }
 
-    /// Adds the file at `path`. Unless it holds the `expected` text, it holds a save.
-    pub(super) fn add(&mut self, path: &Path, intent: &Intent, expected: Option<&[u8]>) {
+    /// Adds the file at `path`. Unless it holds the `known` text, it holds a save.
+    pub(super) fn add(&mut self, path: &Path, intent: &Intent, known: Option<Checksum>) {
         let now = self.file.sidecar().host().clock.now();
         let file = Displaced {
             path: path.to_owned(),
@@ -80,8 +80,8 @@ impl DisplacedFiles {
                 intake: None,
                 ..intent.clone()
             },
-            known: expected.map(Checksum::of),
-            due: now + expected.map_or(Duration::ZERO, |_| LINGER),
+            known,
+            due: now + known.map_or(Duration::ZERO, |_| LINGER),
             seen: None,
             watched_until: None,
         };
@@ -96,7 +96,7 @@ impl DisplacedFiles {
                 && let Some(content) = self.read(&path)?
             {
                 let is_ours = intent.is_about(key.of_file(&content));
-                self.add(&path, intent, is_ours.then_some(&content));
+                self.add(&path, intent, is_ours.then(|| Checksum::of(&content)));
             }
         }
         Ok(())
