@@ -7,6 +7,7 @@ use mixdata::{Map, Path, Segment, Value, Written};
 use super::edit::{self, Editor};
 use super::habits::Habits;
 use super::lines;
+use super::plain::Section;
 use super::read::{self, Entry, Piece, Pieces, Region};
 use super::scan::Scanner;
 use super::write;
@@ -87,6 +88,11 @@ impl Document {
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<Value> {
+        if let [piece] = self.pieces.get(key)?.as_slice()
+            && let Some(section) = Section::sole(&self.text[piece.range.clone()])
+        {
+            return Some(section.fields.into());
+        }
         self.entry(key)?.into_value()
     }
 
@@ -384,9 +390,18 @@ impl Document {
 /// any other piece: each is whole lines, about `key` alone, and of the kind that its region needs.
 fn prove(
     key: &str,
-    texts: Vec<(String, Region)>,
+    mut texts: Vec<(String, Region)>,
     intended: Option<&Value>,
 ) -> Result<Vec<Draft>, Diagnostic> {
+    if let [(text, region @ Region::Sections)] = texts.as_mut_slice()
+        && let Some(section) = Section::sole(text)
+        && (section.key, Some(&section.fields)) == (key, intended.and_then(Value::as_map))
+        && text.ends_with('\n')
+    {
+        let (end, region) = (Some(section.end), *region);
+        let text = std::mem::take(text);
+        return Ok(vec![Draft { text, end, region }]);
+    }
     let mut joined = String::new();
     let mut pieces = Vec::new();
     for (text, region) in &texts {

@@ -11,6 +11,16 @@ pub(super) struct Section<'t> {
     pub(super) end: usize,
 }
 
+impl<'t> Section<'t> {
+    /// The section that `text` holds, if it holds one plain section and nothing else.
+    pub(super) fn sole(text: &'t str) -> Option<Self> {
+        let mut sections = Sections::before(text, 0);
+        sections.blank_lines();
+        sections.key = sections.header();
+        sections.next().filter(|_| sections.key.is_none())
+    }
+}
+
 /// Reads plain sections, one after another.
 pub(super) struct Sections<'t> {
     text: &'t str,
@@ -24,14 +34,18 @@ pub(super) struct Sections<'t> {
 impl<'t> Sections<'t> {
     /// From the header that starts at `start`.
     pub(super) fn new(text: &'t str, start: usize) -> Self {
-        let mut sections = Self {
-            text,
-            at: start,
-            key: None,
-            pairs: Vec::new(),
-        };
+        let mut sections = Self::before(text, start);
         sections.key = sections.header();
         sections
+    }
+
+    fn before(text: &'t str, at: usize) -> Self {
+        Self {
+            text,
+            at,
+            key: None,
+            pairs: Vec::new(),
+        }
     }
 
     fn header(&mut self) -> Option<&'t str> {
