@@ -2,45 +2,27 @@
 
 use std::ops::Range;
 
-use logos::{Lexer, Logos};
-
 use super::line_end;
 
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r]+")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Token {
-    #[token("\n")]
     Newline,
-    #[regex(r"\\\r?\n")]
+    /// A backslash that ends its line.
     Continuation,
-    #[token("#", rest_of_line)]
-    #[token("--", rest_of_line)]
     Comment,
-    #[token("{")]
     OpenMap,
-    #[token("}")]
     CloseMap,
-    #[token("[")]
     OpenList,
-    #[token("]")]
     CloseList,
-    #[token(":")]
     Colon,
-    #[token(",")]
     Comma,
-    #[token("-")]
     Minus,
-    #[regex("[A-Za-z_][A-Za-z0-9_]*")]
     Word,
     /// Takes in more than is valid, so that `30s` and `10.0.0.1` are refused whole.
-    #[regex(r"\.?[0-9][0-9A-Za-z_.]*([eE][+-][0-9][0-9A-Za-z_.]*)?")]
     Number,
-    #[token("\"", |lexer| closing_quote(lexer, b'"'))]
     Quoted,
-    #[token("'", |lexer| closing_quote(lexer, b'\''))]
     Raw,
     /// From `<<` to the end of the closing tag.
-    #[token("<<", closing_tag)]
     Heredoc,
     /// Anything else, the opening of a string that never closes included.
     Invalid,
@@ -49,85 +31,106 @@ pub(crate) enum Token {
 
 /// The first token from `at` on.
 pub(crate) fn token_at(text: &str, at: usize) -> (Token, Range<usize>) {
-    let mut lexer = Token::lexer(&text[at..]);
-    match lexer.next() {
-        Some(token) => {
-            let span = lexer.span();
-            (
-                token.unwrap_or(Token::Invalid),
-                at + span.start..at + span.end,
-            )
-        }
-        None => (Token::End, text.len()..text.len()),
-    }
+    let rest = text[at..].trim_start_matches([' ', '\t', '\r']);
+    let (start, (token, length)) = (text.len() - rest.len(), first_token(rest));
+    (token, start..start + length)
 }
 
 /// The tokens from `at` on.
 pub(crate) fn tokens(text: &str, at: usize) -> impl Iterator<Item = (Token, Range<usize>)> {
-    Token::lexer(&text[at..])
-        .spanned()
-        .map(move |(token, span)| {
-            (
-                token.unwrap_or(Token::Invalid),
-                at + span.start..at + span.end,
-            )
-        })
+    let after = |(_, span): &(Token, Range<usize>)| Some(token_at(text, span.end));
+    std::iter::successors(Some(token_at(text, at)), after)
+        .take_while(|(token, _)| *token != Token::End)
+}
+
+/// The token that `text` starts with, and its length.
+fn first_token(text: &str) -> (Token, usize) {
+    let closed = |token, length: Option<usize>, opening| {
+        length.map_or((Token::Invalid, opening), |it| (token, it))
+    };
+    match text.as_bytes() {
+        [] => (Token::End, 0),
+        [b'\n', ..] => (Token::Newline, 1),
+        [b'\\', b'\n', ..] => (Token::Continuation, 2),
+        [b'\\', b'\r', b'\n', ..] => (Token::Continuation, 3),
+        [b'\\', b'\r', ..] => (Token::Invalid, 2),
+        [b'#', ..] | [b'-', b'-', ..] => comment(text),
+        [b'{', ..] => (Token::OpenMap, 1),
+        [b'}', ..] => (Token::CloseMap, 1),
+        [b'[', ..] => (Token::OpenList, 1),
+        [b']', ..] => (Token::CloseList, 1),
+        [b':', ..] => (Token::Colon, 1),
+        [b',', ..] => (Token::Comma, 1),
+        [b'-', ..] => (Token::Minus, 1),
+        [b'A'..=b'Z' | b'a'..=b'z' | b'_', ..] => (
+            Token::Word,
+            text.len() - text.trim_start_matches(is_in_word).len(),
+        ),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Token::Number, number_length(text)),
+        [b'"', ..] => closed(Token::Quoted, string_length(text, b'"'), 1),
+        [b'\'', ..] => closed(Token::Raw, string_length(text, b'\''), 1),
+        [b'<', b'<', ..] => closed(Token::Heredoc, heredoc_length(text), 2),
+        _ => (Token::Invalid, text.ceil_char_boundary(1)),
+    }
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// A sign belongs to a number between an `e` and a digit, once.
+fn number_length(text: &str) -> usize {
+    let after_run =
+        |rest: &str| text.len() - rest.trim_start_matches(|c| is_in_word(c) || c == '.').len();
+    let end = after_run(text);
+    match text.as_bytes()[end - 1..] {
+        [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => after_run(&text[end + 1..]),
+        _ => end,
+    }
 }
 
 /// A comment may not run on over a NUL byte or a lone carriage return. In a file that a crash
 /// filled with zeros, or one with old Mac line endings, it would silently swallow every entry.
-fn rest_of_line(lexer: &mut Lexer<'_, Token>) -> bool {
-    let rest = lexer.remainder();
-    let end = memchr::memchr3(b'\n', b'\r', 0, rest.as_bytes()).unwrap_or(rest.len());
-    lexer.bump(end);
-    matches!(
-        rest[end..]
-            .trim_start_matches(['\r', ' ', '\t'])
-            .bytes()
-            .next(),
-        None | Some(b'\n' | 0)
-    )
-}
-
-fn closing_quote(lexer: &mut Lexer<'_, Token>, quote: u8) -> bool {
-    let rest = lexer.remainder().as_bytes();
-    let mut at = 0;
-    while let Some(found) = rest
-        .get(at..)
-        .and_then(|rest| memchr::memchr2(quote, b'\\', rest))
-    {
-        if rest[at + found] == quote {
-            lexer.bump(at + found + 1);
-            return true;
-        }
-        at += found + 2;
+fn comment(text: &str) -> (Token, usize) {
+    let end = memchr::memchr3(b'\n', b'\r', 0, text.as_bytes()).unwrap_or(text.len());
+    match text[end..].trim_start_matches(['\r', ' ', '\t']).as_bytes() {
+        [] | [b'\n' | 0, ..] => (Token::Comment, end),
+        _ => (Token::Invalid, end),
     }
-    false
 }
 
-fn closing_tag(lexer: &mut Lexer<'_, Token>) -> bool {
-    let rest = lexer.remainder();
-    let (tag, after_tag) = heredoc_header(rest);
+fn string_length(text: &str, quote: u8) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 1);
+    loop {
+        at += memchr::memchr2(quote, b'\\', bytes.get(at..)?)?;
+        if bytes[at] == quote {
+            return Some(at + 1);
+        }
+        at += 2;
+    }
+}
+
+fn heredoc_length(text: &str) -> Option<usize> {
+    let (tag, after_tag) = heredoc_header(&text["<<".len()..]);
     if tag.is_empty() || !after_tag.is_empty() {
-        return false;
+        return None;
     }
-    let mut end = line_end(rest, 0);
-    while end < rest.len() {
+    let mut end = line_end(text, 0);
+    while end < text.len() {
         let start = end + 1;
-        end = line_end(rest, start);
-        let line = rest[start..end].trim_end();
+        end = line_end(text, start);
+        let line = text[start..end].trim_end();
         if line.trim_start() == tag {
-            lexer.bump(start + line.len());
-            return true;
+            return Some(start + line.len());
         }
     }
-    false
+    None
 }
 
 /// Splits the line after `<<` into the tag and whatever follows it that is not a comment.
 pub(crate) fn heredoc_header(after_arrows: &str) -> (&str, &str) {
     let line = &after_arrows[..line_end(after_arrows, 0)];
-    let rest = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let rest = line.trim_start_matches(is_in_word);
     let tag = &line[..line.len() - rest.len()];
     let rest = rest.trim_matches([' ', '\t', '\r']);
     (tag, if rest.starts_with("--") { "" } else { rest })

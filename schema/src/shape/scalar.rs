@@ -58,9 +58,11 @@ fn is_dotted(text: &str, is_punctuation: impl Fn(u8) -> bool) -> bool {
 }
 
 fn is_url(text: &str) -> bool {
-    fluent_uri::Iri::parse(text).is_ok_and(|url| {
-        let has_host = url.authority().is_some_and(|a| !a.host().is_empty());
-        has_host || !url.path().is_empty()
+    iri_string::types::IriStr::new(text).is_ok_and(|url| {
+        let has_host = url
+            .authority_components()
+            .is_some_and(|a| !a.host().is_empty());
+        has_host || !url.path_str().is_empty()
     })
 }
 
