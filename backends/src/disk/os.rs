@@ -14,8 +14,9 @@ use super::platform;
 use crate::error::IoContext;
 use crate::paths::folder_of;
 
-/// Small enough to stay in the processor's cache while it is compared.
-const SCAN_BYTES: usize = 128 << 10;
+/// Small enough to stay in the processor's cache while it is compared, and below the size from
+/// which glibc may map fresh pages for each buffer.
+const SCAN_BYTES: usize = 96 << 10;
 /// The disk writes one piece of this size while the next is copied.
 const FILL_BYTES: usize = 512 << 10;
 
