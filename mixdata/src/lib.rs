@@ -29,8 +29,9 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Read into your own types | [`from_str`], [`from_slice`] |
-//! | Write them | [`to_string_pretty`], [`to_string`] |
+//! | Read into your own types | [`from_str`], [`from_slice`], [`from_reader`], or a [`Deserializer`] |
+//! | Learn where a value stands | [`Spanned`] |
+//! | Write them | [`to_string_pretty`], [`to_string`], [`to_writer_pretty`], [`to_writer`] |
 //! | Hold data of any shape | [`Value`], by [`str::parse`], [`to_value`] and [`from_value`] |
 //! | Change a file and keep its comments and layout | [`Document`], with a [`Path`] |
 //! | Find every slip at once | [`check`] |
@@ -63,19 +64,25 @@ mod value;
 pub use check::check;
 #[doc(hidden)]
 pub use check::{first_rounded_integer, looks_like_nil};
-pub use de::{from_slice, from_str, from_value};
+pub use de::{Deserializer, from_reader, from_slice, from_str, from_value};
 pub use edit::Document;
 #[doc(hidden)]
 pub use edit::{CommentLine, CommentRun, Parts, Source, Written, align, integer_like};
 pub use error::{Error, ErrorKind};
 pub use format::format;
 pub use path::{Path, Segment};
-pub use ser::{to_string, to_string_pretty, to_value};
+pub use ser::{to_string, to_string_pretty, to_value, to_writer, to_writer_pretty};
+/// A key or value with its bytes in the text. It is the type that `toml` uses, and cannot be read
+/// from a [`Value`], nor inside `flatten`, `tag` or `untagged`.
+pub use serde_spanned::Spanned;
 #[doc(hidden)]
 pub use spell::is_unprintable;
-#[doc(hidden)]
-pub use syntax::starts_comment;
 pub use syntax::{MAX_DEPTH, decode_utf8};
+#[doc(hidden)]
+pub use syntax::{
+    lexer::{Token, tokens},
+    starts_comment,
+};
 #[doc(hidden)]
 pub use value::disguise::JSON_NUMBER_FIELD;
 pub use value::{Map, MapIntoIter, MapIter, Number, Value};

@@ -141,7 +141,11 @@ impl<'a> Checker<'a> {
 
     /// Reads what follows an entry, or the opening bracket.
     fn separator(&mut self, frame: &mut Frame<'a>) -> Result<Next, Halt> {
-        let before = self.reader;
+        let (before, mut ahead) = (self.reader, self.reader);
+        if frame.form == Form::Body && frame.last.is_some() && ahead.skip_space() && ahead.eat(b',')
+        {
+            self.warn(Slip::LeadingComma, ahead.at - 1..ahead.at);
+        }
         if frame.started && frame.last.is_none() {
             self.reader.skip_space();
             self.reader.eat(b',');

@@ -151,13 +151,14 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
             return Ok(None);
         }
         let start = self.walker.reader.at;
+        let place = Some((self.walker.reader.text, start));
         let key = match self.fields.get(self.fields_read) {
             Some(&field) if self.walker.reader.known_key(field) => {
                 self.fields_read += 1;
                 self.walker.reader.colon()?;
-                seed.deserialize(Key(field.into()))
+                seed.deserialize(Key(field.into(), place))
             }
-            _ => seed.deserialize(Key(self.other_key()?)),
+            _ => seed.deserialize(Key(self.other_key()?, place)),
         };
         key.map(Some).map_err(|error| error.near(start))
     }

@@ -4,12 +4,20 @@ use std::borrow::Cow;
 
 use serde::de::{self, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
+use serde_spanned::de::{SpannedDeserializer, is_spanned};
 
-use super::scalar::{self, deserialize_never_nil, deserialize_numbers};
+use super::scalar::{self, deserialize_never_nil, deserialize_numbers, into_itself};
+use crate::syntax::lexer::token_at;
 use crate::syntax::number;
 use crate::{Error, Number};
 
-pub(super) struct Key<'de>(pub(super) Cow<'de, str>);
+/// With the text that it comes from, if any, and its offset there.
+pub(super) struct Key<'de>(
+    pub(super) Cow<'de, str>,
+    pub(super) Option<(&'de str, usize)>,
+);
+
+into_itself!(Key<'de>);
 
 impl<'de> Key<'de> {
     fn read_number<V: Visitor<'de>>(
@@ -56,10 +64,24 @@ impl<'de> de::Deserializer<'de> for Key<'de> {
         visitor.visit_enum(self.0.into_deserializer())
     }
 
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match self.1.filter(|_| is_spanned(name)) {
+            Some((text, at)) => {
+                visitor.visit_map(SpannedDeserializer::new(self, token_at(text, at).1))
+            }
+            None => self.deserialize_any(visitor),
+        }
+    }
+
     deserialize_numbers!();
 
     forward_to_deserialize_any! {
-        char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
+        char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map
         identifier ignored_any
     }
 }

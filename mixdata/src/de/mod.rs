@@ -1,5 +1,6 @@
 //! Reading into any type that implements `Deserialize`.
 
+mod document;
 mod entries;
 mod key;
 mod scalar;
@@ -7,11 +8,14 @@ mod text;
 mod value;
 mod variant;
 
+use std::io;
 use std::str::FromStr;
 
 use serde::de::{Deserialize, DeserializeOwned};
 
-use crate::syntax::{Reader, Walker};
+pub use document::Deserializer;
+
+use crate::syntax::Walker;
 use crate::{Error, Value, decode_utf8};
 
 /// Reads a document into `T`. A string with no escapes can be borrowed from `text`.
@@ -20,8 +24,7 @@ use crate::{Error, Value, decode_utf8};
 /// The text is not valid Mix, or does not fit `T`. The error has a position, and in the second
 /// case a path.
 pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
-    let mut walker = Walker::new(Reader::new(text));
-    text::Root::read(&mut walker).map_err(|error| explain(text, error))
+    document::read(text, |root| T::deserialize(root))
 }
 
 /// Reads the bytes of a file into `T`.
@@ -30,6 +33,16 @@ pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
 /// As for [`from_str`], or the bytes are not UTF-8.
 pub fn from_slice<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error> {
     from_str(decode_utf8(bytes)?)
+}
+
+/// Reads all of `reader` into `T`.
+///
+/// # Errors
+/// As for [`from_slice`], or the reader fails.
+pub fn from_reader<R: io::Read, T: DeserializeOwned>(mut reader: R) -> Result<T, Error> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).map_err(Error::io)?;
+    from_slice(&bytes)
 }
 
 /// Converts a [`Value`] into `T`. To keep the value, call `T::deserialize(&value)`.
@@ -47,22 +60,4 @@ impl FromStr for Value {
     fn from_str(text: &str) -> Result<Self, Error> {
         Walker::document(text).map_err(|stop| crate::check::first_error(text, stop))
     }
-}
-
-/// Turns the bare offset in `error` into a position and a path.
-#[cold]
-fn explain(text: &str, mut error: Error) -> Error {
-    // A slip of syntax comes first: `port: 25 587` is not a fault of type.
-    if let Err(stop) = Walker::validate(text) {
-        return crate::check::first_error(text, stop);
-    }
-    let offset = error.span().map(|span| span.start);
-    let found = offset.and_then(|offset| Reader::new(text).identify(offset).ok());
-    let (path, span) = found.unwrap_or_default();
-    if error.is_foreign()
-        && let Some(value) = Walker::document(text).iter().find_map(|all| all.at(&path))
-    {
-        error.conceal(value);
-    }
-    error.with_path(path).at(text, span)
 }

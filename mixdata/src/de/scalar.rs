@@ -107,3 +107,17 @@ pub(super) fn too_many_entries() -> Error {
 pub(super) fn not_one_variant() -> Error {
     Error::new("expected a map with exactly one key, the name of the choice")
 }
+
+/// Lets these deserializers stand inside a `Spanned`.
+macro_rules! into_itself {
+    ($($deserializer:ty),*) => {$(
+        impl<'de> serde::de::IntoDeserializer<'de, Error> for $deserializer {
+            type Deserializer = Self;
+
+            fn into_deserializer(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+pub(super) use into_itself;

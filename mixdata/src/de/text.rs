@@ -1,10 +1,11 @@
 //! Deserializers that read straight from text.
 
-use serde::de::{self, Deserialize, IntoDeserializer, Visitor};
+use serde::de::{self, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
+use serde_spanned::de::{SpannedDeserializer, is_spanned};
 
 use super::entries::Entries;
-use super::scalar::{self, deserialize_never_nil, deserialize_numbers};
+use super::scalar::{self, deserialize_never_nil, deserialize_numbers, into_itself};
 use crate::syntax::{Form, Item, Walker};
 use crate::{Error, Number};
 
@@ -15,13 +16,13 @@ pub(super) struct Root<'w, 'de> {
 }
 
 impl<'w, 'de> Root<'w, 'de> {
-    pub(super) fn read<T: Deserialize<'de>>(walker: &'w mut Walker<'de>) -> Result<T, Error> {
+    pub(super) fn open(walker: &'w mut Walker<'de>) -> Self {
         let form = walker.reader.root();
-        let value = T::deserialize(Root { walker, form })?;
-        walker.reader.finish()?;
-        Ok(value)
+        Self { walker, form }
     }
 }
+
+into_itself!(Root<'_, 'de>, Next<'_, 'de>);
 
 impl<'de> de::Deserializer<'de> for Root<'_, 'de> {
     type Error = Error;
@@ -31,6 +32,19 @@ impl<'de> de::Deserializer<'de> for Root<'_, 'de> {
     }
 
     deserialize_never_nil!();
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        if is_spanned(name) {
+            let whole = 0..self.walker.reader.text.len();
+            return visitor.visit_map(SpannedDeserializer::new(self, whole));
+        }
+        self.deserialize_any(visitor)
+    }
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
@@ -48,7 +62,7 @@ impl<'de> de::Deserializer<'de> for Root<'_, 'de> {
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct seq tuple tuple_struct map struct identifier
+        unit_struct seq tuple tuple_struct map identifier
     }
 }
 
@@ -144,10 +158,15 @@ impl<'de> de::Deserializer<'de> for Next<'_, 'de> {
     #[inline]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &str,
+        name: &'static str,
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
+        if is_spanned(name) {
+            let (start, mut ahead) = (self.0.reader.at, self.0.reader);
+            ahead.pass_value()?;
+            return visitor.visit_map(SpannedDeserializer::new(self, start..ahead.at));
+        }
         self.read_container(Form::Map, fields, visitor)
     }
 

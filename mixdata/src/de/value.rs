@@ -211,7 +211,7 @@ impl<'de> MapAccess<'de> for Entries<'de> {
             return Ok(None);
         };
         self.current = entry;
-        seed.deserialize(Key(entry.0.into()))
+        seed.deserialize(Key(entry.0.into(), None))
             .map(Some)
             .map_err(|error| self.blame(error))
     }

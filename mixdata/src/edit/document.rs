@@ -18,7 +18,7 @@ use crate::check::first_error;
 use crate::ser::{check_entries, check_writable, to_document_value};
 use crate::syntax::lexer::{Token, tokens};
 use crate::syntax::{Form, MAX_DEPTH, Reader, Stop, Walker, content_start};
-use crate::{Error, ErrorKind, Map, Path, Segment, Value, to_value};
+use crate::{Error, ErrorKind, Map, Path, Segment, Value, spell, to_value};
 
 /// A valid Mix text that can be edited without disturbing its comments, spellings or layout.
 ///
@@ -124,6 +124,16 @@ impl Document {
     /// Makes the value at `path` equal `value`, changing only the parts that differ. A new key
     /// goes last in its map, and missing maps on the way are created.
     ///
+    /// A string is one key, dots and all. For a nested value give an array or a [`Path`]:
+    ///
+    /// ```
+    /// let mut document = mixdata::Document::parse("server: { port: 80 }\n")?;
+    /// document.set(["server", "port"], &81)?;
+    /// document.set("example.org", &true)?;
+    /// assert_eq!(document.as_str(), "server: { port: 81 }\n\"example.org\": true\n");
+    /// # Ok::<(), mixdata::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `value` cannot be written as Mix, or the path leads through a scalar or past the end of a
     /// list.
@@ -187,6 +197,34 @@ impl Document {
         let old = place.value(index).map_err(unproven)?;
         self.commit(self.prepare(&place, index, Change::Remove)?, Change::Remove)?;
         Ok(Some(old))
+    }
+
+    /// Gives the entry at `path` another key. Its place, value and comments stay.
+    ///
+    /// # Errors
+    /// The path does not end in a key that exists, or its map has the new key already.
+    pub fn rename(&mut self, path: impl Into<Path>, new_key: &str) -> Result<(), Error> {
+        let path = path.into();
+        let refusal = |message| misfit(message).with_path(&path);
+        let found = self.entry(&path).zip(self.key_span(&path));
+        let ((place, index), range) = found.ok_or_else(|| refusal("there is no such key"))?;
+        match place.layout.find(&self.text, &Segment::Key(new_key.into())) {
+            Some(same) if same == index => return Ok(()),
+            Some(_) => return Err(refusal("the new key exists already")),
+            None => {}
+        }
+        let mut text = String::new();
+        spell::key(&mut text, new_key).map_err(|_| unproven(Stop))?;
+        self.splice_and_reread(Splice { range, text })
+    }
+
+    /// For an edit that changes no value, but may move anything.
+    pub(super) fn splice_and_reread(&mut self, splice: Splice) -> Result<(), Error> {
+        check_size(self.text.len().wrapping_add_signed(splice.growth()))?;
+        let undo = splice.apply(&mut self.text);
+        let read = Outline::read(&self.text).inspect_err(|_| drop(undo.apply(&mut self.text)));
+        self.outline = read.map_err(unproven)?;
+        Ok(())
     }
 
     /// Makes the whole document equal `value`, changing only the parts that differ. Keys that
@@ -270,7 +308,7 @@ impl Document {
         Ok(())
     }
 
-    fn entry(&self, path: &Path) -> Option<(Place<'_>, usize)> {
+    pub(super) fn entry(&self, path: &Path) -> Option<(Place<'_>, usize)> {
         let place = Place::find(&self.text, &self.outline, path.segments()).ok()?;
         place.target(path.segments()).map(|index| (place, index))
     }

@@ -5,6 +5,7 @@ mod align;
 mod batch;
 mod change;
 mod commented_out;
+mod comments;
 mod context;
 mod document;
 mod gap;

@@ -36,6 +36,8 @@ pub enum ErrorKind {
     Unwritable,
     /// An edit does not apply at its path.
     Edit,
+    /// A reader or a writer failed.
+    Io,
     /// The text is valid, but probably not what was meant. Reading never fails with this.
     Warning,
 }
@@ -144,6 +146,10 @@ impl Error {
             line_and_column: None,
             foreign: false,
         }))
+    }
+
+    pub(crate) fn io(error: std::io::Error) -> Self {
+        Self::of(ErrorKind::Io, error.to_string())
     }
 
     pub(crate) fn placed(mut self, cursor: &mut Cursor<'_>, span: Range<usize>) -> Self {

@@ -166,6 +166,8 @@ slips! {
             "write a number, or put it in double quotes if you mean the text";
         LooksLikeDashList: "this is read as a negative number, not as a list",
             "use [ ] for a list, or remove the space after the minus sign";
+        LeadingComma: "Mix's own parser refuses a top-level line that starts with a comma",
+            "remove the comma; outside brackets a new line is enough";
         Rounded: "this integer needs more than 64 bits, so it is rounded to a float",
             "put it in double quotes to keep every digit";
     }

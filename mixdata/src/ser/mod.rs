@@ -5,6 +5,8 @@ mod to_value;
 mod writable;
 mod writer;
 
+use std::io;
+
 use serde::Serialize;
 
 pub(crate) use writable::{check_entries, check_writable};
@@ -36,6 +38,32 @@ pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
 /// As for [`to_string`].
 pub fn to_string_pretty<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
     write_document(value, Spread::Body).map(|text| text + "\n")
+}
+
+/// Gives `writer` the text of [`to_string`], or nothing if there is none.
+///
+/// # Errors
+/// As for `to_string`, or the writer fails.
+pub fn to_writer<W: io::Write, T: Serialize + ?Sized>(
+    mut writer: W,
+    value: &T,
+) -> Result<(), Error> {
+    writer
+        .write_all(to_string(value)?.as_bytes())
+        .map_err(Error::io)
+}
+
+/// The same for [`to_string_pretty`].
+///
+/// # Errors
+/// As for [`to_writer`].
+pub fn to_writer_pretty<W: io::Write, T: Serialize + ?Sized>(
+    mut writer: W,
+    value: &T,
+) -> Result<(), Error> {
+    writer
+        .write_all(to_string_pretty(value)?.as_bytes())
+        .map_err(Error::io)
 }
 
 fn write_document<T: Serialize + ?Sized>(value: &T, spread: Spread) -> Result<String, Error> {

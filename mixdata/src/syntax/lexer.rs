@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use super::line_end;
 
+/// A kind of token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Token {
+#[allow(missing_docs, reason = "it is no part of the documented API")]
+pub enum Token {
     Newline,
     /// A backslash that ends its line.
     Continuation,
@@ -37,7 +39,7 @@ pub(crate) fn token_at(text: &str, at: usize) -> (Token, Range<usize>) {
 }
 
 /// The tokens from `at` on.
-pub(crate) fn tokens(text: &str, at: usize) -> impl Iterator<Item = (Token, Range<usize>)> {
+pub fn tokens(text: &str, at: usize) -> impl Iterator<Item = (Token, Range<usize>)> {
     let after = |(_, span): &(Token, Range<usize>)| Some(token_at(text, span.end));
     std::iter::successors(Some(token_at(text, at)), after)
         .take_while(|(token, _)| *token != Token::End)

@@ -1,6 +1,7 @@
 //! Any Mix data, held in memory.
 
 pub(crate) mod disguise;
+mod indexing;
 mod map;
 mod number;
 mod serde_impls;
@@ -127,6 +128,11 @@ impl Value {
         self.as_map()?.get(key)
     }
 
+    /// The same, to change in place.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        self.as_map_mut()?.get_mut(key)
+    }
+
     /// The value that `path` leads to.
     pub fn at(&self, path: &Path) -> Option<&Value> {
         path.segments()
@@ -142,7 +148,7 @@ impl Value {
         path.segments()
             .iter()
             .try_fold(self, |value, segment| match segment {
-                Segment::Key(key) => value.as_map_mut()?.get_mut(key),
+                Segment::Key(key) => value.get_mut(key),
                 Segment::Index(index) => value.as_list_mut()?.get_mut(*index),
             })
     }

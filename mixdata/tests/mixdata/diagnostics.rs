@@ -93,7 +93,7 @@ fn independent_slips_are_all_reported() {
 
 #[test]
 fn likely_slips_in_valid_text_are_warned_of() {
-    let text = "a: [null, True, off, NaN, \"null\", strict]\nb:\n  - 1\nc: 123456789012345678901\n";
+    let text = "a: [null, True, off, NaN, \"null\", strict]\nb:\n  - 1\nc: 123456789012345678901\n, d: [1\n, 2]\n";
     assert!(text.parse::<Value>().is_ok());
     insta::assert_snapshot!(report(text));
 }

@@ -1,5 +1,7 @@
 //! The behaviour of `mixdata`, through its public interface.
 
+mod comments;
+mod conveniences;
 mod diagnostics;
 mod editing;
 mod formatting;
