@@ -1,17 +1,18 @@
 //! The operator's editor, and the private folder in which it is given a draft.
 
+use std::cell::Cell;
 use std::env;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use mixprops_admin::Draft;
+use mixprops_admin::{Draft, StoredNamespace};
 use rustix::io::{FdFlags, fcntl_setfd};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 use signal_hook::flag::register_conditional_default;
@@ -19,8 +20,11 @@ use signal_hook::flag::register_conditional_default;
 use crate::failure::Failure;
 use crate::input::Input;
 
-/// The editors that are known to take `+LINE`.
+/// The editors that are known to take `+LINE`, and to return only when they are left.
 const JUMPERS: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "micro"];
+
+/// Sooner than this, an editor that saved nothing may have handed the draft to a window.
+const AT_ONCE: Duration = Duration::from_secs(2);
 
 const FOLDER_PREFIX: &str = "mixprops-edit-";
 /// Starts the name of a file that is half written.
@@ -31,12 +35,14 @@ pub(crate) struct Desk {
     folder: PathBuf,
     pub(crate) file: PathBuf,
     is_interruptible: Arc<AtomicBool>,
+    /// Whether the editor returned at once, and so may still have the draft open.
+    pub(crate) may_be_open: Cell<bool>,
     /// On the folder. The editor inherits it, as that may outlive this process.
     _lock: File,
 }
 
 impl Desk {
-    pub(crate) fn new(draft: &Draft) -> Result<Self, Failure> {
+    pub(crate) fn new(draft: &Draft, namespace: &StoredNamespace) -> Result<Self, Failure> {
         let made = tempfile::Builder::new()
             .prefix(FOLDER_PREFIX)
             .permissions(Permissions::from_mode(0o700))
@@ -58,9 +64,15 @@ impl Desk {
             folder,
             file,
             is_interruptible,
+            may_be_open: Cell::new(false),
             _lock,
         };
-        desk.lay_out(draft).map(|()| desk)
+        desk.lay_out(draft)?;
+        // By this link a language server finds the schema. The edit can do without it.
+        let sidecar = namespace.sidecar_folder();
+        let link = desk.folder.join(sidecar.file_name().unwrap_or_default());
+        let _ = std::path::absolute(sidecar).and_then(|sidecar| symlink(sidecar, link));
+        Ok(desk)
     }
 
     /// Removes the folders of this user's killed edits, which have the secrets, unless there is
@@ -94,7 +106,10 @@ impl Desk {
                 let (text, base) = (fs::read(file).ok(), fs::read(Draft::base_of(file)).ok());
                 let is_saved =
                     text.is_some() && (text == base || text.as_ref() == Some(&current.base));
-                !is_saved && !name.ends_with(".base") && !name.starts_with(UNFINISHED_PREFIX)
+                !is_saved
+                    && !file.is_symlink()
+                    && !name.ends_with(".base")
+                    && !name.starts_with(UNFINISHED_PREFIX)
             };
             // An empty one may be about to be locked.
             if !files.is_empty() && !files.iter().any(is_work) {
@@ -134,6 +149,11 @@ impl Desk {
         let jumps = JUMPERS
             .iter()
             .any(|name| Path::new(&editor).ends_with(name));
+        let mut words = editor.split_whitespace();
+        let program = Path::new(words.next().unwrap_or_default());
+        let waits =
+            JUMPERS.iter().any(|name| program.ends_with(name)) || words.any(|it| it == "--wait");
+        let started = Instant::now();
         // Ctrl-C reaches the whole process group, but is the editor's to act on.
         self.is_interruptible.store(false, SeqCst);
         let status = Command::new("/bin/sh")
@@ -153,6 +173,8 @@ impl Desk {
                     self.modified().map_err(cannot_write)?,
                     Input::read(&self.file)?.bytes,
                 );
+                self.may_be_open
+                    .set(left == untouched && !waits && started.elapsed() < AT_ONCE);
                 Ok((left != untouched).then_some(left.1))
             }
             Some(127) => Err(
@@ -177,7 +199,9 @@ impl Desk {
 
     pub(crate) fn remove(self) {
         // What stays behind is private, and in a folder that the system cleans.
-        let _ = fs::remove_dir_all(self.folder);
+        if !self.may_be_open.get() {
+            let _ = fs::remove_dir_all(self.folder);
+        }
     }
 }
 

@@ -67,7 +67,7 @@ impl FileFormat {
 
     pub(crate) fn check(self, bytes: &[u8]) -> Vec<Diagnostic> {
         match self.of_records() {
-            Some(format) => format.check(bytes),
+            Some(format) => mixprops_text::check(format, bytes),
             None => json::read(bytes).err().into_iter().collect(),
         }
     }

@@ -11,7 +11,7 @@ use crate::error::{ErrorKind, Result};
 
 /// Checks the syntax of a file's `text`, and every record in it against the schema.
 pub fn check(schema: &Schema, format: Format, text: &[u8]) -> Vec<Diagnostic> {
-    let mut found = format.check(text);
+    let mut found = mixprops_text::check(format, text);
     match RecordText::parse(format, text.to_vec()) {
         Ok((text, _)) if text.is_blank() => found.push(emptiness("file")),
         Ok((text, entries)) => {

@@ -63,12 +63,12 @@ impl StoredNamespace {
         {
             return Ok(found);
         }
-        let registered = sidecars(host, state_dir)?.into_iter().map(Self::registered);
-        let known = Vec::from_iter(registered.flatten().flatten().map(|it| it.name));
+        let known = Vec::from_iter(Self::all(host, state_dir)?.into_iter().map(|it| it.name));
         Err(unknown(state_dir.display(), name, &known))
     }
 
-    pub(crate) fn registered(sidecar: Sidecar) -> Result<Option<Self>> {
+    /// The namespace that a daemon has registered in `sidecar`, if any.
+    pub fn registered(sidecar: Sidecar) -> Result<Option<Self>> {
         let registered = as_owner_of(sidecar.folder(), || match sidecar.registered() {
             Err(error @ StoreError::Damaged { .. }) => Err(unregistered(error)),
             registered => Ok(registered?),
@@ -93,6 +93,27 @@ impl StoredNamespace {
             checks,
             sidecar,
         }
+    }
+
+    /// All that a daemon has registered in a state folder, but for those that cannot be read.
+    pub fn all(host: &Host, state_dir: &Path) -> Result<Vec<Self>> {
+        let registered = sidecars(host, state_dir)?.into_iter().map(Self::registered);
+        Ok(registered.flatten().flatten().collect())
+    }
+
+    /// Such as `maild.accounts`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its record file, if it has one.
+    pub fn file(&self) -> Option<&RecordFile> {
+        self.file.as_ref()
+    }
+
+    /// The folder of its history.
+    pub fn sidecar_folder(&self) -> &Path {
+        self.sidecar.folder()
     }
 
     /// As over the socket, an empty key names a singleton's record.

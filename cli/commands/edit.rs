@@ -59,7 +59,7 @@ impl Edit {
                 left.parent().unwrap_or(left),
             );
             output.warn(&format!(
-                "an edit that was killed left a draft. Go on with {resume}, or remove {}",
+                "an earlier edit left a draft. Go on with {resume}, or remove {}",
                 folder.display()
             ));
         }
@@ -67,8 +67,16 @@ impl Edit {
         let mut mistakes = mixprops_admin::check(schema, draft.format, &draft.text);
         let mut resumed = self.resume.as_deref().filter(|_| !output.is_json());
         loop {
-            let desk = Desk::new(&draft)?;
-            let effect = match work_on(&mut draft, mistakes, &desk, &namespace, &author, output) {
+            let desk = Desk::new(&draft, &namespace)?;
+            let outcome = work_on(&mut draft, mistakes, &desk, &namespace, &author, output);
+            if desk.may_be_open.get() {
+                let resume = self.resume_command(&desk.file, globals);
+                output.warn(&format!(
+                    "the editor returned at once. If it has a window of its own, tell it to wait, as in \
+                     VISUAL='code --wait'. Your draft is kept: save it there, and go on with {resume}"
+                ));
+            }
+            let effect = match outcome {
                 Ok(effect) => effect,
                 Err(failure) => {
                     let kept = keep(draft, desk, &namespace);

@@ -81,13 +81,14 @@ pub fn orphan_warning(file: &RecordFile) -> String {
     )
 }
 
-/// A warning for each file that no namespace reads, and that may have been meant for `file`.
+/// A warning for each file or folder that no namespace reads, and that may have been meant for `file`.
 pub fn lookalike_warnings(inventory: &Inventory, file: &RecordFile) -> Vec<String> {
     let ours = file.path().display();
     let warn = |path: std::path::PathBuf| {
         format!("{} is not read; this namespace uses {ours}", path.display())
     };
-    inventory.lookalikes(file).into_iter().map(warn).collect()
+    let unread = [inventory.lookalikes(file), inventory.drop_in_folders(file)];
+    unread.into_iter().flatten().map(warn).collect()
 }
 
 /// Such as "1 record" or "2 records".

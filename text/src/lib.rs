@@ -6,6 +6,7 @@
 
 mod batch;
 mod carry;
+mod check;
 mod diagnostic;
 mod format;
 mod layout;
@@ -21,6 +22,7 @@ mod toml;
 mod writes;
 
 pub use carry::{carry_comments, translate_comments};
+pub use check::check;
 pub use diagnostic::{Diagnostic, Severity, in_text_order};
 pub use format::Format;
 pub use layout::Layout;

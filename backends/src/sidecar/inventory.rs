@@ -10,7 +10,7 @@ use super::folder::Sidecar;
 use super::record_file::RecordFile;
 use crate::disk::{Host, tag_of};
 use crate::error::{IoContext, Result};
-use crate::paths::folder_of;
+use crate::paths::{folder_of, name_of};
 
 /// What was in a state folder. Each question costs the same however many namespaces it has.
 pub struct Inventory {
@@ -33,6 +33,8 @@ impl Inventory {
             Format::of_path(name).is_some()
                 && !namespaces.contains(stem)
                 && !stem.ends_with(".service")
+                // Such as the lock of Emacs, `.#accounts.mix`.
+                && !stem.starts_with(['.', '#', '~'])
         };
         let unclaimed = names.iter().map(Path::new).filter(is_unclaimed);
         let hidden = names.iter().filter(|it| it.starts_with('.'));
@@ -56,6 +58,19 @@ impl Inventory {
         paths.sort_unstable();
         paths.dedup();
         paths
+    }
+
+    /// The folders beside `file` whose names suggest that their files are added to it.
+    pub fn drop_in_folders(&self, file: &RecordFile) -> Vec<PathBuf> {
+        let is_there = |path: &PathBuf| match file.is_elsewhere() {
+            true => file.sidecar().disk().list(path).is_ok(),
+            false => self.names.contains(&*name_of(path)),
+        };
+        let folders = [
+            file.path().with_extension("d"),
+            file.path().with_added_extension("d"),
+        ];
+        folders.into_iter().filter(is_there).collect()
     }
 
     /// Whether it is sure that nothing was staged for `file`.

@@ -8,6 +8,9 @@ use mixprops_backends::timing::DAEMON_WAIT;
 use super::{FILE_FORMATS, Shop};
 use crate::harness::{Run, Sandbox};
 
+/// An editor that is left with nothing saved.
+const QUITS: &str = "true --wait";
+
 impl Shop {
     fn edit_with(&self, namespace: &str, editor: &str) -> Run {
         self.note(format_args!("EDITOR={editor}"));
@@ -33,7 +36,7 @@ fn an_edit_keeps_its_comments_and_the_writes_made_meanwhile() {
         )
         .succeeds();
         shop.show(&shop.file("users"));
-        shop.edit_with("users", "true").succeeds();
+        shop.edit_with("users", QUITS).succeeds();
         shop.edit_with("tills", "sed -i s/100/250/").succeeds();
         shop.snapshot_as("edit");
     }
@@ -53,8 +56,7 @@ fn a_draft_with_a_mistake_or_a_clash_is_kept_and_can_be_resumed() {
             .paste_with_editor(&mistaken, "--resume", "sed -i 's/ 0/ 5/'")
             .exits(1);
         let theirs = shop.text("users");
-        shop.paste_with_editor(&clashed, "--resume", "true")
-            .exits(1);
+        shop.paste_with_editor(&clashed, "--resume", QUITS).exits(1);
         assert_eq!(shop.text("users"), theirs, "quitting is no consent");
         shop.paste_with_editor(&clashed, "--resume", "touch")
             .succeeds();
@@ -86,7 +88,7 @@ fn a_broken_or_missing_file_can_be_edited() {
         let (_daemon, before) = (shop.open(), shop.text("users"));
         shop.change("users", "111", "$x");
         let refusal = shop.operate("set shop.users ann quota=1").exits(1);
-        shop.paste_with_editor(&refusal, "edit", "true").exits(1);
+        shop.paste_with_editor(&refusal, "edit", QUITS).exits(1);
         shop.paste_with_editor(&refusal, "edit", "sed -i 's/$x/112/'")
             .succeeds();
         fs::remove_file(shop.path(&shop.file("users"))).unwrap();
@@ -195,4 +197,15 @@ fn a_file_that_the_daemon_refuses_is_explained_and_the_editor_offered_again() {
     let declined = edit("sed -i 's/: 81/: 25/'", "n\n").exits(1);
     assert!(declined.stdout.contains("smtpd has it"), "{declined}");
     assert!(declined.stdout.contains("mixprops restore"), "{declined}");
+}
+
+#[test]
+fn the_draft_stays_for_an_editor_that_returns_at_once() {
+    let shop = Shop::new("mix");
+    let left = shop.shell("mixprops edit shop.users", "true").succeeds();
+    assert!(left.stderr.contains("code --wait"), "{left}");
+    shop.shell("sed -i s/111/5/ tmp/*/users.mix", "").succeeds();
+    shop.paste_with_editor(&left, "--resume", "touch")
+        .succeeds();
+    assert!(shop.text("users").contains("quota: 5,"));
 }

@@ -207,3 +207,25 @@ fn status_tells_of_a_database_that_the_daemon_cannot_write() {
             .contains("restart")
     );
 }
+
+#[test]
+fn status_names_a_drop_in_folder_but_no_file_of_an_editor() {
+    let shop = Shop::new("toml");
+    for name in [
+        "users.d/a.toml",
+        "users.toml.d/a.toml",
+        ".#users.toml",
+        "._users.toml",
+        "#users.toml#",
+        "users.toml~",
+        ".users.toml.swp",
+    ] {
+        shop.write(&format!("state/{name}"), "");
+    }
+    let status = shop.run_quietly("status shop.users --json").json();
+    let unread = |name| format!("state/{name} is not read; this namespace uses state/users.toml");
+    assert_eq!(
+        status["namespaces"][0]["warnings"],
+        serde_json::json!(["users.d", "users.toml.d"].map(unread))
+    );
+}

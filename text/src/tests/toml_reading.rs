@@ -29,6 +29,10 @@ fn each_slip_is_named_at_its_place() {
         "a = 2024-13-01\n",
         "\u{feff}\u{feff}a = 1\n",
         "\0\0\0\0",
+        "a = info\nb = tcp\nc = fast\nd = none\ne = nano.example.org\n",
+        "a = yes\nb = no\nc = True\nd = null\n",
+        "; a note\n// another\na = 1 ; why\nb = \"x\";\n",
+        "a = 1,5\nb = \"x\",\n",
     ];
     for text in texts {
         assert_eq!(findings(&text.replace('\n', "\r\n")), findings(text));

@@ -9,6 +9,13 @@ use crate::Diagnostic;
 
 pub(super) const TOO_DEEP: &str = "lists and tables nest more than 200 levels deep";
 
+/// In the parser's words.
+const UNQUOTED: &str = "string values must be quoted";
+const COMMENT_MARK: (&str, &str) = (
+    "a TOML comment starts with `#`",
+    "use `#`, or remove this mark",
+);
+
 pub(super) fn mistake(span: Range<usize>, message: &str, hint: &str) -> Diagnostic {
     Diagnostic::new(message).with_hint(hint).at(span)
 }
@@ -39,6 +46,11 @@ pub(super) fn from_parser(error: &ParseError, text: &str) -> Diagnostic {
     }
     if let Some((message, hint)) = text[span.start..].chars().next().and_then(lookalike) {
         return mistake(span, message, hint);
+    }
+    if let Some(mistake) =
+        foreign_punctuation(text, span.start).or_else(|| bare_word(error, text, &span))
+    {
+        return mistake;
     }
     let expected: Vec<_> = (error.expected().unwrap_or_default().iter())
         .filter_map(|expected| match expected {
@@ -71,10 +83,6 @@ pub(super) fn from_parser(error: &ParseError, text: &str) -> Diagnostic {
             );
         }
         "invalid unquoted key" => Some("put the key in double quotes".to_owned()),
-        "string values must be quoted" if blamed.contains(' ') => {
-            Some("put it in double quotes, or a comma between two values".to_owned())
-        }
-        "string values must be quoted" => Some("put it in double quotes".to_owned()),
         "key with no value" => Some("write `key = value`".to_owned()),
         _ => (!expected.is_empty()).then(|| format!("expected {}", expected.join(" or "))),
     };
@@ -82,6 +90,55 @@ pub(super) fn from_parser(error: &ParseError, text: &str) -> Diagnostic {
         hint,
         ..Diagnostic::new(error.description()).at(span)
     }
+}
+
+/// A mark that other formats have at this place.
+fn foreign_punctuation(text: &str, at: usize) -> Option<Diagnostic> {
+    let (before, rest) = text.split_at(at);
+    let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
+    let is_digit = |c: char| c.is_ascii_digit();
+    let (message, hint) = match rest.split_at_checked(1)? {
+        _ if line.starts_with(';') || line.starts_with("//") => COMMENT_MARK,
+        (";", _) => COMMENT_MARK,
+        ("/", after) if after.starts_with('/') => COMMENT_MARK,
+        (",", after) if before.ends_with(is_digit) && after.starts_with(is_digit) => (
+            "this looks like a number with a comma in it",
+            "use `.` for decimals and `_` for thousands, or [ ] for a list",
+        ),
+        (",", _) if !line.contains(['[', '{']) && line.contains('=') => (
+            "a comma cannot follow a value here",
+            "remove it, or put several values in [ ]",
+        ),
+        _ => return None,
+    };
+    Some(mistake(at..at + 1, message, hint))
+}
+
+/// A value without quotes. The parser goes by its first letter, and so takes `info` for a float.
+fn bare_word(error: &ParseError, text: &str, span: &Range<usize>) -> Option<Diagnostic> {
+    let word = &text[span.clone()];
+    let is_word = word.starts_with(char::is_alphabetic);
+    match error.description() {
+        UNQUOTED => {}
+        "invalid float" | "invalid boolean" if is_word => {}
+        _ => return None,
+    }
+    let (message, hint) = match &*word.to_ascii_lowercase() {
+        "true" | "false" | "yes" | "no" | "on" | "off" => (
+            "TOML's only booleans are `true` and `false`",
+            "write one of those in lower case, or put it in double quotes if you mean the text",
+        ),
+        _ if mixdata::looks_like_nil(word) => (
+            "TOML has no null",
+            "leave the key out, or put it in double quotes if you mean the text",
+        ),
+        _ if word.contains(' ') => (
+            UNQUOTED,
+            "put it in double quotes, or a comma between two values",
+        ),
+        _ => (UNQUOTED, "put it in double quotes"),
+    };
+    Some(mistake(span.clone(), message, hint))
 }
 
 /// A mistake in a piece of a text, as one in the whole.
