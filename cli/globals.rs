@@ -1,18 +1,21 @@
 //! The flags that every command takes, and the places that they name.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::{env, fmt};
+use std::{env, fmt, fs};
 
 use clap::{Args, ValueHint};
+use mixprops::ServiceBuilder;
 use mixprops_admin::StoredNamespace;
 use mixprops_backends::Host;
 
 use crate::failure::Failure;
 use crate::render::word;
 
-const STATE_DIR: &str = "MIXPROPS_STATE_DIR";
+pub(crate) const STATE_DIR: &str = "MIXPROPS_STATE_DIR";
 const SOCKET: &str = "MIXPROPS_SOCKET";
+/// It has a folder for each service.
+const SERVICES: &str = "/var/lib/cosmix";
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]
@@ -34,6 +37,37 @@ pub(crate) struct Globals {
 impl Globals {
     pub(crate) fn state_dir_of(&self, service: &str) -> PathBuf {
         (self.state_dir.clone()).unwrap_or_else(|| default_state_dir(service))
+    }
+
+    /// The state folder that was given, or else the default one of every service.
+    pub(crate) fn state_dirs(&self) -> Vec<PathBuf> {
+        let of_service =
+            |entry: fs::DirEntry| default_state_dir(&entry.file_name().to_string_lossy());
+        match &self.state_dir {
+            Some(given) => vec![given.clone()],
+            None => fs::read_dir(SERVICES)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(of_service)
+                .collect(),
+        }
+    }
+
+    /// A namespace as a `service` file declares it, or else as its state folder has it.
+    pub(crate) fn open_declared(
+        &self,
+        target: &Qualified,
+        service: Option<&Path>,
+    ) -> Result<StoredNamespace, Failure> {
+        match service {
+            Some(file) => ServiceBuilder::from_file(file, |name| self.state_dir_of(name))
+                .and_then(|builder| builder.stored_namespace(&target.to_string()))
+                .map_err(Failure::from),
+            None => self.open(target).map_err(|failure| {
+                failure.hint("--service FILE takes the schema from a service file")
+            }),
+        }
     }
 
     /// A namespace as its state folder has it.
@@ -73,7 +107,7 @@ impl Globals {
 }
 
 fn default_state_dir(service: &str) -> PathBuf {
-    format!("/var/lib/cosmix/{service}/properties").into()
+    format!("{SERVICES}/{service}/properties").into()
 }
 
 /// A namespace with its service, such as `maild.accounts`.
@@ -122,8 +156,6 @@ impl fmt::Display for Qualified {
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
 
     #[test]

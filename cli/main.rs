@@ -1,6 +1,7 @@
 //! The `mixprops` command: arguments in, text out.
 
 mod commands;
+mod completion;
 mod daemon;
 mod editor;
 mod failure;
@@ -18,13 +19,14 @@ mod when;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use commands::Arguments;
 use render::Output;
 
 fn main() -> ExitCode {
     inheritance::set_right();
+    completion::answer_shell(Arguments::command);
     let arguments = Arguments::parse_from(wait::spell_out(std::env::args_os()));
     let mut output = Output::new(arguments.globals.json);
     let outcome = arguments.run(&mut output);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const CRATES: [&str; 8] = [
+const CRATES: [&str; 9] = [
     "schema/src",
     "text/src",
     "backends/src",
@@ -14,6 +14,7 @@ const CRATES: [&str; 8] = [
     "admin/src",
     "substrate/src",
     "bus/src",
+    "lsp/src",
     "cli",
 ];
 

@@ -30,7 +30,7 @@ pub use disk::{
     Replaced, Replacement, is_staged_for, peer_groups, possible_targets,
 };
 pub use error::StoreError;
-pub use file::trace;
+pub use file::{glance_at_events, trace};
 pub use model::{
     Ancestry, AuditKey, Base, Batch, Change, Content, Departures, Descent, Difference, Digest,
     Event, Former, Issuer, Ledger, Lifecycle, Lineage, Origin, Record, Retention, Rewind,

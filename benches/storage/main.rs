@@ -11,6 +11,7 @@ mod merging;
 mod peers;
 mod reading;
 mod serving;
+mod typing;
 mod writing;
 
 use common::report::section;
@@ -55,6 +56,10 @@ fn main() {
         (
             "merge: a stale save at 10,000 records, against a hand edit and a set",
             merging::stale_save,
+        ),
+        (
+            "lsp: from a keystroke to its diagnostics at 10,000 records, against one check",
+            typing::keystroke,
         ),
         (
             "memory: a process with 100,000 records, against the file's size",

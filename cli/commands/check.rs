@@ -1,7 +1,6 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use mixprops::ServiceBuilder;
 use mixprops_backends::Host;
 use mixprops_schema::ServiceFile;
 use mixprops_text::{Diagnostic, Format, RecordText};
@@ -57,14 +56,7 @@ impl Check {
                 return Self::report(&faults, &input, output);
             }
         }
-        let open = |target: &Qualified| match &self.service {
-            Some(file) => ServiceBuilder::from_file(file, |name| globals.state_dir_of(name))
-                .and_then(|builder| builder.stored_namespace(&target.to_string()))
-                .map_err(Failure::from),
-            None => globals.open(target).map_err(|failure| {
-                failure.hint("--service FILE takes the schema from a service file")
-            }),
-        };
+        let open = |target| globals.open_declared(target, self.service.as_deref());
         let namespace = self.namespace.as_ref().map(open).transpose()?;
         super::each_file(&self.files, output, |path, input, output| {
             let format = self.from.unwrap_or(FileFormat::of(path));

@@ -1,7 +1,7 @@
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
-use super::Arguments;
+use crate::completion;
 use crate::failure::{Exit, Outcome};
 use crate::render::Output;
 
@@ -10,7 +10,7 @@ use crate::render::Output;
 #[command(after_help = "\
 Examples:
   source <(mixprops completions bash)
-  mixprops completions fish > ~/.config/fish/completions/mixprops.fish")]
+  mixprops completions fish | source")]
 pub(crate) struct Completions {
     /// The shell to write for
     shell: Shell,
@@ -18,15 +18,7 @@ pub(crate) struct Completions {
 
 impl Completions {
     pub(crate) fn run(self, output: &mut Output) -> Outcome {
-        // The generator panics on a failed write, so it is not given standard output.
-        let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut Arguments::command(),
-            "mixprops",
-            &mut script,
-        );
-        output.verbatim(&script)?;
+        output.verbatim(&completion::script(self.shell)?)?;
         Ok(Exit::Fine)
     }
 }

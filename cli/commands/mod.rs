@@ -15,6 +15,8 @@ mod fmt;
 mod get;
 mod list;
 mod log;
+mod lsp;
+mod man;
 mod migrate;
 mod purge;
 mod rename;
@@ -102,7 +104,9 @@ enum Command {
     Check(check::Check),
     Fmt(fmt::Fmt),
     Convert(convert::Convert),
+    Lsp(lsp::Lsp),
     Completions(completions::Completions),
+    Man(man::Man),
 }
 
 impl Command {
@@ -131,7 +135,9 @@ impl Command {
             Self::Check(command) => command.run(globals, output),
             Self::Fmt(command) => command.run(output),
             Self::Convert(command) => command.run(output),
+            Self::Lsp(command) => command.run(globals),
             Self::Completions(command) => command.run(output),
+            Self::Man(command) => command.run(),
         }
     }
 }

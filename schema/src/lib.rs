@@ -62,10 +62,13 @@ pub use program::Program;
 pub use property::{Property, PropertyType, derive_support};
 pub use redact::Scrubber;
 pub use schema::{
-    Cardinality, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, enclosing_secret, inner_secrets,
-    key_text, secret_places,
+    Cardinality, Expectation, MAX_KEY_BYTES, MAX_RECORD_BYTES, Schema, enclosing_secret,
+    inner_secrets, key_text, secret_places,
 };
-pub use service_file::{CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile};
+pub use service_file::{
+    CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile, setting_names,
+    setting_values,
+};
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
 pub use spellings::{SCRUBBED_BYTES, Spellings};
 pub use suggest::suggest;

@@ -36,7 +36,11 @@ impl<'a> Settings<'a> {
         let (known, mut found) = (settings.known, settings.found);
         for name in map.keys().filter(|name| !known.contains(name)) {
             let hint = || guess_or_list(name, known.iter().copied());
-            found.report(|| Violation::new(name, "unknown setting").with_hint(hint()));
+            found.report(|| {
+                Violation::new(name, "unknown setting")
+                    .with_hint(hint())
+                    .accepting(known.iter().copied())
+            });
         }
         (result, found.into_vec())
     }
@@ -143,7 +147,7 @@ impl Setting for Value {
 impl Setting for bool {
     fn read(value: &Value) -> Result<Self, Violation> {
         let flag = value.as_bool();
-        flag.ok_or_else(|| expected("true or false", value))
+        flag.ok_or_else(|| expected("true or false", value).accepting(["true", "false"]))
     }
 }
 
@@ -193,7 +197,8 @@ impl Setting for SchemaVersion {
 
 impl Setting for FieldType {
     fn read(value: &Value) -> Result<Self, Violation> {
-        String::read(value)?.parse()
+        let parsed = String::read(value)?.parse::<Self>();
+        parsed.map_err(|fault| fault.accepting(Self::simple_keywords()))
     }
 }
 
@@ -220,7 +225,9 @@ impl<T: Choice> Setting for T {
             .find(|choice| choice.word().eq_ignore_ascii_case(&typed));
         chosen.copied().ok_or_else(|| {
             let words = T::ALL.iter().map(|choice| choice.word());
-            Violation::whole("not a value of this setting").with_hint(guess_or_list(&typed, words))
+            Violation::whole("not a value of this setting")
+                .with_hint(guess_or_list(&typed, words.clone()))
+                .accepting(words)
         })
     }
 }

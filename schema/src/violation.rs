@@ -37,7 +37,13 @@ pub struct Violation {
     pub op: Option<usize>,
     #[serde(skip)]
     masked_name: MaskedName,
+    #[serde(skip)]
+    accepted: Option<Box<Accepted>>,
 }
+
+/// The words that a service file may have in the place of a fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Accepted(Vec<&'static str>);
 
 fn is_zero(count: &usize) -> bool {
     *count == 0
@@ -70,6 +76,7 @@ impl Violation {
             omitted: 0,
             op: None,
             masked_name: MaskedName::default(),
+            accepted: None,
         }
     }
 
@@ -89,6 +96,15 @@ impl Violation {
     pub(crate) fn hinting(mut self, hint: Option<String>) -> Self {
         self.hint = hint;
         self
+    }
+
+    pub(crate) fn accepting(mut self, words: impl IntoIterator<Item = &'static str>) -> Self {
+        self.accepted = Some(Box::new(Accepted(words.into_iter().collect())));
+        self
+    }
+
+    pub(crate) fn into_accepted(self) -> Vec<&'static str> {
+        self.accepted.map_or_else(Vec::new, |words| words.0)
     }
 
     /// Shows the mask for the last name of the path.

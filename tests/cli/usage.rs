@@ -60,15 +60,12 @@ fn output_that_cannot_be_written_is_a_failure() {
 }
 
 #[test]
-fn completions_know_the_commands_and_their_flags() {
+fn each_shell_gets_a_script_that_asks_this_program() {
     for shell in ["bash", "zsh", "fish"] {
         let script = Sandbox::new()
             .run_quietly(&format!("completions {shell}"))
             .succeeds()
             .stdout;
-        assert!(
-            script.contains("convert") && script.contains("state-dir"),
-            "{shell}"
-        );
+        assert!(script.contains("MIXPROPS_COMPLETE"), "{shell}");
     }
 }

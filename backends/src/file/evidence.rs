@@ -9,7 +9,7 @@ use super::trust::Trusted;
 use crate::disk::{MAX_FILE_BYTES, Outcome};
 use crate::error::{IoContext, Result, StoreError};
 use crate::journal::{Intent, Outline, Source, format_of};
-use crate::model::{Ancestry, AuditKey, Digest, Ledger};
+use crate::model::{Ancestry, AuditKey, Digest, Event, Ledger};
 use crate::paths::{folder_of, name_of};
 use crate::sidecar::{CommitLock, RecordFile, is_operators_to_fix};
 use crate::store::{History, Inspection, Standing};
@@ -74,6 +74,16 @@ pub(crate) fn inspect(
         has_late_save,
         ancestry: ancestry.unwrap_or_default(),
     })
+}
+
+/// The events that are kept, read with no lock. A commit at that moment may make it fail.
+pub fn glance_at_events(file: &RecordFile) -> Result<Vec<Event>> {
+    let evidence = Evidence::read(file)?;
+    let Some(chain) = evidence.chain()? else {
+        return Ok(Vec::new());
+    };
+    let ledger = chain.outline.ledger(file.declaration())?;
+    Ok(chain.history(ledger, usize::MAX)?.events)
 }
 
 /// The ancestry that `text` would have if it were saved now. `ledger` is the history's.

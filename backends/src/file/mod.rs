@@ -12,6 +12,6 @@ pub(crate) mod transfer;
 mod trust;
 mod writing;
 
-pub use evidence::trace;
+pub use evidence::{glance_at_events, trace};
 pub(crate) use evidence::{inspect, spent_files};
 pub(crate) use store::FileStore;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mixprops_text::Format;
 
-use crate::disk::{Disk, Host, is_unfinished, write_atomically};
+use crate::disk::{Disk, FileInfo, Host, is_unfinished, write_atomically};
 use crate::error::{IoContext, Result};
 use crate::model::AuditKey;
 
@@ -103,6 +103,11 @@ impl Sidecar {
 
     pub(crate) fn journal_file(&self) -> PathBuf {
         self.folder.join("history.journal.mix")
+    }
+
+    /// Metadata that differs after any change of the journal.
+    pub fn history_info(&self) -> Option<FileInfo> {
+        self.disk().info(&self.journal_file()).ok()
     }
 
     pub(crate) fn key_file(&self) -> PathBuf {

@@ -2,6 +2,7 @@
 
 mod describe;
 mod evolution;
+mod json_schema;
 mod policy;
 mod read;
 mod stored;

@@ -1,5 +1,6 @@
 //! The fields of a namespace's records, and how the records are keyed.
 
+mod expectation;
 mod former;
 mod overridden;
 mod places;
@@ -17,6 +18,7 @@ use crate::{
     Faults, Field, FieldType, Overrides, Program, Property, UnknownFields, Violation,
     canonical_bytes, same_value,
 };
+pub use expectation::Expectation;
 pub use places::{enclosing_secret, inner_secrets, secret_places};
 pub use size::MAX_RECORD_BYTES;
 

@@ -2,6 +2,7 @@
 
 mod grants;
 mod hooks;
+mod vocabulary;
 
 use std::collections::HashSet;
 
@@ -9,6 +10,7 @@ use mixdata::{Document, Path, Segment, Value};
 
 pub use grants::{Grant, Grantee, Id, Permission};
 pub use hooks::CommandHooks;
+pub use vocabulary::{setting_names, setting_values};
 
 use crate::declaration::{Source, read_declaration};
 use crate::settings::{Read, Settings, named};

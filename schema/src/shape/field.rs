@@ -252,6 +252,22 @@ impl Field {
         copy
     }
 
+    /// Forgets the rules that messages do not show, at any depth. `is_in_secret` says that the
+    /// field is, or may hold, a secret that it does not mark itself.
+    pub(crate) fn withhold_secret_rules(&mut self, is_in_secret: bool) {
+        let is_in_secret = is_in_secret || self.secret;
+        if is_in_secret {
+            self.withhold_defaults();
+        }
+        self.validators.retain(|validator| match validator {
+            Validator::Unique => true,
+            Validator::OneOf(_) if is_in_secret => false,
+            _ => !self.validator_secret,
+        });
+        let members = self.field_type.members_mut().into_iter().flatten();
+        members.for_each(|member| member.withhold_secret_rules(is_in_secret));
+    }
+
     fn withhold_secret_defaults(&mut self) {
         if self.secret {
             self.withhold_defaults();

@@ -120,6 +120,10 @@ impl FieldType {
         }
     }
 
+    pub(crate) fn simple_keywords() -> impl Iterator<Item = &'static str> {
+        SIMPLE_TYPES.into_iter().map(|simple| simple.keyword())
+    }
+
     pub(super) fn simple(keyword: &str) -> Option<Self> {
         SIMPLE_TYPES.into_iter().find(|t| t.keyword() == keyword)
     }

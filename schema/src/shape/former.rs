@@ -37,6 +37,10 @@ impl FormerFields {
         self.0.contains_key(name)
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     pub(crate) fn was_secret(&self, name: &str) -> bool {
         self.0.get(name).is_some_and(|former| former.secret)
     }

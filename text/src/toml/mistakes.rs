@@ -132,6 +132,7 @@ fn bare_word(error: &ParseError, text: &str, span: &Range<usize>) -> Option<Diag
             "TOML has no null",
             "leave the key out, or put it in double quotes if you mean the text",
         ),
+        _ if word.contains(" ;") || word.contains(" //") => COMMENT_MARK,
         _ if word.contains(' ') => (
             UNQUOTED,
             "put it in double quotes, or a comma between two values",
