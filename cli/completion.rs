@@ -12,7 +12,7 @@ use clap_complete::{
 use mixprops::{Field, FieldType};
 use mixprops_admin::StoredNamespace;
 use mixprops_backends::Host;
-use mixprops_schema::{Schema, parse_path};
+use mixprops_schema::{Schema, key_text, parse_path};
 
 use crate::failure::Failure;
 use crate::globals::{Globals, STATE_DIR};
@@ -57,7 +57,10 @@ fn teach(argument: Arg) -> Arg {
             namespaces().into_iter().map(candidate).collect()
         })),
         "FIELD=VALUE" => argument.add(completer(assignments)),
-        "FIELD" | "A,B" => argument.add(completer(|schema, typed| fields(schema, typed, |_| ""))),
+        "FIELD" => argument.add(completer(|schema, _| paths(schema.fields()))),
+        "A,B" => argument.add(completer(|schema, _| {
+            schema.fields().iter().map(|it| it.name().into()).collect()
+        })),
         _ => argument,
     }
 }
@@ -84,34 +87,53 @@ fn completer(words: fn(&Schema, &str) -> Vec<String>) -> ArgValueCompleter {
 }
 
 fn assignments(schema: &Schema, typed: &str) -> Vec<String> {
-    let Some((field, _)) = typed.split_once('=') else {
-        let is_struct =
-            |field: &Field| matches!(field.field_type().without_option(), FieldType::Struct(_));
-        return fields(
-            schema,
-            typed,
-            |field| if is_struct(field) { "." } else { "=" },
-        );
+    let values = |field: &str| {
+        let values = parse_path(field).map(|path| schema.expectation(&path).values);
+        Vec::from_iter(values.iter().flatten().map(key_text))
     };
-    let values = parse_path(field).map(|path| schema.expectation(&path).values);
-    let assignment = |value| format!("{field}={}", mixprops_schema::key_text(&value));
-    values.into_iter().flatten().map(assignment).collect()
+    // Bash ends a word at the `=`, and leaves that out if it comes last.
+    let split_off = match &words()[..] {
+        [.., field, equals, _] if equals == "=" => return values(field),
+        [.., field, last] if last.is_empty() => values(field),
+        _ => Vec::new(),
+    };
+    match typed.split_once('=') {
+        Some((field, _)) => values(field)
+            .iter()
+            .map(|value| format!("{field}={value}"))
+            .collect(),
+        None if split_off.is_empty() => paths(schema.fields())
+            .into_iter()
+            .map(|path| path + "=")
+            .collect(),
+        None => split_off,
+    }
 }
 
-/// The fields at the depth that `typed` has reached.
-fn fields(schema: &Schema, typed: &str, ending: impl Fn(&Field) -> &'static str) -> Vec<String> {
-    let outer = typed.rfind('.').map_or("", |dot| &typed[..=dot]);
-    let path = parse_path(outer.trim_end_matches('.')).unwrap_or_default();
-    let members = schema.expectation(&path).members.iter();
-    let word = |field: &Field| format!("{outer}{}{}", field.name(), ending(field));
-    members
+/// Each field that can be set, with the members of a struct in its stead.
+fn paths(fields: &[Field]) -> Vec<String> {
+    let of = |field: &Field| match field.field_type().without_option() {
+        FieldType::Struct(members) => paths(members)
+            .iter()
+            .map(|it| format!("{}.{it}", field.name()))
+            .collect(),
+        _ => vec![field.name().to_owned()],
+    };
+    fields
+        .iter()
         .filter(|field| !field.is_deprecated())
-        .map(word)
+        .flat_map(of)
+        .collect()
+}
+
+fn words() -> Vec<String> {
+    env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
         .collect()
 }
 
 fn namespaces() -> Vec<StoredNamespace> {
-    let words = Vec::from_iter(env::args_os().map(|word| word.to_string_lossy().into_owned()));
+    let words = words();
     let flag = words
         .iter()
         .rposition(|word| word.starts_with("--state-dir"));
@@ -123,8 +145,12 @@ fn namespaces() -> Vec<StoredNamespace> {
             .map(String::as_str)
             .find(|word| *word != "="),
     });
+    let expand = |folder: &str| match folder.strip_prefix("~/").zip(env::home_dir()) {
+        Some((inner, home)) => home.join(inner),
+        None => folder.into(),
+    };
     let state_dir = typed
-        .map(PathBuf::from)
+        .map(expand)
         .or(env::var_os(STATE_DIR).map(PathBuf::from));
     let state_dirs = Globals {
         state_dir,

@@ -6,13 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lsp_types::{TextDocumentContentChangeEvent, TextDocumentItem, Uri};
-use mixprops_backends::{Disk, FileInfo, OsDisk};
+use mixprops_backends::{Disk, FileInfo, OsDisk, RecordFile};
 use mixprops_text::{Diagnostic, Format};
 
 use crate::buffer::{Buffer, Encoding};
 use crate::guide::Guide;
 use crate::live::Live;
-use crate::locate::Sources;
+use crate::locate::{Sources, is_same};
 use crate::outline::{Outline, PlaceId};
 
 /// A larger text gets diagnostics only, as its outline would take gigabytes.
@@ -73,13 +73,16 @@ impl Document {
         self.look_around(sources);
     }
 
-    /// Notices a new schema, and writes to the file.
+    /// Notices a new schema, a text that has become a service file, and writes to the file.
     pub(crate) fn look_around(&mut self, sources: &Sources) {
         if self
             .source
             .as_ref()
             .is_some_and(|(path, info)| OsDisk.info(path).ok() != *info)
         {
+            self.find_guide(sources);
+        }
+        if self.is_due && matches!(self.guide, Guide::Syntax) && self.reads_as_service_file() {
             self.find_guide(sources);
         }
         self.is_due |= self
@@ -102,10 +105,11 @@ impl Document {
                     .live
                     .as_ref()
                     .map_or(self.format, |file| file.format());
-                self.live = self
-                    .live
-                    .take()
-                    .or_else(|| Some(Live::new(located.live?, self.buffer.text())));
+                let watch = |file: RecordFile| {
+                    let is_draft = !is_same(file.path(), path) && file.path() != path;
+                    Live::new(file, is_draft, self.buffer.text())
+                };
+                self.live = self.live.take().or_else(|| located.live.map(watch));
                 Guide::records(&located.schema)
             }
             None if is_named_so || self.reads_as_service_file() => Guide::ServiceFile,
@@ -125,7 +129,10 @@ impl Document {
             self.outline()
                 .is_some_and(|it| it.keys_in(PlaceId::ROOT).any(|key| key == name))
         };
-        self.format == Format::Mix && has("service") && has("namespaces")
+        self.format == Format::Mix
+            && self.buffer.text().contains("namespaces")
+            && has("service")
+            && has("namespaces")
     }
 
     /// Whether it is some other program's TOML, which is left to another server.

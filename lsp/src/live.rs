@@ -1,17 +1,21 @@
 //! What the daemon has done to the file that a buffer was read from.
 
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use mixprops_backends::{Change, Event, FileContent, FileInfo, RecordFile, Verb, glance_at_events};
 use mixprops_text::{Revision, revision_of};
 
 pub(crate) struct Live {
     file: RecordFile,
-    /// The file when it was last looked at.
+    /// Whether the buffer is a copy that `edit` will merge.
+    is_draft: bool,
+    /// The file when it was last looked at, with its line and its fingerprint.
     seen: Option<FileInfo>,
     revision: Option<Revision>,
-    /// Whether it has changed since the buffer had its text.
-    has_moved_on: bool,
+    saved: u64,
+    /// The fingerprint of the text that the buffer and the file last had in common.
+    base: u64,
     /// The journal when `changes` were read from it.
     history: Option<FileInfo>,
     /// The last change of each record.
@@ -20,24 +24,28 @@ pub(crate) struct Live {
 
 /// How a buffer lags behind its file.
 pub(crate) enum Lag {
-    /// Its revision line will tell the daemon which writes it lacks.
+    /// It can be told which writes the buffer lacks.
     Mergeable,
-    /// The file has no such line.
+    /// The file has a revision line, and the buffer none.
+    LostLine,
+    /// Nothing in the buffer shows that the file has changed.
     Overwrites,
 }
 
 impl Live {
-    pub(crate) fn new(file: RecordFile, text: &str) -> Self {
+    pub(crate) fn new(file: RecordFile, is_draft: bool, text: &str) -> Self {
         let mut live = Self {
             file,
+            is_draft,
             seen: None,
             revision: None,
-            has_moved_on: false,
+            saved: 0,
+            base: 0,
             history: None,
             changes: None,
         };
         live.look(text);
-        live.has_moved_on = false;
+        live.base = live.saved;
         live
     }
 
@@ -47,12 +55,6 @@ impl Live {
         if info == self.seen {
             return false;
         }
-        self.seen = info;
-        self.compare(text);
-        true
-    }
-
-    fn compare(&mut self, text: &str) {
         let content = self.file.read().ok();
         let saved = String::from_utf8_lossy(
             content
@@ -60,22 +62,30 @@ impl Live {
                 .and_then(FileContent::bytes)
                 .unwrap_or_default(),
         );
-        self.revision = revision_of(&saved).ok().flatten();
-        // An editor may show the text without its byte order mark, or with other line endings.
-        let lines = |text| str::lines(str::trim_start_matches(text, '\u{feff}'));
-        self.has_moved_on = !lines(&saved).eq(lines(text));
+        (self.seen, self.revision, self.saved) = (
+            info,
+            revision_of(&saved).ok().flatten(),
+            fingerprint(&saved),
+        );
+        self.catch_up(text);
+        true
+    }
+
+    /// Notices that the buffer was saved, or read again.
+    fn catch_up(&mut self, text: &str) {
+        if self.base != self.saved && fingerprint(text) == self.saved {
+            self.base = self.saved;
+        }
     }
 
     pub(crate) fn lag(&mut self, text: &str) -> Option<Lag> {
-        if self.revision.is_none() && self.has_moved_on {
-            // The buffer may have been read again.
-            self.compare(text);
-        }
-        match self.revision {
-            None => self.has_moved_on.then_some(Lag::Overwrites),
-            line => revision_of(text)
-                .is_ok_and(|own| own != line)
-                .then_some(Lag::Mergeable),
+        self.catch_up(text);
+        let has_moved_on = self.base != self.saved;
+        match (revision_of(text).ok()?, self.revision) {
+            _ if self.is_draft => has_moved_on.then_some(Lag::Mergeable),
+            (None, Some(_)) => Some(Lag::LostLine),
+            (Some(own), Some(line)) if own != line => Some(Lag::Mergeable),
+            _ => has_moved_on.then_some(Lag::Overwrites),
         }
     }
 
@@ -97,4 +107,13 @@ impl Live {
         }
         self.changes.as_ref()?.get(key)
     }
+}
+
+/// An editor may show a text without its byte order mark, or with other line endings.
+fn fingerprint(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .for_each(|line| line.hash(&mut hasher));
+    hasher.finish()
 }

@@ -110,6 +110,6 @@ fn declared_in(service_file: &Path, path: &Path) -> Option<Located> {
     })
 }
 
-fn is_same(one: &Path, other: &Path) -> bool {
+pub(crate) fn is_same(one: &Path, other: &Path) -> bool {
     fs::canonicalize(one).is_ok_and(|one| fs::canonicalize(other).is_ok_and(|other| one == other))
 }

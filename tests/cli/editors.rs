@@ -54,6 +54,14 @@ fn bash_completes_commands_namespaces_fields_and_values() {
             "--state-dir state list maild.accounts --fields email,u",
             "email,username",
         ),
+        (
+            "--state-dir = '~/state' set maild.settings log_level = w",
+            "warn",
+        ),
+        (
+            "--state-dir state set maild.accounts ann spam_enabled = t",
+            "true",
+        ),
         ("--state-dir nowhere log maild.", ""),
     ];
     for (typed, expected) in cases {

@@ -18,17 +18,29 @@ pub(crate) fn at(document: &Document, position: Position) -> Option<Vec<Completi
         ..
     } = document;
     let text = Some(buffer.text()).filter(|_| document.can_be_outlined())?;
-    let word = word_around(text, buffer.offset(position));
-    // Without the word, whose quote may still be open.
-    let outline = Outline::of(
-        *format,
-        &[
-            &text[..word.start],
-            &" ".repeat(word.len()),
-            &text[word.end..],
-        ]
-        .concat(),
-    );
+    let read = |joiners| {
+        let word = word_around(text, buffer.offset(position), joiners);
+        // Without the word, whose quote may still be open.
+        let outline = Outline::of(
+            *format,
+            &[
+                &text[..word.start],
+                &" ".repeat(word.len()),
+                &text[word.end..],
+            ]
+            .concat(),
+        );
+        (outline.slot_at(word.start), word, outline)
+    };
+    // A dot parts two keys, but is within a value.
+    let (slot, word, outline) = match read("_-.") {
+        (slot, word, _)
+            if !matches!(slot, Some(Slot::ValueOf(_))) && text[word.clone()].contains('.') =>
+        {
+            read("_-")
+        }
+        found => found,
+    };
     let quote = &text[word.start..word.start + usize::from(text[word.clone()].starts_with(QUOTES))];
     let item = |order: usize, label: String, typed: String, kind| CompletionItem {
         // Clients match what has been typed, quote and all, against this.
@@ -39,7 +51,7 @@ pub(crate) fn at(document: &Document, position: Position) -> Option<Vec<Completi
         text_edit: Some(buffer.edit(&word, typed).into()),
         ..CompletionItem::default()
     };
-    let slot = outline.slot_at(word.start)?;
+    let slot = slot?;
     match slot {
         Slot::ValueOf(place) => {
             let values = guide
@@ -102,8 +114,8 @@ fn holds_table(field_type: &FieldType) -> bool {
 }
 
 /// The word that is being typed, with its quotes if it has any.
-fn word_around(text: &str, at: usize) -> Range<usize> {
-    let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+fn word_around(text: &str, at: usize, joiners: &str) -> Range<usize> {
+    let is_in_word = |c: char| c.is_alphanumeric() || joiners.contains(c);
     let (before, after) = (
         text[..at].trim_end_matches(is_in_word),
         text[at..].trim_start_matches(is_in_word),

@@ -12,8 +12,9 @@ pub(crate) fn all(document: &mut Document) -> Vec<Diagnostic> {
         .and_then(|live| live.lag(buffer.text()));
     let hint = lag.map(|lag| {
         let message = match lag {
-            Lag::Mergeable => "the daemon has written this file since it was read; your save will be merged with those writes",
-            Lag::Overwrites => "this file has been written since it was read; your save will replace those writes",
+            Lag::Mergeable => "this text lacks the latest writes to the file; mixprops will try to merge them into your save",
+            Lag::LostLine => "this text lacks the file's revision line, so your save may undo the daemon's writes",
+            Lag::Overwrites => "the file has changed since it was read; your save will replace those changes",
         };
         let first_line = buffer.text().find(['\r', '\n']).unwrap_or_default();
         ours(buffer.range(&(0..first_line)), DiagnosticSeverity::HINT, message.into())

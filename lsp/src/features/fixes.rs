@@ -1,18 +1,17 @@
-//! Quick fixes. Each likely one is tried, and is offered only if `check` then has less to say of
-//! that line.
+//! Quick fixes. Each likely one is tried, and is offered only if a check shows the finding gone.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use lsp_types::{CodeAction, CodeActionKind, Uri, WorkspaceEdit};
 use mixdata::{Segment, Value};
-use mixprops_schema::{key_text, suggest};
-use mixprops_text::Diagnostic;
+use mixprops_schema::{FieldType, key_text, suggest};
+use mixprops_text::{Diagnostic, Format};
 
 use super::diagnostics::of_finding;
 use crate::document::Document;
 use crate::guide::{spell_key, spell_value};
-use crate::outline::{Mark, Outline, Role, unquoted};
+use crate::outline::{Mark, Outline, Role, Slot, unquoted};
 
 /// Each trial checks the whole text.
 const MAX_FINDINGS: usize = 3;
@@ -90,27 +89,33 @@ impl Fixer<'_> {
 
     fn helps(&self, fix: &Fix) -> bool {
         let mut text = self.text.to_owned();
-        fix.edits
-            .iter()
-            .rev()
-            .for_each(|(span, new)| text.replace_range(span.clone(), new));
+        for (span, new) in fix.edits.iter().rev() {
+            text.replace_range(span.clone(), new);
+        }
         let Document { guide, format, .. } = self.document;
-        let on_line = |found: &[Diagnostic]| {
-            found
-                .iter()
-                .filter(|it| it.line == self.finding.line)
-                .count()
+        let (before, after) = (self.document.findings(), guide.check(*format, &text));
+        let is_of_grammar = |it: &Diagnostic| it.path.is_root();
+        let count = |found: &[Diagnostic], is_counted: &dyn Fn(&Diagnostic) -> bool| {
+            found.iter().filter(|it| is_counted(it)).count()
         };
-        let found = guide.check(*format, &text);
-        // The schema has its say only once the grammar is content.
-        let syntax = |found: &[Diagnostic]| {
-            Vec::from_iter(found.iter().filter(|it| it.path.is_root()).cloned())
+        let falls = |is_counted: &dyn Fn(&Diagnostic) -> bool| {
+            count(&after, is_counted) < count(before, is_counted)
         };
-        match self.finding.path.is_root() {
-            true => on_line(&syntax(&found)) < on_line(&syntax(self.document.findings())),
-            false => {
-                on_line(&found) < on_line(self.document.findings())
-                    && syntax(&found).len() <= syntax(self.document.findings()).len()
+        let edited = fix.edits[0].0.start..fix.edits[fix.edits.len() - 1].0.end;
+        // The schema has its say only once the grammar is content, and one slip may hide the next.
+        match (is_of_grammar(self.finding), edited.is_empty()) {
+            (false, _) => {
+                falls(&|it| it.line == self.finding.line)
+                    && count(&after, &is_of_grammar) <= count(before, &is_of_grammar)
+            }
+            (true, true) => falls(&|it| it.line == self.finding.line && is_of_grammar(it)),
+            (true, false) => {
+                // A comma that is missing too is blamed on the last character.
+                let new = edited.start..edited.end + text.len() - self.text.len() - 1;
+                edited.contains(&self.finding.span.start)
+                    && count(&after, &|it| {
+                        is_of_grammar(it) && new.contains(&it.span.start)
+                    }) == 0
             }
         }
     }
@@ -172,33 +177,41 @@ impl Fixer<'_> {
     }
 
     fn quoted_value(&self) -> Option<Fix> {
-        let at = self
+        let start = self
             .scalar()
             .map_or(self.finding.span.start, |mark| mark.span.start);
-        let line = self.text[at..].lines().next()?;
-        let line = [" #", "\t#", " -- "]
-            .iter()
-            .fold(line, |line, mark| line.split(mark).next().unwrap_or(line));
-        let ends_value = |&(index, _): &(usize, &str)| {
-            line[index + 1..]
-                .chars()
-                .next()
-                .is_none_or(|c| c.is_whitespace() || ",]}".contains(c))
+        let Slot::ValueOf(place) = self.outline.slot_at(start)? else {
+            return None;
         };
-        let end = line
-            .match_indices([',', ']', '}'])
-            .find(ends_value)
-            .map_or(line.len(), |(index, _)| index);
-        self.quoted(at..at + line[..end].trim_end().len())
+        let wanted = self
+            .document
+            .guide
+            .expectation(&self.outline.path(place)?)
+            .value_type;
+        if wanted.is_some_and(|it| !it.is_text() && *it != FieldType::Any) {
+            return None;
+        }
+        let is_item = matches!(self.outline.place(place).step, Segment::Index(_));
+        self.quoted(start..start + bare_value(self.text[start..].lines().next()?, is_item)?.len())
     }
 
     fn quoted_key(&self) -> Option<Fix> {
-        let (before, after) = self.text.split_at(self.finding.span.start);
-        let is_in_key = |c: char| !c.is_whitespace() && !"[]{}:=,\"".contains(c);
-        self.quoted(
-            before.trim_end_matches(is_in_key).len()
-                ..self.text.len() - after.trim_start_matches(is_in_key).len(),
-        )
+        let at = self.finding.span.start;
+        let before = self.text[..at]
+            .rsplit(['\n', '{', '[', ',', '\u{feff}'])
+            .next()?
+            .trim_start();
+        let start = at - before.len();
+        let ends: &[char] = match (self.outline.slot_at(start)?, self.document.format) {
+            (Slot::KeyIn(_), Format::Mix) => &[':'],
+            (Slot::KeyIn(_), Format::Toml) => &['='],
+            (Slot::TableIn(_), _) => &[']'],
+            _ => return None,
+        };
+        let (key, _) = self.text[start..].lines().next()?.split_once(ends)?;
+        let is_plain = !key.contains(['"', '\'', '{', '}', '[', ']', ',', '#', '=']);
+        self.quoted(start..start + key.trim_end().len())
+            .filter(|_| is_plain)
     }
 
     fn quoted(&self, span: Range<usize>) -> Option<Fix> {
@@ -234,6 +247,38 @@ impl Fixer<'_> {
             .map(|mark| mark.filter(|_| self.finding.path.is_root()).map(comma))
             .into()
     }
+}
+
+/// The unquoted value that `line` starts with, unless it may as well be two entries.
+fn bare_value(line: &str, is_item: bool) -> Option<&str> {
+    let comment = [" #", "\t#", " -- "]
+        .into_iter()
+        .filter_map(|mark| line.find(mark))
+        .min();
+    let line = &line[..comment.unwrap_or(line.len())];
+    let starts_entry = |rest: &str| {
+        let after_word =
+            rest.trim_start_matches(|c: char| c.is_alphanumeric() || "_-\"".contains(c));
+        after_word.len() < rest.len() && after_word.trim_start().starts_with([':', '='])
+    };
+    let ends_value = |&(at, _): &(usize, &str)| {
+        let rest = &line[at + 1..];
+        is_item
+            || starts_entry(rest)
+            || rest
+                .chars()
+                .next()
+                .is_none_or(|c| c.is_whitespace() || ",]}".contains(c))
+    };
+    let end = line
+        .match_indices([',', ']', '}'])
+        .find(ends_value)
+        .map_or(line.len(), |(at, _)| at);
+    let value = line[..end].trim_end();
+    let has_entry = value
+        .match_indices([' ', '\t'])
+        .any(|(at, _)| starts_entry(&value[at + 1..]));
+    (!has_entry && !value.ends_with(';')).then_some(value)
 }
 
 fn change_to(span: Range<usize>, text: String) -> Fix {

@@ -12,6 +12,8 @@ use crate::{Field, FieldType};
 pub struct Expectation<'s> {
     /// The field that the place is, or is an item of.
     pub field: Option<&'s Field>,
+    /// The type of a value there.
+    pub value_type: Option<&'s FieldType>,
     /// The fields of the record or struct there.
     pub members: &'s [Field],
     /// Every value that may stand there, if they are few.
@@ -59,6 +61,7 @@ impl Schema {
         };
         Expectation {
             field,
+            value_type: shape.value_type(),
             members: shape.members().unwrap_or_default(),
             values,
         }

@@ -6,7 +6,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, wait_for};
+use crate::harness::{Sandbox, wait_for, without_line};
 use client::Client;
 
 const SERVICE: &str = r#"service: "web"
@@ -132,6 +132,7 @@ fn fields_and_values_are_completed_at_any_depth_in_a_text_that_does_not_parse() 
             "mode path",
             "{ mode: 1 }",
         ),
+        ("mix", "a: { level: \"w.|", "warn info", "level: \"warn\""),
         ("mix", "a: { token: |", "", ""),
         ("mix", "a: { # p|\n}", "", ""),
         ("mix", "|", "", ""),
@@ -202,6 +203,28 @@ fn a_quick_fix_mends_the_slip() {
             "[a]\nroutes = [\n  { mode = 'pass' }\n  |{ mode = 'deny' },\n]\n",
             "[a]\nroutes = [\n  { mode = 'pass' },\n  { mode = 'deny' },\n]\n",
         ),
+        (
+            "mix",
+            "a: { |title: hello debug: true }",
+            "a: { title: hello, debug: true }",
+        ),
+        (
+            "mix",
+            "a: { |title: a@b.c,debug: true }",
+            "a: { title: \"a@b.c\",debug: true }",
+        ),
+        (
+            "mix",
+            "a: {\n  |title: /a/b\n  port: 1\n}",
+            "a: {\n  title: \"/a/b\"\n  port: 1\n}",
+        ),
+        ("mix", "\u{feff}|my site: {}", "\u{feff}\"my site\": {}"),
+        ("toml", "[a]\n|other = [x,y]\n", "[a]\nother = [\"x\",y]\n"),
+        (
+            "toml",
+            "[a]\n|title = 10.0.0.1\n",
+            "[a]\ntitle = \"10.0.0.1\"\n",
+        ),
         ("toml", "|[ann@example.org]\n", "[\"ann@example.org\"]\n"),
     ];
     let mut wrong = Vec::new();
@@ -213,17 +236,25 @@ fn a_quick_fix_mends_the_slip() {
     }
     assert_eq!(wrong, []);
     let (_sandbox, mut client) = editing("mix");
-    let at = client.type_in("a: { |port: 0 }").1;
-    assert_eq!(client.fixed(&at), [""; 0]);
+    for beyond_help in [
+        "port: 0",
+        "port: 10 MB",
+        "port: 1,000",
+        "debug: true;",
+        "title: x;",
+    ] {
+        let at = client.type_in(&format!("a: {{ |{beyond_help} }}")).1;
+        assert_eq!(client.fixed(&at), [""; 0], "{beyond_help}");
+    }
+    let at = client.type_in("a: { |other: ['x' 'y' 'z'] }").1;
+    assert!(client.fixed(&at).iter().all(|it| !it.contains('"')));
 }
 
 #[test]
 fn a_service_file_is_checked_and_completed() {
     let (sandbox, mut client) = editing("mix");
-    let found = client.open(
-        &sandbox.path("other.mix"),
-        &SERVICE.replace("STORAGE", "tmol"),
-    );
+    client.open(&sandbox.path("other.mix"), "");
+    let found = client.type_in(&SERVICE.replace("STORAGE", "tmol")).0;
     assert!(
         found[0]["message"]
             .as_str()
@@ -310,7 +341,7 @@ fn any_mix_file_is_formatted_outlined_and_coloured() {
 #[test]
 fn a_live_file_shows_its_history_and_the_writes_that_the_buffer_lacks() {
     for (format, setting, outcome) in [
-        ("mix", "", "be merged"),
+        ("mix", "", "merge"),
         ("toml", "stale_saves: replace,", "replace"),
     ] {
         let (sandbox, file) = (Sandbox::new(), format!("state/hosts.{format}"));
@@ -360,7 +391,21 @@ fn a_live_file_shows_its_history_and_the_writes_that_the_buffer_lacks() {
             hint["severity"] == 4 && hint["message"].as_str().unwrap().contains(outcome),
             "{hint}"
         );
-        assert_eq!(client.type_in(&sandbox.read(&file)).0, [Value::Null; 0]);
+        let fresh = sandbox.read(&file);
+        assert_eq!(client.type_in(&fresh).0, [Value::Null; 0]);
+        let unlined = client.type_in(&without_line(&fresh)).0;
+        assert_eq!(
+            json!(unlined).to_string().contains("revision line"),
+            setting.is_empty()
+        );
+
+        client.type_in(&fresh);
+        sandbox.edit(&file, "true", "false");
+        let hint = wait_for("the hint of a hand edit", || client.diagnostics().pop());
+        assert!(
+            hint["message"].as_str().unwrap().contains("will replace"),
+            "{hint}"
+        );
         assert!(!client.heard.contains("hunter2"), "{}", client.heard);
     }
 }

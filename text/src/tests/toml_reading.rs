@@ -32,6 +32,7 @@ fn each_slip_is_named_at_its_place() {
         "a = info\nb = tcp\nc = fast\nd = none\ne = nano.example.org\n",
         "a = yes\nb = no\nc = True\nd = null\n",
         "; a note\n// another\na = 1 ; why\nb = \"x\";\n",
+        "a = 10.0.0.1\nb =\nc = 30s\n",
         "a = 1,5\nb = \"x\",\n",
     ];
     for text in texts {

@@ -116,14 +116,21 @@ fn foreign_punctuation(text: &str, at: usize) -> Option<Diagnostic> {
 
 /// A value without quotes. The parser goes by its first letter, and so takes `info` for a float.
 fn bare_word(error: &ParseError, text: &str, span: &Range<usize>) -> Option<Diagnostic> {
-    let word = &text[span.clone()];
-    let is_word = word.starts_with(char::is_alphabetic);
+    let start = text[..span.start]
+        .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '.')
+        .len();
+    let (span, word) = (start..span.end, &text[start..span.end]);
+    let is_word = word.starts_with(char::is_alphabetic) || word.matches('.').count() > 1;
     match error.description() {
         UNQUOTED => {}
         "invalid float" | "invalid boolean" if is_word => {}
         _ => return None,
     }
     let (message, hint) = match &*word.to_ascii_lowercase() {
+        "" => (
+            "this key has no value",
+            "add one after the `=`, or leave the key out",
+        ),
         "true" | "false" | "yes" | "no" | "on" | "off" => (
             "TOML's only booleans are `true` and `false`",
             "write one of those in lower case, or put it in double quotes if you mean the text",
@@ -139,7 +146,7 @@ fn bare_word(error: &ParseError, text: &str, span: &Range<usize>) -> Option<Diag
         ),
         _ => (UNQUOTED, "put it in double quotes"),
     };
-    Some(mistake(span.clone(), message, hint))
+    Some(mistake(span, message, hint))
 }
 
 /// A mistake in a piece of a text, as one in the whole.
