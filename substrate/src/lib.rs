@@ -79,6 +79,8 @@ pub use auth::{AuthPolicy, Capability, Peer};
 pub use engine::Records;
 pub use flat::{Leaf, PathDescription};
 pub use namespace::Namespace;
+#[doc(hidden)]
+pub use namespace::UnmadeEvent;
 pub use service::{HookCall, NamespaceSpec, Property, Service, ServiceBuilder};
 #[doc(hidden)]
 pub use typed::Staged;

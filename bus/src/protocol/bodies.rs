@@ -1,6 +1,6 @@
 //! The JSON of recent record events, so that a hundred watchers cost one serialization.
 
-use mixprops::RecordEvent;
+use mixprops::UnmadeEvent;
 use parking_lot::Mutex;
 
 use super::json;
@@ -28,17 +28,18 @@ impl Default for EventBodies {
 
 impl EventBodies {
     /// The message for `event` under `head`.
-    pub(super) fn message(&self, head: &EventHead, event: &RecordEvent) -> String {
-        let mut slot = self.0[(event.nseq % SLOTS) as usize].lock();
-        let is_it = |body: &&Body| body.nseq == event.nseq && body.namespace == event.namespace;
+    pub(super) fn message(&self, head: &EventHead, event: &UnmadeEvent) -> String {
+        let (namespace, nseq) = event.identity();
+        let mut slot = self.0[(nseq % SLOTS) as usize].lock();
+        let is_it = |body: &&Body| body.nseq == nseq && body.namespace == namespace;
         if let Some(body) = slot.as_ref().filter(is_it) {
             return head.with_body(&body.json);
         }
         let json = json(event);
         let message = head.with_body(&json);
         *slot = (json.len() <= MAX_BODY_BYTES).then(|| Body {
-            namespace: event.namespace.clone(),
-            nseq: event.nseq,
+            namespace: namespace.to_owned(),
+            nseq,
             json,
         });
         message

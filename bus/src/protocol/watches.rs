@@ -105,7 +105,7 @@ pub(super) fn watch(
     match (params::target(request)?, params::since(request)?) {
         (Target::Namespace(name), since) => {
             let namespace = service.namespace(name)?;
-            let (namespace, mut watch) = (namespace.name(), namespace.watch(since)?);
+            let (namespace, mut watch) = (namespace.name(), namespace.watch_unmade(since)?);
             let mut reply = Replay::of(namespace, &mut watch);
             let nseq = reply.observed_nseq;
             reply.caught_up = Some(CaughtUp { namespace, nseq });

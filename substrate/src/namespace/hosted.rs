@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use mixprops_backends::Reporter;
-use mixprops_schema::{ConformanceLevel, Declaration, SchemaPublic};
+use mixprops_schema::{ConformanceLevel, SchemaPublic};
+use serde::{Serialize, Serializer};
 
 use crate::api::{AuditEvent, RecordEvent};
 use crate::applier::Applier;
@@ -25,10 +26,15 @@ pub(crate) struct Hosted {
     pub(crate) signal: Arc<Signal>,
 }
 
-/// Gives an event, of a service with this name, the shape that a watcher gets.
-pub(crate) type Present<T> = fn(&Logged, &str, &Declaration) -> T;
+/// Gives an event of a namespace the shape that a watcher gets.
+pub(crate) type Present<T> = fn(Arc<Logged>, &Arc<Hosted>) -> T;
 
-pub(crate) fn to_watcher(logged: &Logged, service: &str, declaration: &Declaration) -> RecordEvent {
+pub(crate) fn to_watcher(logged: Arc<Logged>, hosted: &Arc<Hosted>) -> RecordEvent {
+    let Rules {
+        service,
+        declaration,
+        ..
+    } = hosted.rules();
     RecordEvent::with_payload(
         &logged.event,
         logged.record().as_deref(),
@@ -37,8 +43,42 @@ pub(crate) fn to_watcher(logged: &Logged, service: &str, declaration: &Declarati
     )
 }
 
-pub(crate) fn to_auditor(logged: &Logged, service: &str, declaration: &Declaration) -> AuditEvent {
+pub(crate) fn to_auditor(logged: Arc<Logged>, hosted: &Arc<Hosted>) -> AuditEvent {
+    let Rules {
+        service,
+        declaration,
+        ..
+    } = hosted.rules();
     AuditEvent::of(&logged.event, service, declaration)
+}
+
+/// A [`RecordEvent`] that is made only if it is serialized.
+pub struct UnmadeEvent {
+    logged: Arc<Logged>,
+    hosted: Arc<Hosted>,
+}
+
+impl UnmadeEvent {
+    pub(super) fn new(logged: Arc<Logged>, hosted: &Arc<Hosted>) -> Self {
+        Self {
+            logged,
+            hosted: hosted.clone(),
+        }
+    }
+
+    /// Its namespace and its `nseq`.
+    pub fn identity(&self) -> (&str, u64) {
+        (
+            &self.hosted.rules().declaration.name,
+            self.logged.event.nseq,
+        )
+    }
+}
+
+impl Serialize for UnmadeEvent {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        to_watcher(self.logged.clone(), &self.hosted).serialize(serializer)
+    }
 }
 
 impl Hosted {
@@ -87,13 +127,13 @@ struct LogFeed<T> {
 
 impl<T> Feed<T> for LogFeed<T> {
     fn next(&mut self) -> Next<T> {
-        let (state, rules) = (self.hosted.published().read(), self.hosted.rules());
+        let state = self.hosted.published().read();
         match state.event_after(self.nseq) {
             Some(Ok(logged)) => {
                 let logged = logged.clone();
                 drop(state);
                 self.nseq = logged.event.nseq;
-                Next::Event((self.present)(&logged, &rules.service, &rules.declaration))
+                Next::Event((self.present)(logged, &self.hosted))
             }
             Some(Err(error)) => Next::Lost(error),
             None if state.phase == Phase::Closed => Next::Closed,

@@ -21,6 +21,7 @@ use mixprops_schema::{ConformanceLevel, Description, SchemaPublic, View};
 use crate::api::{Error, ErrorCode, Outage, Result};
 use crate::auth::{Capability, Peer, require_level};
 use crate::engine::{Published, Rules};
+pub use hosted::UnmadeEvent;
 pub(crate) use hosted::{Hosted, Present, to_auditor, to_watcher};
 
 /// One namespace, with records as maps. For structs, see [`Service::typed`](crate::Service::typed).

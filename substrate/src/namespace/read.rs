@@ -8,7 +8,7 @@ use mixprops_schema::{
     LIFECYCLE_FIELD, LifecycleMode, agree, enclosing_secret, inner_secrets, parse_path,
 };
 
-use super::{Namespace, Present, to_auditor, to_watcher};
+use super::{Namespace, Present, UnmadeEvent, to_auditor, to_watcher};
 use crate::api::{
     AuditEvent, Error, ErrorCode, GetOptions, GetReply, RecordEvent, Result, Selection, project,
 };
@@ -92,6 +92,13 @@ impl Namespace {
         self.follow(since, to_watcher)
     }
 
+    /// As [`watch`](Self::watch), for a server whose watchers share the text of each event.
+    #[doc(hidden)]
+    pub fn watch_unmade(&self, since: Option<u64>) -> Result<Watch<UnmadeEvent>> {
+        self.admit(Capability::Read, L2)?;
+        self.follow(since, UnmadeEvent::new)
+    }
+
     /// As [`watch`](Self::watch), with the digest of each change.
     pub fn audit(&self, since: Option<u64>) -> Result<Watch<AuditEvent>> {
         self.admit(Capability::Audit, L5)?;
@@ -104,10 +111,9 @@ impl Namespace {
         let replayed = state.replay(since.unwrap_or(nseq), declaration, rules.clock.timestamp())?;
         let (replayed, hosted) = (Vec::from_iter(replayed.cloned()), self.hosted.clone());
         drop(state);
-        let replayed = replayed.into_iter().map(move |event| {
-            let rules = hosted.rules();
-            present(&event, &rules.service, &rules.declaration)
-        });
+        let replayed = replayed
+            .into_iter()
+            .map(move |event| present(event, &hosted));
         Ok(Watch::new([self.hosted.feed(nseq, present)]).after_replay(replayed, nseq))
     }
 

@@ -13,9 +13,7 @@ impl Service {
     /// The changes from now on in the flat tree, and in every namespace that the caller may read.
     pub fn watch_all(&self) -> Result<Watch<ServiceEvent>> {
         self.admit(L2)?;
-        let present = |event: &_, service: &_, declaration: &_| {
-            ServiceEvent::Record(Box::new(to_watcher(event, service, declaration)))
-        };
+        let present = |event, hosted: &_| ServiceEvent::Record(Box::new(to_watcher(event, hosted)));
         let readable = self
             .namespaces()
             .filter(|namespace| namespace.admit(Capability::Read, L2).is_ok());
