@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use mixprops_backends::timing::ORPHAN_WARNING;
 use mixprops_backends::{
-    Daemon, Descent, Host, Inventory, RecordFile, Refusal, SaveOutcome, Sidecar, StoreError, Vault,
+    BrokerState, Daemon, Descent, Host, Inventory, RecordFile, Refusal, SaveOutcome, Sidecar,
+    StoreError, Vault,
 };
 use mixprops_reconcile::{
     Judgement, Outcome, Problem, lookalike_warnings, orphan_warning, quoted, unserved_warnings,
@@ -76,7 +77,10 @@ pub struct Status {
     /// Why the running daemon's last write failed, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write_error: Option<String>,
-    /// Whether a daemon runs that has not been able to tell those two things.
+    /// How the running daemon stands with its broker, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broker: Option<BrokerState>,
+    /// Whether a daemon runs that has not been able to tell those things.
     #[serde(skip)]
     pub(crate) lacks_report: bool,
     /// What became of the last hand edit, if it met writes that its author had not seen.
@@ -266,6 +270,7 @@ impl Status {
         Ok(Self {
             applied: report.on_change.map(|it| Applied::new(it, ledger.nseq)),
             write_error: report.write_error.filter(|_| daemon_running),
+            broker: report.broker.filter(|_| daemon_running),
             lacks_report,
             mistakes: match &judgement.outcome {
                 Outcome::Refuse(problem) => problem.findings().to_vec(),

@@ -41,9 +41,9 @@ pub use paths::quoted;
 pub use purge::Purge;
 pub use relocation::Relocation;
 pub use sidecar::{
-    Acknowledgement, Author, Authorship, CommitLock, CopyKind, Daemon, FailedRun, FileContent,
-    Inventory, Owner, Progress, RecordFile, Refusal, Report, Reporter, RestoreRequest, Sidecar,
-    Vault,
+    Acknowledgement, Author, Authorship, BrokerState, CommitLock, CopyKind, Daemon, FailedRun,
+    FileContent, Inventory, Owner, Progress, RecordFile, Refusal, Report, Reporter, RestoreRequest,
+    Sidecar, Vault,
 };
 pub use store::{
     Accepted, Depth, EditableStore, History, Inspection, Merged, Scope, Standing, Store,

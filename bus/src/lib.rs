@@ -2,7 +2,8 @@
 //!
 //! A daemon gives its [`mixprops::Service`] to a [`Server`]. Another program uses a [`Client`]: with
 //! its own structs ([`RemoteTyped`]), with maps ([`RemoteNamespace`]), or with raw [`Request`]s. Both
-//! ends run on tokio, and exchange ABP messages over a WebSocket.
+//! ends run on tokio, and exchange ABP messages over a WebSocket. A [`Broker`] also serves it to the
+//! clients of a Cosmix broker.
 //!
 //! ```
 //! use mixprops::{Property, Service};
@@ -45,4 +46,4 @@ pub use client::{
 };
 #[doc(hidden)]
 pub use protocol::{MAX_MESSAGE_BYTES, Malformed, Message};
-pub use transport::Server;
+pub use transport::{Broker, BrokerAddress, Server};

@@ -2,7 +2,6 @@ use clap::Args;
 use mixprops_admin::{Consent, StoredNamespace, acknowledge};
 
 use crate::failure::Outcome;
-use crate::globals::Qualified;
 use crate::render::Output;
 use crate::render::report;
 
@@ -11,7 +10,7 @@ use crate::render::report;
 pub(crate) struct Acknowledge {
     /// Show the hand edit that holds a namespace, let it in, and exit
     #[arg(long = "acknowledge-reconcile", value_name = "NS")]
-    pub(crate) namespace: Option<Qualified>,
+    pub(crate) namespace: Option<String>,
 
     /// Acknowledge only the edit with this token, as `diff` showed it
     #[arg(long, value_name = "TOKEN", requires = "namespace")]

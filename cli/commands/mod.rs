@@ -67,7 +67,10 @@ impl Arguments {
     pub(crate) fn run(self, output: &mut Output) -> Outcome {
         match (self.command, &self.acknowledge.namespace) {
             (Some(command), None) => command.run(&self.globals, output),
-            (None, Some(target)) => self.acknowledge.run(&self.globals.open(target)?, output),
+            (None, Some(target)) => {
+                let target = target.parse().map_err(Failure::usage)?;
+                self.acknowledge.run(&self.globals.open(&target)?, output)
+            }
             (Some(_), Some(_)) => Err(Failure::usage(
                 "--acknowledge-reconcile goes alone, or after `serve SERVICE_FILE`",
             )),

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::Args;
-use mixprops::{Service, ServiceBuilder};
-use mixprops_bus::Server;
+use mixprops::{BrokerState, Service, ServiceBuilder};
+use mixprops_bus::{Broker, BrokerAddress, Server};
 use mixprops_schema::ServiceFile;
+use nix::unistd::User;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::globals::Globals;
 use crate::hook_programs;
 use crate::input::Input;
-use crate::render::Output;
 use crate::render::diagnostics::{self, Role};
+use crate::render::{Output, escaped};
 use crate::runtime;
 use crate::supervision::{reap_orphans, tell_systemd};
 
@@ -31,14 +32,47 @@ pub(crate) struct Serve {
     service_file: PathBuf,
 
     #[command(flatten)]
+    broker: BrokerFlags,
+
+    #[command(flatten)]
     acknowledge: super::Acknowledge,
+}
+
+#[derive(Args)]
+struct BrokerFlags {
+    /// Also serve through the Cosmix broker at ws://HOST:PORT/ws or unix:PATH
+    #[arg(long = "broker", value_name = "ADDRESS")]
+    address: Option<BrokerAddress>,
+
+    /// Believe the uids of callers, if the broker's Unix socket belongs to a process of this user
+    #[arg(long = "broker-user", value_name = "USER", requires = "address", value_parser = uid_of)]
+    user: Option<u32>,
+}
+
+fn uid_of(user: &str) -> Result<u32, &'static str> {
+    let by_name = || Some(User::from_name(user).ok()??.uid.as_raw());
+    user.parse()
+        .ok()
+        .or_else(by_name)
+        .ok_or("this machine has no such user")
+}
+
+impl BrokerFlags {
+    fn broker(&self, service: &Service) -> io::Result<Option<Broker>> {
+        let broker = self
+            .address
+            .clone()
+            .map(|address| Broker::new(service, address))
+            .transpose()?;
+        Ok(broker.map(|broker| self.user.into_iter().fold(broker, Broker::run_by)))
+    }
 }
 
 impl Serve {
     pub(crate) fn run(self, globals: &Globals, output: &mut Output) -> Outcome {
-        let mut socket = PathBuf::new();
+        let (mut socket, mut name_fits) = (PathBuf::new(), Ok(()));
         let builder = match ServiceBuilder::from_file(&self.service_file, |name| {
-            socket = globals.socket_of(name);
+            (socket, name_fits) = (globals.socket_of(name), Broker::check_name(name));
             globals.state_dir_of(name)
         }) {
             Ok(builder) => builder.socket(&socket),
@@ -46,8 +80,11 @@ impl Serve {
         };
         // It never goes on to serve, so the flag cannot be left in a unit to approve edits unseen.
         if let Some(target) = &self.acknowledge.namespace {
-            let namespace = builder.stored_namespace(&target.to_string())?;
+            let namespace = builder.stored_namespace(target)?;
             return self.acknowledge.run(&namespace, output);
+        }
+        if self.broker.address.is_some() {
+            name_fits.map_err(Failure::new)?;
         }
         log_to_stderr();
         self.warn_of_programs();
@@ -55,7 +92,7 @@ impl Serve {
         runtime.block_on(async {
             let exits = signal(SignalKind::child()).map_err(Failure::new)?;
             tokio::select! {
-                outcome = host(builder, &socket, globals) => outcome,
+                outcome = host(builder, &socket, &self.broker, globals) => outcome,
                 never = reap_orphans(exits) => match never {},
             }
         })
@@ -83,7 +120,12 @@ impl Serve {
     }
 }
 
-async fn host(builder: ServiceBuilder, socket: &Path, globals: &Globals) -> Outcome {
+async fn host(
+    builder: ServiceBuilder,
+    socket: &Path,
+    broker: &BrokerFlags,
+    globals: &Globals,
+) -> Outcome {
     // From the start, so that a stop during a long first reconcile is a clean one too.
     let stop = StopSignals::listen().map_err(Failure::new)?;
     let outages = Arc::new(Notify::new());
@@ -103,25 +145,49 @@ async fn host(builder: ServiceBuilder, socket: &Path, globals: &Globals) -> Outc
         socket.display(),
         service.state_dir().display()
     );
+    let broker = broker.broker(&service).map_err(Failure::new)?;
+    let link = broker.as_ref().map(Broker::state);
     service.start_hooks();
-    tell_systemd(&format!("READY=1\nSTATUS={}", status(&service)));
+    tell_systemd(&format!(
+        "READY=1\nSTATUS={}",
+        status(&service, link.as_ref())
+    ));
 
     // A task of its own, so that signals are still heard after a `QUIT` on the socket.
-    let supervised = tokio::spawn(supervise(service.clone(), stop, outages));
-    let stopped = async { _ = supervised.await };
-    server.serve(stopped).await.map_err(Failure::new)?;
+    let supervised = tokio::spawn(supervise(service.clone(), stop, outages, link));
+    let has_stopped = Notify::new();
+    let on_socket = async {
+        let served = server.serve(async { _ = supervised.await }).await;
+        has_stopped.notify_one();
+        served
+    };
+    let through_broker = async {
+        if let Some(broker) = broker {
+            broker.serve(has_stopped.notified()).await;
+        }
+    };
+    tokio::join!(on_socket, through_broker)
+        .0
+        .map_err(Failure::new)?;
     finish_hooks(service.clone()).await;
     service.close();
     Ok(Exit::Fine)
 }
 
 /// Keeps systemd informed, and returns when the server is to stop.
-async fn supervise(service: Service, mut stop: StopSignals, outages: Arc<Notify>) {
+async fn supervise(
+    service: Service,
+    mut stop: StopSignals,
+    outages: Arc<Notify>,
+    mut link: Option<watch::Receiver<BrokerState>>,
+) {
     loop {
         tokio::select! {
-            () = outages.notified() => tell_systemd(&format!("STATUS={}", status(&service))),
+            () = outages.notified() => {}
+            Some(()) = async { link.as_mut()?.changed().await.ok() } => {}
             () = stop.next() => break,
         }
+        tell_systemd(&format!("STATUS={}", status(&service, link.as_ref())));
     }
     tracing::info!("stopping once the writes in progress are done");
     tell_systemd("STOPPING=1");
@@ -176,7 +242,7 @@ impl StopSignals {
 }
 
 /// The line that `systemctl status` shows.
-fn status(service: &Service) -> String {
+fn status(service: &Service, link: Option<&watch::Receiver<BrokerState>>) -> String {
     let outages = (service.namespaces()).filter_map(|namespace| {
         Some(format!(
             "; {} is {}",
@@ -184,7 +250,12 @@ fn status(service: &Service) -> String {
             namespace.outage()?.kind
         ))
     });
-    format!("serving {}{}", service.name(), outages.collect::<String>())
+    let link = link.map(|state| format!("; {}", escaped(&state.borrow().to_string())));
+    format!(
+        "serving {}{}",
+        service.name(),
+        outages.chain(link).collect::<String>()
+    )
 }
 
 fn log_to_stderr() {

@@ -17,7 +17,20 @@ pub(crate) fn print(output: &mut Output, namespaces: &[Status]) -> Result<(), Fa
             output.line(format_args!("\n{}: {}", name(status), escaped(&text)))?;
         }
     }
-    Ok(())
+    print_broker(output, namespaces)
+}
+
+/// All the namespaces of a service share the connection.
+fn print_broker<'s>(
+    output: &mut Output,
+    namespaces: impl IntoIterator<Item = &'s Status>,
+) -> Result<(), Failure> {
+    let mut states = namespaces
+        .into_iter()
+        .filter_map(|it| Some(format!("{} is {}", it.service, it.broker.as_ref()?)));
+    states.next().map_or(Ok(()), |state| {
+        output.line(format_args!("\n{}", escaped(&state)))
+    })
 }
 
 /// The verdict comes first, as many monitors show only that line.
@@ -32,9 +45,12 @@ pub(crate) fn print_checkups(output: &mut Output, checkups: &[Checkup]) -> Resul
         }
     }
     output.line("")?;
-    let mut namespaces = checkups.iter().map(|it| &it.status);
+    let namespaces = checkups.iter().map(|it| &it.status);
     table(namespaces.clone()).print(output)?;
-    namespaces.try_for_each(|status| advise(status, output))
+    namespaces
+        .clone()
+        .try_for_each(|status| advise(status, output))?;
+    print_broker(output, namespaces)
 }
 
 fn table<'s>(namespaces: impl IntoIterator<Item = &'s Status>) -> Table {

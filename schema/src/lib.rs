@@ -66,8 +66,8 @@ pub use schema::{
     inner_secrets, key_text, secret_places,
 };
 pub use service_file::{
-    CommandHooks, Grant, Grantee, Id, NamespaceFile, Permission, ServiceFile, setting_names,
-    setting_values,
+    CommandHooks, Grant, Grantee, Id, NamespaceFile, PEER_NAME_RULE, Permission, ServiceFile,
+    is_peer_name, setting_names, setting_values,
 };
 pub use shape::{Field, FieldType, LIFECYCLE_FIELD, UnknownFields};
 pub use spellings::{SCRUBBED_BYTES, Spellings};

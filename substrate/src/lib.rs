@@ -59,7 +59,7 @@ mod watch;
 
 pub use mixdata::{self, Map, Path as FieldPath, Value};
 pub use mixprops_admin::{ExportOptions, RecordDiff};
-pub use mixprops_backends::{Change, Lifecycle, Timestamp};
+pub use mixprops_backends::{BrokerState, Change, Lifecycle, Timestamp};
 pub use mixprops_derive::Property;
 #[doc(hidden)]
 pub use mixprops_schema as __schema;

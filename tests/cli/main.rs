@@ -3,6 +3,7 @@
 mod applied;
 mod apply;
 mod bounds;
+mod broker;
 mod check_hook;
 mod editors;
 mod evolution;

@@ -28,6 +28,6 @@ pub(crate) use owner::StateFolder;
 pub(crate) use placement::Placement;
 pub(crate) use record_file::is_operators_to_fix;
 pub use record_file::{FileContent, RecordFile};
-pub use report::{FailedRun, Progress, Report, Reporter};
+pub use report::{BrokerState, FailedRun, Progress, Report, Reporter};
 pub(crate) use vault::Keep;
 pub use vault::Vault;

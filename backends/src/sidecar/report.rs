@@ -4,8 +4,8 @@
 //! new block. If even that fails, a lock on the file says that it is out of date. It is never
 //! synced: the next start writes it afresh.
 
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,46 @@ pub struct Report {
     pub write_error: Option<String>,
     /// Whether it is judging a save, which a hook may make last.
     pub is_judging: bool,
+    /// How its service stands with the broker, if it was given one.
+    pub broker: Option<BrokerState>,
+}
+
+/// How a service stands with its broker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BrokerState {
+    /// Where the broker is.
+    pub address: String,
+    /// Whether the service is registered there.
+    pub connected: bool,
+    /// Why not, if it is not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl BrokerState {
+    /// Connected, unless there is an `error`.
+    #[doc(hidden)]
+    pub fn new(address: String, error: Option<String>) -> Self {
+        Self {
+            address,
+            connected: error.is_none(),
+            error,
+        }
+    }
+}
+
+impl fmt::Display for BrokerState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.error {
+            None => write!(f, "connected to the broker at {}", self.address),
+            Some(error) => write!(
+                f,
+                "not connected to the broker at {}: {error}",
+                self.address
+            ),
+        }
+    }
 }
 
 /// How far an `on_change` hook has come since its daemon started.

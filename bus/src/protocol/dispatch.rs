@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use super::parts::{Part, Parts};
 use super::reply::{MAX_ECHO_BYTES, invalid, reply};
-use super::watches::{self, EventStream, Started};
-use super::{EventBodies, Message, meta, params, verbs, wait};
+use super::watches::{self, AUDIT_TOPIC, EventStream, RECORD_TOPIC, Started, Subscription};
+use super::{EventBodies, Malformed, Message, meta, params, verbs, wait};
 
 const MAX_WATCHES: usize = 128;
 
@@ -34,7 +34,7 @@ pub(crate) enum Routed {
     Later(EventStream),
     /// The verb may take long, so it runs off the runtime, through [`Session::finish`].
     Defer(Handler, Lane),
-    /// It is a part of a request, and more are to come.
+    /// It gets no answer: it is one itself, or a part of a request with more to come.
     Held,
     /// It was the last part of this request, which is to be dispatched in its place.
     Joined(String),
@@ -64,10 +64,23 @@ impl Session {
     /// `watches` is how many the connection has already.
     pub(crate) fn dispatch(&self, text: &str, watches: usize) -> Routed {
         let (routed, request) = match Message::parse(text) {
+            Ok(answer)
+            | Err(Malformed {
+                readable: answer, ..
+            }) if answer.header("type") == Some("response") => return Routed::Held,
             Ok(request) => (self.route(&request, watches), request),
             Err(malformed) => (Err(invalid(malformed.to_string())), malformed.readable),
         };
         routed.unwrap_or_else(|error| Routed::Reply(self.reply(&request, Err(error))))
+    }
+
+    /// What a broker must grant before `request` is dispatched, if that is a watch of records.
+    pub(crate) fn subscription(&self, request: &Message) -> Result<Option<Subscription>> {
+        match self.verb_of(request.header("command").unwrap_or_default()) {
+            "watch" => watches::subscription(&self.service, request, RECORD_TOPIC),
+            "audit.watch" => watches::subscription(&self.service, request, AUDIT_TOPIC),
+            _ => Ok(None),
+        }
     }
 
     /// The reply to a deferred request, with the outcome that `verb` gives.
@@ -86,7 +99,7 @@ impl Session {
         self.reply(&Message::new(), Err(invalid(reason)))
     }
 
-    fn reply(&self, request: &Message, outcome: Result<String>) -> String {
+    pub(crate) fn reply(&self, request: &Message, outcome: Result<String>) -> String {
         reply(request, self.service.name(), outcome)
     }
 
@@ -99,6 +112,9 @@ impl Session {
 
     fn admit_parts(&self, first: &Message) -> Result<()> {
         required(first, "id")?;
+        if self.peer.is_through_broker() {
+            return Err(invalid("through the broker, a request must be one message"));
+        }
         if !matches!(
             self.verb_of(required(first, "command")?),
             "transact" | "apply"
@@ -147,6 +163,9 @@ impl Session {
             }
             (_, "get") => verbs::get(service, request).map(answer),
             (_, "describe") => verbs::describe(service, request).map(answer),
+            (_, "list") if self.peer.is_through_broker() => {
+                Ok(Routed::Defer(verbs::list_whole, Lane::Reading))
+            }
             (_, "list") => Ok(Routed::Defer(verbs::list, Lane::Reading)),
             (_, "export") => Ok(Routed::Defer(verbs::export, Lane::Reading)),
             (_, "set") => write(verbs::set),
@@ -162,6 +181,9 @@ impl Session {
                 watch(&|service, request| watches::watch(service, request, self.bodies.clone()))
             }
             (_, "audit.watch") => watch(&watches::audit),
+            ("topic.subscribe", _) if self.peer.is_through_broker() => {
+                Err(invalid("send `topic.subscribe` to the broker"))
+            }
             ("topic.subscribe", _) => watch(&watches::subscribe),
             ("HELP", _) => Ok(answer(meta::help(service))),
             ("INFO", _) => Ok(answer(meta::info(service))),

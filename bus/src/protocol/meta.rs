@@ -48,8 +48,8 @@ pub(super) fn info(service: &Service) -> String {
 }
 
 pub(super) fn quit(peer: &Peer) -> Result<String> {
-    if !peer.is_owner() {
-        let message = "only the daemon's own user and root may stop it";
+    if !peer.is_owner() || peer.is_through_broker() {
+        let message = "only the daemon's own user and root may stop it, and only on its socket";
         return Err(Error::new(ErrorCode::AuthDenied, message));
     }
     tracing::info!(uid = peer.uid(), "asked to quit");

@@ -16,4 +16,4 @@ pub(crate) use bodies::EventBodies;
 pub(crate) use dispatch::{Handler, Lane, Routed, Session};
 pub(crate) use message::json;
 pub use message::{MAX_MESSAGE_BYTES, Malformed, Message};
-pub(crate) use watches::EventStream;
+pub(crate) use watches::{AUDIT_TOPIC, EventStream, FLAT_TOPIC, RECORD_TOPIC, Subscription};

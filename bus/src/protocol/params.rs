@@ -18,7 +18,7 @@ const MAX_TRANSACTION_VALUES: usize = 8_000_000;
 /// What a request is about.
 pub(super) enum Target<'a> {
     Namespace(&'a str),
-    Path(&'a str),
+    Path(String),
     /// Neither header: the whole service.
     Everything,
 }
@@ -31,8 +31,13 @@ pub(super) fn target<'a>(request: &'a Message) -> Result<Target<'a>> {
         (None, _) if of_record.is_some() => {
             Err(invalid("`key` and `field_path` need a `namespace` header"))
         }
-        (None, Some(path)) => Ok(Target::Path(path)),
-        (None, None) => Ok(Target::Everything),
+        (None, Some(path)) => Ok(Target::Path(path.into())),
+        // Cosmix's own client sends it in the body.
+        (None, None) => match body(request)?.as_ref().and_then(|body| body.get("path")) {
+            None | Some(Value::Nil) => Ok(Target::Everything),
+            Some(Value::String(path)) => Ok(Target::Path(path.clone())),
+            Some(_) => Err(invalid("`path` must be a string")),
+        },
     }
 }
 
@@ -83,7 +88,17 @@ pub(super) fn write_options(request: &Message) -> Result<WriteOptions> {
     let mut options = WriteOptions::default();
     options.if_version = number(request, "if_version")?;
     options.read_at = number(request, "read_at")?;
-    options.replace = flag(request, "merge")? == Some(false);
+    let replaces = read(
+        request,
+        "merge",
+        "`true`, `false`, `patch` or `replace`",
+        |word| match word {
+            "true" | "patch" => Some(false),
+            "false" | "replace" => Some(true),
+            _ => None,
+        },
+    );
+    options.replace = replaces? == Some(true);
     options.by_path = flag(request, "by_path")? == Some(true);
     options.field_path = field_path(request)?;
     options.cause = request.header("cause").map(str::to_owned);

@@ -15,7 +15,7 @@ pub(super) fn get(service: &Service, request: &Message) -> Result<String> {
             let options = params::get_options(request)?;
             json(&service.namespace(name)?.get_with(key(request), &options)?)
         }
-        Target::Path(path) => json(&service.get_path(path)?),
+        Target::Path(path) => json(&service.get_path(&path)?),
         Target::Everything => json(&service.get_path("")?),
     })
 }
@@ -26,9 +26,31 @@ pub(super) fn list(service: &Service, request: &Message) -> Result<String> {
             let options = params::list_options(request)?;
             json(&service.namespace(name)?.list(&options)?)
         }
-        Target::Path(path) => json(&service.list_paths(path)?),
+        Target::Path(path) => json(&service.list_paths(&path)?),
         Target::Everything => json(&service.list_paths("")?),
     })
+}
+
+/// For callers who never ask for a second page: as many pages as fit in one message.
+pub(super) fn list_whole(service: &Service, request: &Message) -> Result<String> {
+    let (Target::Namespace(name), None) = (params::target(request)?, request.header("limit"))
+    else {
+        return list(service, request);
+    };
+    let (mut options, namespace) = (params::list_options(request)?, service.namespace(name)?);
+    let mut whole = namespace.list(&options)?;
+    let mut bytes = json(&whole).len();
+    while whole.next_cursor.is_some() {
+        options.cursor.clone_from(&whole.next_cursor);
+        let page = namespace.list(&options)?;
+        bytes += json(&page).len();
+        if bytes > MAX_REPLY_BODY_BYTES {
+            break;
+        }
+        whole.records.extend(page.records);
+        whole.next_cursor = page.next_cursor;
+    }
+    Ok(json(&whole))
 }
 
 pub(super) fn export(service: &Service, request: &Message) -> Result<String> {
@@ -53,7 +75,7 @@ pub(super) fn describe(service: &Service, request: &Message) -> Result<String> {
             let view = params::view(request)?;
             json(&service.namespace(name)?.describe(view)?)
         }
-        Target::Path(path) => json(&service.describe_path(path)?),
+        Target::Path(path) => json(&service.describe_path(&path)?),
         Target::Everything => json(&service.describe_path("")?),
     })
 }

@@ -14,9 +14,9 @@ use super::reply::MAX_REPLY_BODY_BYTES;
 use super::reply::{EventHead, invalid};
 use super::{EventBodies, Message};
 
-const FLAT_TOPIC: &str = "changed";
-const RECORD_TOPIC: &str = "records.changed";
-const AUDIT_TOPIC: &str = "audit";
+pub(crate) const FLAT_TOPIC: &str = "changed";
+pub(crate) const RECORD_TOPIC: &str = "records.changed";
+pub(crate) const AUDIT_TOPIC: &str = "audit";
 
 /// The messages of one watch. Nothing is queued: each is made when the socket has room for it.
 pub(crate) type EventStream = BoxStream<'static, String>;
@@ -117,7 +117,7 @@ pub(super) fn watch(
         (_, Some(_)) => Err(no_replay()),
         (Target::Path(path), None) => Ok(live(
             head(FLAT_TOPIC),
-            service.watch_path(path)?.into_stream(),
+            service.watch_path(&path)?.into_stream(),
         )),
         (Target::Everything, None) => {
             let (flat, events) = (head(FLAT_TOPIC), service.watch_all()?.into_stream());
@@ -145,6 +145,38 @@ pub(super) fn audit(service: &Service, request: &Message) -> Result<Started> {
             "the request needs a `namespace` header, which may be `*`",
         )),
     }
+}
+
+/// What a broker must pass to the caller of a watch.
+pub(crate) struct Subscription {
+    pub(crate) topic: &'static str,
+    pub(crate) namespace: String,
+}
+
+/// Checks the caller's rights. `None` for the flat tree, whose topic is open to all.
+pub(super) fn subscription(
+    service: &Service,
+    request: &Message,
+    topic: &'static str,
+) -> Result<Option<Subscription>> {
+    params::since(request)?;
+    let namespace = match params::target(request)? {
+        Target::Namespace("*") => {
+            return Err(invalid(
+                "through the broker, watch each namespace by its name",
+            ));
+        }
+        Target::Namespace(name) => service.namespace(name)?,
+        _ => return Ok(None),
+    };
+    match topic {
+        AUDIT_TOPIC => drop(namespace.audit(None)?),
+        _ => drop(namespace.watch(None)?),
+    }
+    Ok(Some(Subscription {
+        topic,
+        namespace: namespace.name().into(),
+    }))
 }
 
 pub(super) fn subscribe(service: &Service, request: &Message) -> Result<Started> {

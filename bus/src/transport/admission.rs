@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 const MAX_CONNECTIONS: usize = 1024;
 
 /// Blocking requests that one user may have running. All users together have 512 threads.
-const WORKERS_PER_USER: usize = 64;
+pub(super) const WORKERS_PER_USER: usize = 64;
 
 /// Who is connected. The owner (the daemon's own user, and root) may use every connection. The
 /// guests together get half of them, and each guest an eighth.

@@ -42,7 +42,7 @@ pub(super) async fn run(
     let session = Arc::new(session);
     let mut connection = Connection {
         socket,
-        jobs: Jobs::new(session.clone(), permit.workers.clone(), workers),
+        jobs: Jobs::new(permit.workers.clone(), workers),
         session,
         watches: SelectAll::new(),
         stop: stop.clone(),
@@ -99,7 +99,7 @@ impl Connection {
                 Routed::Held => return Ok(()),
                 Routed::Joined(whole) => return Box::pin(self.receive(Frame::text(whole))).await,
                 Routed::Defer(verb, lane) => {
-                    self.jobs.add(verb, lane, text);
+                    self.jobs.add(self.session.clone(), verb, lane, text);
                     return Ok(());
                 }
             },

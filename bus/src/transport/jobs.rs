@@ -14,6 +14,7 @@ use crate::protocol::{Handler, Lane, MAX_MESSAGE_BYTES, Message, Session};
 const MAX_IN_FLIGHT: usize = 64;
 
 struct Job {
+    session: Arc<Session>,
     verb: Handler,
     request: Utf8Bytes,
 }
@@ -25,7 +26,6 @@ struct Finished {
 }
 
 pub(super) struct Jobs {
-    session: Arc<Session>,
     /// How many more the user may run at once.
     allowance: Arc<Semaphore>,
     workers: Arc<Workers>,
@@ -37,13 +37,8 @@ pub(super) struct Jobs {
 }
 
 impl Jobs {
-    pub(super) fn new(
-        session: Arc<Session>,
-        allowance: Arc<Semaphore>,
-        workers: Arc<Workers>,
-    ) -> Self {
+    pub(super) fn new(allowance: Arc<Semaphore>, workers: Arc<Workers>) -> Self {
         Self {
-            session,
             allowance,
             workers,
             running: JoinSet::new(),
@@ -58,10 +53,20 @@ impl Jobs {
         self.count < MAX_IN_FLIGHT && self.bytes < MAX_MESSAGE_BYTES
     }
 
-    pub(super) fn add(&mut self, verb: Handler, lane: Lane, request: Utf8Bytes) {
+    pub(super) fn add(
+        &mut self,
+        session: Arc<Session>,
+        verb: Handler,
+        lane: Lane,
+        request: Utf8Bytes,
+    ) {
         self.count += 1;
         self.bytes += request.len();
-        let job = Job { verb, request };
+        let job = Job {
+            session,
+            verb,
+            request,
+        };
         match self.lanes.get_mut(&lane) {
             Some(waiting) => waiting.push_back(job),
             None => {
@@ -84,8 +89,16 @@ impl Jobs {
     }
 
     /// A task of its own, so that a stalled connection keeps no worker from the user's others.
-    fn start(&mut self, lane: Lane, Job { verb, request }: Job) {
-        let (session, workers) = (self.session.clone(), self.workers.clone());
+    fn start(
+        &mut self,
+        lane: Lane,
+        Job {
+            session,
+            verb,
+            request,
+        }: Job,
+    ) {
+        let workers = self.workers.clone();
         let allowance = self.allowance.clone();
         self.running.spawn(async move {
             let _turn = allowance.acquire().await;

@@ -2,6 +2,7 @@
 //! reads itself and hands off writes.
 
 mod admission;
+mod broker;
 mod connection;
 mod handshake;
 mod jobs;
@@ -21,6 +22,7 @@ use tokio::task::JoinSet;
 
 use crate::protocol::{EventBodies, Session};
 use admission::Admission;
+pub use broker::{Broker, BrokerAddress};
 pub(crate) use handshake::{ENDPOINT, READ_BUFFER_BYTES, Socket};
 use listener::SocketFile;
 use workers::Workers;

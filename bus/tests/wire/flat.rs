@@ -141,3 +141,16 @@ fn each_command_is_served_from_its_level_up() {
         }
     }
 }
+
+#[test]
+fn a_path_may_come_in_the_body() {
+    let daemon = Daemon::start();
+    let (mut wire, body) = (daemon.connect(), r#"{"path": "settings.level"}"#);
+    assert_eq!(wire.call("get", body).ok(), "info");
+    assert_eq!(wire.call("describe", body).ok()["path"], "settings.level");
+    wire.call("watch", r#"{"path": "no.such"}"#)
+        .refused("not_found");
+    wire.call("get", r#"{"path": 1}"#)
+        .refused("validation_error");
+    assert!(wire.call("get path=settings", body).ok().is_object());
+}

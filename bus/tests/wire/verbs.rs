@@ -354,3 +354,42 @@ fn read_at_refuses_a_write_only_if_its_key_may_have_been_deleted_since() {
     set("key=b if_version=2 read_at=2").refused("version_mismatch");
     set("key=b read_at=soon").refused("validation_error");
 }
+
+#[test]
+fn merge_may_be_patch_or_replace() {
+    let daemon = Daemon::start();
+    let mut wire = daemon.connect();
+    wire.call("set namespace=accounts key=a", r#"{"nick": "n"}"#)
+        .ok();
+    for (merge, keeps_nick) in [("patch", true), ("replace", false)] {
+        wire.call(
+            &format!("set namespace=accounts key=a merge={merge}"),
+            r#"{"quota": 2}"#,
+        )
+        .ok();
+        let record = wire.ask("get namespace=accounts key=a").ok();
+        assert_eq!(record["fields"]["nick"] == "n", keeps_nick);
+    }
+}
+
+#[test]
+fn a_response_is_never_run_or_answered() {
+    let daemon = Daemon::start();
+    let mut wire = daemon.connect();
+    wire.send("set namespace=accounts key=a type=response", "{}");
+    assert_eq!(
+        wire.call("set namespace=accounts key=a", "{}").ok()["version"],
+        1
+    );
+}
+
+#[test]
+fn a_sagas_completion_keeps_the_cause_of_its_set() {
+    let daemon = Daemon::start();
+    let mut wire = daemon.connect();
+    wire.call("set namespace=sagas key=a cause=signup", "{}")
+        .ok();
+    let replay = wire.ask("watch namespace=sagas since_nseq=1").ok();
+    assert_eq!(replay["events"][0]["kind"], "completed");
+    assert_eq!(replay["events"][0]["cause"], "signup");
+}

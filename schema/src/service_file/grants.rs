@@ -26,6 +26,8 @@ pub enum Grantee {
     Group(Id),
     /// Whoever can reach the socket.
     Anyone,
+    /// Whoever holds this local name at the broker.
+    Peer(String),
 }
 
 /// A user or a group, as written.
@@ -56,6 +58,19 @@ choice! {
     }
 }
 
+/// [`is_peer_name`] in words.
+pub const PEER_NAME_RULE: &str = "a name at the broker has 2 to 31 of a-z, 0-9 and `-`, with a letter first, and is not `noded` or `noded-…`";
+
+/// Whether the broker would register `name`.
+pub fn is_peer_name(name: &str) -> bool {
+    (2..=31).contains(&name.len())
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        && name.split('-').next() != Some("noded")
+}
+
 pub(super) fn read_grants(value: &Value) -> Read<Option<Vec<Grant>>> {
     listed(value, |grant| Settings::read(grant, read_grant))
 }
@@ -64,9 +79,15 @@ fn read_grant(settings: &mut Settings) -> Option<Grant> {
     let user = settings.get("user").map(Grantee::User);
     let group = settings.get("group").map(Grantee::Group);
     let anyone = settings.get::<bool>("anyone");
-    let named = ["user", "group", "anyone"].map(|who| settings.has(who));
+    let peer = settings.get::<String>("peer");
+    if peer.as_ref().is_some_and(|name| !is_peer_name(name)) {
+        settings.report(
+            Violation::new("peer", "no caller can have this name").with_hint(PEER_NAME_RULE),
+        );
+    }
+    let named = ["user", "group", "peer", "anyone"].map(|who| settings.has(who));
     if named.iter().filter(|&&named| named).count() != 1 || anyone == Some(false) {
-        let message = "a grant needs exactly one of `user`, `group` and `anyone: true`";
+        let message = "a grant needs exactly one of `user`, `group`, `peer` and `anyone: true`";
         settings.report(Violation::whole(message));
     }
     settings.require("can", r#"list what is allowed, as in `can: ["read"]`"#);
@@ -79,7 +100,10 @@ fn read_grant(settings: &mut Settings) -> Option<Grant> {
     }
     can.sort_unstable();
     can.dedup();
-    let to = user.or(group).or(anyone.map(|_| Grantee::Anyone))?;
+    let to = user
+        .or(group)
+        .or(peer.map(Grantee::Peer))
+        .or(anyone.map(|_| Grantee::Anyone))?;
     Some(Grant { to, can })
 }
 

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use mixdata::{Document, Path, Segment, Value};
 
-pub use grants::{Grant, Grantee, Id, Permission};
+pub use grants::{Grant, Grantee, Id, PEER_NAME_RULE, Permission, is_peer_name};
 pub use hooks::CommandHooks;
 pub use vocabulary::{setting_names, setting_values};
 

@@ -14,17 +14,25 @@ enum Who {
 
 /// The default policy, and on top of it what `grants` give. Names are looked up now.
 pub(crate) fn policy_of(grants: &[Grant]) -> Result<AuthPolicy> {
-    let resolved = grants.iter().map(|grant| {
+    let (mut resolved, mut by_name) = (Vec::new(), Vec::new());
+    for grant in grants {
         let capabilities: Vec<_> = grant.can.iter().copied().filter_map(capability).collect();
-        Ok((resolve(&grant.to)?, capabilities))
-    });
-    let resolved = resolved.collect::<Result<Vec<_>>>()?;
-    Ok(AuthPolicy::new(move |peer, wanted| {
+        match &grant.to {
+            Grantee::Peer(name) => by_name.push((name, capabilities)),
+            Grantee::Anyone => resolved.push((Who::Anyone, capabilities)),
+            Grantee::User(id) => resolved.push((Who::User(uid_of(id)?), capabilities)),
+            Grantee::Group(id) => resolved.push((Who::Group(gid_of(id)?), capabilities)),
+        }
+    }
+    let policy = AuthPolicy::new(move |peer, wanted| {
         peer.is_owner()
             || resolved
                 .iter()
                 .any(|(who, can)| can.contains(&wanted) && who.includes(peer))
-    }))
+    });
+    Ok(by_name
+        .into_iter()
+        .fold(policy, |policy, (name, can)| policy.grant_peer(name, can)))
 }
 
 impl Who {
@@ -32,27 +40,29 @@ impl Who {
         match *self {
             Self::User(uid) => peer.is_user(uid),
             Self::Group(gid) => peer.is_in_group(gid),
-            Self::Anyone => true,
+            Self::Anyone => !peer.is_through_broker(),
         }
     }
 }
 
-fn resolve(grantee: &Grantee) -> Result<Who> {
-    let unknown =
-        |kind, name| Error::invalid(format!("grants: this machine has no {kind} {name:?}"));
-    Ok(match grantee {
-        Grantee::Anyone => Who::Anyone,
-        Grantee::User(Id::Number(uid)) => Who::User(*uid),
-        Grantee::Group(Id::Number(gid)) => Who::Group(*gid),
-        Grantee::User(Id::Name(name)) => {
-            let user = User::from_name(name).ok().flatten();
-            Who::User(user.ok_or_else(|| unknown("user", name))?.uid.as_raw())
-        }
-        Grantee::Group(Id::Name(name)) => {
-            let group = Group::from_name(name).ok().flatten();
-            Who::Group(group.ok_or_else(|| unknown("group", name))?.gid.as_raw())
-        }
+fn uid_of(user: &Id) -> Result<u32> {
+    look_up("user", user, |name| {
+        Some(User::from_name(name).ok()??.uid.as_raw())
     })
+}
+
+fn gid_of(group: &Id) -> Result<u32> {
+    look_up("group", group, |name| {
+        Some(Group::from_name(name).ok()??.gid.as_raw())
+    })
+}
+
+fn look_up(kind: &str, id: &Id, find: impl Fn(&str) -> Option<u32>) -> Result<u32> {
+    match id {
+        Id::Number(number) => Ok(*number),
+        Id::Name(name) => find(name)
+            .ok_or_else(|| Error::invalid(format!("grants: this machine has no {kind} {name:?}"))),
+    }
 }
 
 fn capability(permission: Permission) -> Option<Capability> {

@@ -17,7 +17,7 @@ use crate::api::{Error, ErrorCode, Result};
 pub(crate) use grants::policy_of;
 use unmapped::{is_unmapped_group, is_unmapped_user};
 
-/// The process at the other end of a socket, as the kernel names it.
+/// The process at the other end of a socket, as the kernel names it, or a caller behind a broker.
 #[derive(Clone, Debug)]
 pub struct Peer {
     uid: u32,
@@ -27,7 +27,18 @@ pub struct Peer {
     has_hung_up: Arc<AtomicBool>,
     /// The user who had logged in, if that is another, and their name once a write has needed it.
     login: Option<(u32, Arc<OnceLock<String>>)>,
+    route: Route,
 }
+
+#[derive(Clone, Debug)]
+enum Route {
+    Socket,
+    /// With the local name that the caller holds there, if any.
+    Broker(Option<Arc<str>>),
+}
+
+/// The uid and gid of a caller whose own are not known. No process can have it.
+const NO_ID: u32 = u32::MAX;
 
 impl Peer {
     /// A peer with these credentials.
@@ -40,6 +51,43 @@ impl Peer {
             groups,
             has_hung_up: Arc::default(),
             login: None,
+            route: Route::Socket,
+        }
+    }
+
+    /// A caller behind a broker, with its local `name` there, and its uid and gid if those are
+    /// verified.
+    #[doc(hidden)]
+    pub fn through_broker(name: Option<&str>, verified: Option<(u32, u32)>) -> Self {
+        let (uid, gid) = verified.unwrap_or((NO_ID, NO_ID));
+        Self {
+            route: Route::Broker(name.map(Into::into)),
+            ..Self::new(uid, gid, None)
+        }
+    }
+
+    /// Whether it calls through a broker. A policy is asked about it only if its uid is verified.
+    pub fn is_through_broker(&self) -> bool {
+        matches!(self.route, Route::Broker(_))
+    }
+
+    fn broker_name(&self) -> Option<&str> {
+        match &self.route {
+            Route::Broker(name) => name.as_deref(),
+            Route::Socket => None,
+        }
+    }
+
+    fn is_verified(&self) -> bool {
+        self.uid != NO_ID
+    }
+
+    /// What to call it in a refusal.
+    pub(crate) fn describe(&self) -> String {
+        match self.broker_name() {
+            _ if self.is_verified() => format!("uid {}", self.uid),
+            Some(name) => format!("the peer {name}"),
+            None => "an unverified caller".into(),
         }
     }
 
@@ -58,7 +106,11 @@ impl Peer {
             name.get_or_init(|| user_name(*uid)).clone()
         };
         Origin {
-            actor: actor_of(self.uid),
+            actor: match &self.route {
+                Route::Socket => actor_of(self.uid),
+                Route::Broker(_) if self.is_verified() => format!("broker:uid-{}", self.uid),
+                Route::Broker(name) => format!("peer:{}", name.as_deref().unwrap_or_default()),
+            },
             login: self.login.as_ref().map(name),
             ..Origin::default()
         }
@@ -106,13 +158,13 @@ impl Peer {
     /// Whether it runs as `uid`. A peer that the daemon's user namespace does not map is no user,
     /// and is in no group.
     pub fn is_user(&self, uid: u32) -> bool {
-        self.uid == uid && !is_unmapped_user(uid)
+        self.is_verified() && self.uid == uid && !is_unmapped_user(uid)
     }
 
     /// Whether `gid` is its primary group, or one of its [others](Self::with_groups_of).
     pub fn is_in_group(&self, gid: u32) -> bool {
         let from_database = || grants::groups_of(self.uid, self.gid);
-        !is_unmapped_user(self.uid)
+        self.is_user(self.uid)
             && !is_unmapped_group(gid)
             && (gid == self.gid || self.groups.get_or_init(from_database).contains(&gid))
     }
@@ -164,19 +216,48 @@ impl Capability {
 /// });
 /// ```
 #[derive(Clone)]
-pub struct AuthPolicy(Arc<Decision>);
+pub struct AuthPolicy {
+    decide: Arc<Decision>,
+    by_name: Vec<(String, Capability)>,
+}
 
 type Decision = dyn Fn(&Peer, Capability) -> bool + Send + Sync;
 
 impl AuthPolicy {
     /// A policy that asks `allows` for each request, so that should be quick.
     pub fn new(allows: impl Fn(&Peer, Capability) -> bool + Send + Sync + 'static) -> Self {
-        Self(Arc::new(allows))
+        Self {
+            decide: Arc::new(allows),
+            by_name: Vec::new(),
+        }
+    }
+
+    /// Also gives `capabilities` to whoever holds the local `name` at the broker. Any process on
+    /// the machine may take a name that is free, so `Secrets` still needs a verified uid.
+    #[must_use]
+    pub fn grant_peer(
+        mut self,
+        name: &str,
+        capabilities: impl IntoIterator<Item = Capability>,
+    ) -> Self {
+        self.by_name
+            .extend(capabilities.into_iter().map(|it| (name.to_owned(), it)));
+        self
     }
 
     pub(crate) fn allows(&self, peer: &Peer, capability: Capability) -> bool {
-        self.0(peer, capability)
-            || (capability == Capability::Audit && self.0(peer, Capability::AuditAll))
+        let has = |wanted| {
+            let is_granted = |(name, granted): &(String, _)| {
+                *granted == wanted && peer.broker_name() == Some(name)
+            };
+            (peer.is_verified() && (self.decide)(peer, wanted))
+                || self.by_name.iter().any(is_granted)
+        };
+        match capability {
+            Capability::Secrets => peer.is_verified() && has(capability),
+            Capability::Audit => has(capability) || has(Capability::AuditAll),
+            _ => has(capability),
+        }
     }
 
     pub(crate) fn allows_anything(&self, peer: &Peer) -> bool {

@@ -254,6 +254,7 @@ impl Hooks {
             backlog: &self.backlog,
             key: key.key(),
             after_set,
+            cause: origin.cause.clone(),
         })
     }
 

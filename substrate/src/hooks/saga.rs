@@ -1,6 +1,6 @@
 //! From provisioning to active or failed.
 
-use mixprops_backends::{Lifecycle, Record};
+use mixprops_backends::{Lifecycle, Origin, Record};
 
 use super::backlog::Backlog;
 use crate::api::{Completion, Error, ErrorCode, Result};
@@ -18,6 +18,8 @@ pub(super) struct Saga<'a> {
     pub(super) backlog: &'a Backlog,
     pub(super) key: &'a str,
     pub(super) after_set: AfterSet<'a>,
+    /// That of the set, which its completion repeats.
+    pub(super) cause: Option<String>,
 }
 
 impl Saga<'_> {
@@ -82,9 +84,13 @@ impl Saga<'_> {
     /// kept, to be committed once the namespace takes writes again.
     fn complete(&self, basis: Basis, lifecycle: Lifecycle) -> Result<Option<Completion>> {
         let step = Step::new(self.key, Action::Complete(lifecycle.clone()));
+        let origin = Origin {
+            cause: self.cause.clone(),
+            ..self.engine.rules.own_origin()
+        };
         let applied = self.engine.submit(Request {
             shown: Some(vec![(self.key.to_owned(), basis)]),
-            ..Request::new(vec![step], self.engine.rules.own_origin())
+            ..Request::new(vec![step], origin)
         });
         match applied {
             Ok(Applied::Done(Committed { versions, nseq, .. })) => Ok(Some(Completion {

@@ -75,8 +75,8 @@ impl Namespace {
         let qualified = &self.rules().qualified;
         if !self.hosted.auth.allows(peer, capability) {
             let message = format!(
-                "uid {} lacks the capability {}",
-                peer.uid(),
+                "{} lacks the capability {}",
+                peer.describe(),
                 capability.name(qualified)
             );
             return Err(Error::new(ErrorCode::AuthDenied, message));

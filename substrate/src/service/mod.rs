@@ -16,7 +16,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mixprops_backends::Stores;
+use mixprops_backends::{BrokerState, Stores};
 use mixprops_schema::ConformanceLevel;
 
 use crate::api::{Error, ErrorCode, Result};
@@ -101,6 +101,13 @@ impl Service {
         self.shared.site.set_socket(socket);
     }
 
+    /// Tells `status` how the service stands with its broker.
+    #[doc(hidden)]
+    pub fn report_broker(&self, state: &BrokerState) {
+        let reporters = self.shared.namespaces.iter().flat_map(|it| &it.reporter);
+        reporters.for_each(|it| it.update(|report| report.broker = Some(state.clone())));
+    }
+
     /// Whether the folder at [`state_dir`](Self::state_dir) is one that this service holds.
     #[doc(hidden)]
     pub fn owns_state_dir(&self) -> bool {
@@ -142,7 +149,10 @@ impl Service {
         );
         // A stranger is not told which namespaces there are.
         if let Some(peer) = self.peer.as_ref().filter(|peer| !peer.is_owner()) {
-            let message = format!("uid {} has no capability for {service}.{shown}", peer.uid());
+            let message = format!(
+                "{} has no capability for {service}.{shown}",
+                peer.describe()
+            );
             return Err(Error::new(ErrorCode::AuthDenied, message));
         }
         let known = Vec::from_iter(

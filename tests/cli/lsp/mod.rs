@@ -267,7 +267,7 @@ fn a_service_file_is_checked_and_completed() {
         ("namespaces: { n: { flat: |", "true false"),
         (
             "namespaces: { n: { grants: [{}, { anyone: true, |",
-            "user group can",
+            "user group peer can",
         ),
         (
             "namespaces: { n: { grants: [{ can: [read, |",
