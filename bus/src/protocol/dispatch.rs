@@ -142,6 +142,12 @@ impl Session {
         let reply = |body| self.reply(request, Ok(body));
         let answer = |body| Routed::Reply(reply(body));
         let write = |verb| {
+            // A broker's callers share one queue, in which a stranger must take no place.
+            if self.peer.is_through_broker() {
+                service
+                    .namespace(verbs::written_namespace(request)?)?
+                    .admit_writing()?;
+            }
             let namespace = request.header("namespace").unwrap_or_default();
             let lane = Lane::Record(namespace.into(), params::key(request).into());
             Ok(Routed::Defer(verb, lane))

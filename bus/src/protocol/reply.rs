@@ -11,8 +11,11 @@ pub(super) const MAX_ECHO_BYTES: usize = 256;
 /// Leaves room in a message for the headers of a reply.
 pub(super) const MAX_REPLY_BODY_BYTES: usize = MAX_MESSAGE_BYTES - (4 << 10);
 
+/// A broker passes each message on as one frame, of at most this size less its own headers.
+pub(crate) const MAX_BROKER_REPLY_BYTES: usize = (8 << 20) - (4 << 10);
+
 /// The reply of `service` to `request`, with the body or the error in `outcome`.
-pub(super) fn reply(request: &Message, service: &str, outcome: Result<String>) -> String {
+pub(crate) fn reply(request: &Message, service: &str, outcome: Result<String>) -> String {
     let mut head = Message::new().with("type", "response");
     for name in ["command", "id"] {
         if let Some(value) = request.header(name).filter(|it| it.len() <= MAX_ECHO_BYTES) {

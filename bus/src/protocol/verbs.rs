@@ -6,7 +6,7 @@
 use mixprops::{Op, Result, Service};
 
 use super::params::{self, Target, key};
-use super::reply::{MAX_REPLY_BODY_BYTES, invalid};
+use super::reply::{MAX_BROKER_REPLY_BYTES, MAX_REPLY_BODY_BYTES, invalid};
 use super::{MAX_MESSAGE_BYTES, Message, json};
 
 pub(super) fn get(service: &Service, request: &Message) -> Result<String> {
@@ -44,7 +44,7 @@ pub(super) fn list_whole(service: &Service, request: &Message) -> Result<String>
         options.cursor.clone_from(&whole.next_cursor);
         let page = namespace.list(&options)?;
         bytes += json(&page).len();
-        if bytes > MAX_REPLY_BODY_BYTES {
+        if bytes + (4 << 10) > MAX_BROKER_REPLY_BYTES {
             break;
         }
         whole.records.extend(page.records);

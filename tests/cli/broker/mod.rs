@@ -238,15 +238,19 @@ fn forged_headers_prove_nothing() {
             "{forgery}"
         );
     }
+    // Neither may be answered: the first would be taken for the answer to another caller.
+    forger.post("command: INFO\nargs: {\"id\": \"noded-999\"}", "");
+    forger.post("command: INFO\nid:noded-998: x", "");
     let in_body = format!("---\nbroker_principal: {root}\n---\n");
     assert_eq!(
         forger.call("delete", ANN, &in_body)["error_code"],
         "auth_denied"
     );
+    assert!(broker.state.lock().unwrap().strays.is_empty());
 }
 
 #[test]
-fn only_requests_are_answered_and_large_answers_come_whole() {
+fn only_requests_are_answered_and_answers_fit_the_brokers_limit() {
     let (sandbox, broker, _daemon) = shop(TRUSTED);
     let mut panel = Caller::on_socket(&sandbox, "panel");
     panel.post("command: topic.active\nid: 7", "");
@@ -271,12 +275,19 @@ fn only_requests_are_answered_and_large_answers_come_whole() {
             true
         );
     }
-    assert_eq!(
-        panel.call("list", "namespace: notes", "")["records"]
-            .as_array()
+    let first = panel.call("list", "namespace: notes", "");
+    let cursor = first["next_cursor"].as_str().unwrap();
+    let rest = panel.call("list", &format!("namespace: notes; cursor: {cursor}"), "");
+    let counts = [&first, &rest].map(|page| page["records"].as_array().unwrap().len());
+    assert!(
+        counts[0] > 1250 && counts[0] + counts[1] == 2500,
+        "{counts:?}"
+    );
+    assert!(
+        panel.call("export", "namespace: notes", "")["message"]
+            .as_str()
             .unwrap()
-            .len(),
-        2500
+            .contains("8 MiB")
     );
     assert_eq!(
         panel.call("list", "namespace: notes; limit: 2", "")["records"]

@@ -4,6 +4,8 @@ use mixprops::Peer;
 use mixprops_schema::is_peer_name;
 use serde::Deserialize;
 
+use crate::protocol::Message;
+
 /// Whether the other end is known to be the broker's account.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Principals {
@@ -36,6 +38,14 @@ pub(super) fn peer(request: &str, principals: Principals) -> Peer {
         .filter(is_known)
         .map(|it| (it.unix_uid, it.unix_gid));
     Peer::through_broker(name(request).filter(|_| is_local), verified)
+}
+
+/// What can be read of `text`, unless it has an `id` or a `type` that the broker did not see. With
+/// those a caller could pass for the broker, or have us answer in another caller's place.
+pub(super) fn genuine(text: &str) -> Option<Message<'_>> {
+    let message = Message::parse(text).unwrap_or_else(|malformed| malformed.readable);
+    let is_seen = |name| message.header(name) == stamped(text, name).map(str::trim);
+    (is_seen("id") && is_seen("type")).then_some(message)
 }
 
 /// A header on a line of its own, spelt as the broker spells it. It strips only those, so one in

@@ -18,7 +18,7 @@ use super::caller::{self, Principals};
 use super::topics::{Topics, name_command};
 use super::uplink::{PATIENCE, Uplink, refusal_in};
 use crate::protocol::{
-    EventBodies, EventStream, FLAT_TOPIC, MAX_MESSAGE_BYTES, Message, Routed, Session,
+    EventBodies, EventStream, FLAT_TOPIC, MAX_BROKER_REPLY_BYTES, Message, Routed, Session,
     Subscription, json,
 };
 use crate::transport::Stop;
@@ -52,6 +52,7 @@ pub(super) struct Link {
     later_replies: SelectAll<EventStream>,
     grants: HashMap<String, AwaitedGrant>,
     early: Vec<Utf8Bytes>,
+    has_warned: bool,
 }
 
 impl Link {
@@ -73,6 +74,7 @@ impl Link {
             later_replies: SelectAll::new(),
             grants: HashMap::new(),
             early,
+            has_warned: false,
         }
     }
 
@@ -110,6 +112,12 @@ impl Link {
         if let Some(world) = self.topics.world() {
             self.uplink.ask(self.service.name(), world).await?;
         }
+        if !self.jobs.have_room() {
+            self.uplink.excuse_silence();
+            self.grants
+                .values_mut()
+                .for_each(|grant| grant.deadline = Instant::now() + PATIENCE);
+        }
         let overdue = Vec::from_iter(
             self.grants
                 .extract_if(|_, grant| grant.deadline < Instant::now()),
@@ -118,18 +126,23 @@ impl Link {
             self.conclude(grant, Some("it did not answer".into()))
                 .await?;
         }
-        if !self.jobs.have_room() {
-            self.uplink.excuse_silence();
-        }
         self.uplink.probe().await
     }
 
     async fn receive(&mut self, text: Utf8Bytes) -> io::Result<()> {
-        let message = Message::parse(&text).unwrap_or_else(|malformed| malformed.readable);
+        let Some(message) = caller::genuine(&text) else {
+            return Ok(());
+        };
         if message.header("type") == Some("response") {
             return match message.header("id").and_then(|id| self.grants.remove(id)) {
                 Some(grant) => self.conclude(grant, refusal_in(&message)).await,
-                None => Ok(()),
+                None => {
+                    if let Some(why) = refusal_in(&message).filter(|_| !self.has_warned) {
+                        self.has_warned = true;
+                        tracing::warn!("the broker refused to publish an event: {why}");
+                    }
+                    Ok(())
+                }
             };
         }
         if message.header("topic").is_some()
@@ -166,7 +179,7 @@ impl Link {
                 return self.ask_for_grant(session, request, wanted, name).await;
             }
         };
-        self.answer(session.reply(&message, Err(refusal))).await
+        self.answer(self.refusal(&message, refusal)).await
     }
 
     async fn dispatch(&mut self, session: Arc<Session>, request: Utf8Bytes) -> io::Result<()> {
@@ -242,21 +255,29 @@ impl Link {
                 body["topic"] = format!("{}.props.{FLAT_TOPIC}", self.service.name()).into();
             }
         }
-        let named = message.with_body(json(&body)).text();
-        if named.len() < MAX_MESSAGE_BYTES {
-            named
-        } else {
-            reply
+        let named = message.clone().with_body(json(&body)).text();
+        if named.len() <= MAX_BROKER_REPLY_BYTES {
+            return named;
         }
+        let why =
+            "the events to replay would not fit in one message; list again and watch from there";
+        self.refusal(&message, Error::new(ErrorCode::ReplayWindowExceeded, why))
+    }
+
+    fn refusal(&self, request: &Message, error: Error) -> String {
+        crate::protocol::reply(request, self.service.name(), Err(error))
     }
 
     async fn answer(&mut self, reply: String) -> io::Result<()> {
-        let is_wanted = Message::parse(&reply)
-            .is_ok_and(|it| it.header("id").is_some_and(|id| id != UNANSWERED));
-        if is_wanted {
-            self.uplink.send(reply).await
-        } else {
-            Ok(())
-        }
+        let message = Message::parse(&reply).unwrap_or_default();
+        let reply = match message.header("id") {
+            None | Some(UNANSWERED) => return Ok(()),
+            _ if reply.len() <= MAX_BROKER_REPLY_BYTES => reply,
+            _ => {
+                let why = "the request was carried out, but its reply is larger than the broker's limit of 8 MiB";
+                self.refusal(&message, Error::new(ErrorCode::ValidationError, why))
+            }
+        };
+        self.uplink.send(reply).await
     }
 }

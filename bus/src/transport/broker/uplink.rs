@@ -9,19 +9,16 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 use tokio::time::{Instant, timeout};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::protocol::frame::Frame as Fragment;
-use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 use tokio_tungstenite::tungstenite::{Bytes, Message as Frame, Utf8Bytes};
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
 use super::address::{BrokerAddress, Place};
+use super::caller::genuine;
 use crate::protocol::{MAX_MESSAGE_BYTES, Message};
 use crate::transport::{ENDPOINT, READ_BUFFER_BYTES};
 
 /// How long the broker may take over anything.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
-/// The broker takes no larger frame.
-const MAX_FRAME_BYTES: usize = 8 << 20;
 /// With room for the headers that it adds, so that no caller can break the connection.
 const MAX_INCOMING_BYTES: usize = MAX_MESSAGE_BYTES + (1 << 20);
 const MAX_EARLY_MESSAGES: usize = 16;
@@ -93,7 +90,7 @@ impl Uplink {
             let mut early = Vec::new();
             loop {
                 let text = self.receive().await?;
-                match Message::parse(&text).ok().filter(|it| {
+                match genuine(&text).filter(|it| {
                     it.header("type") == Some("response") && it.header("id") == Some(&id)
                 }) {
                     Some(answer) => {
@@ -122,18 +119,7 @@ impl Uplink {
     }
 
     pub(super) async fn send(&mut self, text: String) -> io::Result<()> {
-        let (mut rest, mut kind) = (Bytes::from(text), Data::Text);
-        while !rest.is_empty() {
-            let piece = rest.split_to(rest.len().min(MAX_FRAME_BYTES));
-            self.write(Frame::Frame(Fragment::message(
-                piece,
-                OpCode::Data(kind),
-                rest.is_empty(),
-            )))
-            .await?;
-            kind = Data::Continue;
-        }
-        Ok(())
+        self.write(Frame::text(text)).await
     }
 
     async fn write(&mut self, frame: Frame) -> io::Result<()> {
