@@ -110,7 +110,7 @@ mod linux {
 
     pub(crate) fn attribute_names(file: &File) -> io::Result<Vec<OsString>> {
         // Most files have none, and the kernel allocates as much room as it is offered.
-        if if_any(fs::flistxattr(file, &mut [0_u8; 0]))?.is_none_or(|bytes| bytes == 0) {
+        if fs::flistxattr(file, &mut [0_u8; 1]) == Ok(0) {
             return Ok(Vec::new());
         }
         let mut names = Vec::with_capacity(MAX_ATTRIBUTE_BYTES);
