@@ -109,18 +109,6 @@ impl Guide {
     }
 }
 
-/// A key as the format writes it.
-pub(crate) fn spell_key(format: Format, key: &str) -> String {
-    let entry = format
-        .write(&Map::from([(key, 0)]).into())
-        .unwrap_or_default();
-    let key = entry.trim_end().trim_end_matches('0').trim_end();
-    key.strip_suffix([':', '='])
-        .unwrap_or(key)
-        .trim_end()
-        .to_owned()
-}
-
 /// A scalar as the format writes it.
 pub(crate) fn spell_value(format: Format, value: &Value) -> String {
     let entry = format

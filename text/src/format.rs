@@ -81,6 +81,17 @@ impl Format {
         }
     }
 
+    /// A key as it is written.
+    pub fn spell_key(self, key: &str) -> String {
+        match self {
+            Self::Mix => {
+                let entry = Value::from(Map::from([(key, Value::Nil)])).to_string();
+                entry["{ ".len()..entry.len() - ": nil }".len()].to_owned()
+            }
+            Self::Toml => toml::key(key),
+        }
+    }
+
     /// Whether an entry with this value is written at all. TOML has no nil.
     pub(crate) fn stores(self, value: &Value) -> bool {
         self == Self::Mix || !value.is_nil()

@@ -190,7 +190,10 @@ impl RecordText {
         let (text, mut splices) = (self.as_str(), Vec::new());
         for &(old, new) in new_keys {
             let (spans, bare) = match &self.document {
-                Document::Mix(document) => (Vec::from_iter(document.key_span(old)), mix_key(new)),
+                Document::Mix(document) => (
+                    Vec::from_iter(document.key_span(old)),
+                    Format::Mix.spell_key(new),
+                ),
                 Document::Toml(document) => (document.key_spans(old), toml::key(new)),
             };
             splices.extend(spans.into_iter().map(|span| {
@@ -340,12 +343,6 @@ impl RecordText {
         let positions = self.positions.get_or_init(|| Positions::of(self.as_str()));
         positions.place(self.as_str(), Diagnostic::from(violation).at(span))
     }
-}
-
-/// A key as Mix writes it: what stands between `{ ` and `: nil }`.
-fn mix_key(key: &str) -> String {
-    let entry = Value::from(Map::from([(key, Value::Nil)])).to_string();
-    entry["{ ".len()..entry.len() - ": nil }".len()].to_owned()
 }
 
 impl fmt::Debug for RecordText {

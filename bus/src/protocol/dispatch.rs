@@ -121,9 +121,12 @@ impl Session {
         ) {
             return Err(invalid("only `transact` and `apply` may come in parts"));
         }
-        self.service
-            .namespace(verbs::written_namespace(first)?)?
-            .admit_writing()
+        self.admit_writing(first)
+    }
+
+    fn admit_writing(&self, request: &Message) -> Result<()> {
+        let name = verbs::written_namespace(request)?;
+        self.service.namespace(name)?.admit_writing()
     }
 
     fn route(&self, request: &Message, watches: usize) -> Result<Routed> {
@@ -144,9 +147,7 @@ impl Session {
         let write = |verb| {
             // A broker's callers share one queue, in which a stranger must take no place.
             if self.peer.is_through_broker() {
-                service
-                    .namespace(verbs::written_namespace(request)?)?
-                    .admit_writing()?;
+                self.admit_writing(request)?;
             }
             let namespace = request.header("namespace").unwrap_or_default();
             let lane = Lane::Record(namespace.into(), params::key(request).into());

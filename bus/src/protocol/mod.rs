@@ -17,4 +17,6 @@ pub(crate) use dispatch::{Handler, Lane, Routed, Session};
 pub(crate) use message::json;
 pub use message::{MAX_MESSAGE_BYTES, Malformed, Message};
 pub(crate) use reply::{MAX_BROKER_REPLY_BYTES, reply};
-pub(crate) use watches::{AUDIT_TOPIC, EventStream, FLAT_TOPIC, RECORD_TOPIC, Subscription};
+pub(crate) use watches::{
+    AUDIT_TOPIC, EventStream, FLAT_TOPIC, RECORD_TOPIC, Subscription, replay_too_large,
+};

@@ -62,11 +62,16 @@ impl<'a, T: Serialize> Replay<'a, T> {
             limit: MAX_REPLY_BODY_BYTES,
         };
         let written = serde_json::to_writer(&mut body, self).ok();
-        written.and_then(|()| String::from_utf8(body.bytes).ok()).ok_or_else(|| {
-            let message = "the events to replay would not fit in one message; list again and watch from there";
-            Error::new(ErrorCode::ReplayWindowExceeded, message)
-        })
+        written
+            .and_then(|()| String::from_utf8(body.bytes).ok())
+            .ok_or_else(replay_too_large)
     }
+}
+
+pub(crate) fn replay_too_large() -> Error {
+    let message =
+        "the events to replay would not fit in one message; list again and watch from there";
+    Error::new(ErrorCode::ReplayWindowExceeded, message)
 }
 
 /// So that no event is made once the message is too large.

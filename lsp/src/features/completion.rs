@@ -7,7 +7,7 @@ use mixprops_text::Format;
 
 use super::hover::describe;
 use crate::document::Document;
-use crate::guide::{Name, spell_key, spell_value};
+use crate::guide::{Name, spell_value};
 use crate::outline::{Outline, Slot};
 
 pub(crate) fn at(document: &Document, position: Position) -> Option<Vec<CompletionItem>> {
@@ -93,7 +93,7 @@ pub(crate) fn at(document: &Document, position: Position) -> Option<Vec<Completi
                 ..item(
                     order,
                     name.text.into(),
-                    spell_key(*format, name.text) + assign,
+                    format.spell_key(name.text) + assign,
                     CompletionItemKind::FIELD,
                 )
             };

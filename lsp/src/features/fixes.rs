@@ -10,7 +10,7 @@ use mixprops_text::{Diagnostic, Format};
 
 use super::diagnostics::of_finding;
 use crate::document::Document;
-use crate::guide::{spell_key, spell_value};
+use crate::guide::spell_value;
 use crate::outline::{Mark, Outline, Role, Slot, unquoted};
 
 /// Each trial checks the whole text.
@@ -137,7 +137,7 @@ impl Fixer<'_> {
             suggest(typed, names.iter().map(|name| name.text)).filter(|meant| meant != typed)?;
         Some(change_to(
             mark.span.clone(),
-            spell_key(self.document.format, meant),
+            self.document.format.spell_key(meant),
         ))
     }
 

@@ -19,7 +19,7 @@ use super::topics::{Topics, name_command};
 use super::uplink::{PATIENCE, Uplink, refusal_in};
 use crate::protocol::{
     EventBodies, EventStream, FLAT_TOPIC, MAX_BROKER_REPLY_BYTES, Message, Routed, Session,
-    Subscription, json,
+    Subscription, json, replay_too_large,
 };
 use crate::transport::Stop;
 use crate::transport::admission::WORKERS_PER_USER;
@@ -259,9 +259,7 @@ impl Link {
         if named.len() <= MAX_BROKER_REPLY_BYTES {
             return named;
         }
-        let why =
-            "the events to replay would not fit in one message; list again and watch from there";
-        self.refusal(&message, Error::new(ErrorCode::ReplayWindowExceeded, why))
+        self.refusal(&message, replay_too_large())
     }
 
     fn refusal(&self, request: &Message, error: Error) -> String {
